@@ -1,0 +1,1 @@
+"""The one pipeline behind every face: describe, propose, check, decide, apply, record."""

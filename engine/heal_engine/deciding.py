@@ -1,0 +1,79 @@
+"""Who decides on a heal: a person, through a face, or the policy of an unattended run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from heal_engine.heal import Heal
+from heal_engine.messages import Crash
+from heal_engine.paused import Paused
+
+# A person's heal may retry one execution of a statement this often. A healer's, unattended,
+# gets one try, since each retry may repeat a call.
+PERSONS_TRIES = 10
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A heal that has passed the checks."""
+
+    heal: Heal
+
+
+@dataclass(frozen=True)
+class Decision:
+    # `wait` leaves the program paused, for a face that can ask again later.
+    action: Literal["apply", "next", "edit", "decline", "wait"]
+    reuse: bool = False
+    keep_loops: bool = False
+    tries: int = PERSONS_TRIES
+    code: str = ""  # the edited heal
+    reason: str = ""  # for `next` and `decline`; a healer is told it
+
+
+class Decider(Protocol):
+    def objects(self, crash: Crash) -> str | None:
+        """A reason to decline this crash before any healer is asked."""
+
+    def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
+        """When the healer has nothing more, `proposal` is the reason why."""
+
+    def tell(self, crash: Crash, news: str) -> None: ...
+
+
+class Unattended:
+    """`--yes`: apply the best heal that the policy permits."""
+
+    def __init__(self, say: Callable[[str], None], invent: bool = False) -> None:
+        self._say, self._invent = say, invent
+
+    def objects(self, crash: Crash) -> str | None:
+        return "the program may handle it later" if crash.may_be_handled else None
+
+    def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
+        if isinstance(proposal, str):
+            return Decision("decline", reason=proposal)
+        if proposal.heal.healer == "user":
+            return Decision("apply", reuse=True)
+        if proposal.heal.mark == "inventing" and not self._invent:
+            return Decision("next", reason="it invents a value, which needs --invent")
+        return Decision("apply", reuse=True, keep_loops=True, tries=1)
+
+    def tell(self, crash: Crash, news: str) -> None:
+        self._say(f"{crash.site}: {crash.error}: {news}")
+
+
+class GivenHeal(Unattended):
+    """`--heal FILE`: the user has decided already, whoever may handle the error later."""
+
+    def objects(self, crash: Crash) -> str | None:
+        return None
+
+
+class Nobody(Unattended):
+    def __init__(self, say: Callable[[str], None], why: str) -> None:
+        super().__init__(say)
+        self._why = why
+
+    def objects(self, crash: Crash) -> str | None:
+        return self._why

@@ -1,0 +1,100 @@
+"""A heal, and how honest its result is."""
+
+import ast
+import builtins
+from dataclasses import dataclass
+from typing import Literal
+
+from heal_engine.messages import Crash
+from heal_guard import healcore
+
+Mark = Literal["derived", "dropping", "inventing"]
+
+MARK_WORDS: dict[Mark, str] = {
+    "derived": "derived from the data",
+    "dropping": "drops work",
+    "inventing": "invents a value",
+}
+PASS_ON = "raise"
+
+
+@dataclass(frozen=True)
+class Heal:
+    code: str
+    reason: str
+    mark: Mark
+    healer: str  # `user` for one that a person wrote or edited
+
+    @property
+    def passes_on(self) -> bool:
+        return self.code.strip() == PASS_ON
+
+    def label(self) -> dict[str, str]:
+        return {"reason": self.reason, "mark": self.mark, "healer": self.healer}
+
+
+def marked(code: str, crash: Crash, claimed: Mark = "derived") -> Mark:
+    """The worse of what the heal's author claims and what its code plainly shows."""
+    try:
+        tree = healcore.parse(code)
+    except (SyntaxError, ValueError, RecursionError):
+        return claimed
+    if claimed == "inventing" or any(_is_made_up(value, crash) for value in _results(tree)):
+        return "inventing"
+    return "dropping" if _drops_work(tree, crash) else claimed
+
+
+def endings_of(code: str) -> list[str]:
+    """The endings that the heal may take, in the order in which they are written."""
+    try:
+        body = healcore.parse(code).body
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+    found = [ending for _, ending in healcore.endings_in(body)]
+    return list(dict.fromkeys(found + ["next"] * _can_reach_end(body)))
+
+
+def _can_reach_end(body: list[ast.stmt]) -> bool:
+    last = body[-1] if body else None
+    if isinstance(last, ast.If):
+        return _can_reach_end(last.body) or _can_reach_end(last.orelse)
+    if isinstance(last, ast.Try):
+        return any(map(_can_reach_end, [last.body + last.orelse, *(h.body for h in last.handlers)]))
+    jumps = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+    return last is None or not (isinstance(last, jumps) or healcore.ending_call(last))
+
+
+def _results(tree: ast.Module) -> list[ast.expr]:
+    """The values that the heal hands to the program."""
+    values: list[ast.expr] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.Return):
+            values.append(node.value or ast.Constant(None))
+        elif isinstance(node, ast.Expr) and healcore.ending_call(node) == "use":
+            values += getattr(node.value, "args")
+    return values
+
+
+def _is_made_up(value: ast.expr, crash: Crash) -> bool:
+    if isinstance(value, ast.IfExp):
+        return _is_made_up(value.body, crash) or _is_made_up(value.orelse, crash)
+    if isinstance(value, ast.BoolOp):
+        return _is_made_up(value.values[-1], crash)
+    for node in ast.walk(value):
+        called = getattr(node.func, "attr", getattr(node.func, "id", "")) if isinstance(node, ast.Call) else ""
+        arguments = getattr(node, "args", []) if called else []
+        default = {"get": 1, "setdefault": 1, "pop": 1, "getattr": 2}.get(called)
+        if default is not None and len(arguments) > default and _is_made_up(arguments[default], crash):
+            return True
+    own = {name for frame in crash.stack if frame.number == 0 for name in frame.values}
+    names = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+    return not any(name in own or not hasattr(builtins, name) for name in names)
+
+
+def _drops_work(tree: ast.Module, crash: Crash) -> bool:
+    endings = {ending for _, ending in healcore.endings_in(tree.body)}
+    if endings & {"continue", "break"} or ("retry" in endings and crash.statement.phase == "next"):
+        return True
+    does_nothing = all(isinstance(node, ast.Pass) for node in tree.body)
+    skips_block = crash.statement.kind != "statement" and crash.statement.phase != "rest"
+    return _can_reach_end(tree.body) and (does_nothing or skips_block)

@@ -1,0 +1,36 @@
+"""Healers: whatever suggests heals for a paused crash."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from heal_engine.heal import Heal
+from heal_engine.messages import Crash
+from heal_engine.paused import Paused
+
+
+class GaveUp(Exception):
+    """The healer has nothing more. The message says why, for the user."""
+
+    def __init__(self, reason: str, deliberate: bool = False) -> None:
+        super().__init__(reason)
+        self.deliberate = deliberate  # it judged that the crash should not be healed
+
+
+@dataclass
+class Turn:
+    """One frame's turn at an error."""
+
+    paused: Paused
+    crash: Crash
+    tell: Callable[[str], None]  # news for the user
+    # Each heal that was refused, failed or not wanted, with the reason. It grows between suggestions.
+    rejections: list[tuple[str, str]] = field(default_factory=list)
+
+    def has_rejected(self, code: str) -> bool:
+        return any(code.strip() == rejected.strip() for rejected, _ in self.rejections)
+
+
+class Healer(Protocol):
+    def suggest(self, turn: Turn) -> Iterator[Heal]:
+        """Heals, best first. The next is asked for only if the last did not end the crash."""

@@ -1,0 +1,110 @@
+"""What the runtime says about a paused crash, validated as it arrives."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Ending = Literal["next", "retry", "use", "return", "continue", "break", "raise"]
+
+
+class Summary(BaseModel):
+    id: str  # shared by every turn of one error, and by retries that fail the same way
+    site: str
+    raised_at: str
+    error: str
+    may_be_handled: bool
+
+
+class Definition(BaseModel):
+    path: str
+    name: str
+    line: int | None  # a class does not know its line
+
+
+class Value(BaseModel):
+    state: Literal["known", "missing", "unknown"]
+    type: str = ""
+    text: str = ""
+    is_callable: bool = False
+    is_iterator: bool = False
+    keys: list[str] = []  # each as Python source
+    attributes: list[str] = []
+    definitions: list[Definition] = []  # of a function; of a class, or a value's, and its bases
+
+
+class Operand(BaseModel):
+    expression: str
+    value: Value
+
+
+class Loop(BaseModel):
+    kind: Literal["for", "while"]
+    line: int
+
+
+class Statement(BaseModel):
+    path: str
+    span: tuple[int, int, int, int]  # line, column, end line, end column; columns in characters
+    text: str  # only the header of a compound statement
+    kind: Literal["statement", "yield", "if", "while", "for", "with", "match"]
+    phase: Literal["start", "next", "target", "rest"]
+    function: str
+    loop: Loop | None  # the one that `continue` and `break` act on
+
+
+class Frame(BaseModel):
+    number: int  # 0 is paused, callers count up, and frames that the error has left count down
+    path: str
+    location: str
+    line: int
+    function: str
+    in_scope: bool
+    values: dict[str, str]
+
+
+class Violation(BaseModel):
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    code: str
+    reason: str
+
+
+class Reply(BaseModel):
+    status: Literal["ok", "healed", "passed", "refused", "failed", "declined"]
+    reason: str = ""
+    violations: list[Violation] = []
+    lasting: list[str] = []  # what a heal did that its undo could not reach
+    jump: str | None = None
+    value: Value | None = None
+
+
+class FailedHeal(Reply):
+    code: str
+
+
+class Crash(Summary):
+    python: str
+    thread: str
+    message: str
+    error_types: list[str]  # its class, then the bases
+    statement: Statement
+    endings: dict[Ending, str | None]  # why each cannot be honoured, or None if it can
+    retry_cautions: list[str]
+    operands: list[Operand]
+    stack: list[Frame]  # innermost first
+    has_caller_in_scope: bool
+    left_a_loop: bool  # on its way here the error ended a loop that was in scope
+    passed_by_heal: bool  # an earlier turn passed this very error on
+    signature: str  # equal for matching crashes
+    turn: int  # how many frames have had one, this included
+    failed_heals: list[FailedHeal]
+    roots: list[str]
+
+    @property
+    def headline(self) -> str:
+        return f"{self.error}: {self.message}" if self.message else self.error
+
+    def allows(self, ending: Ending) -> bool:
+        return self.endings[ending] is None

@@ -1,0 +1,67 @@
+"""The engine's handle on one paused crash."""
+
+import threading
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from heal_engine.heal import Heal
+from heal_engine.messages import Crash, Reply
+from heal_runtime.link import Connection, LinkClosed, Message
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class CrashGone(Exception):
+    """The program is no longer paused here: it ended, was interrupted, or was continued."""
+
+
+class Paused:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._lock = threading.Lock()
+        self.over = False
+
+    def describe(self) -> Crash:
+        return self._ask(Crash, {"type": "describe"})
+
+    def inspect(self, expression: str, frame: int = 0) -> Reply:
+        return self._ask(Reply, {"type": "inspect", "code": expression, "frame": frame})
+
+    def check(self, heal: Heal) -> Reply:
+        return self._ask(Reply, {"type": "check", "code": heal.code})
+
+    def apply(self, heal: Heal, *, reuse: bool, keep_loops: bool, tries: int) -> Reply:
+        terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries}
+        reply = self._ask(Reply, {"type": "apply", "code": heal.code, "label": heal.label(), **terms})
+        self.over = reply.status in ("healed", "passed")
+        return reply
+
+    def decline(self) -> None:
+        if not self.over:
+            self.over = True
+            try:
+                self._ask(Reply, {"type": "decline"})
+            except CrashGone:
+                pass
+
+    def is_gone(self) -> bool:
+        """Whether the program has left the pause by itself. Does not wait."""
+        if not self.over and self._lock.acquire(blocking=False):
+            try:
+                self.over = self._connection.has_ended()
+            finally:
+                self._lock.release()
+        return self.over
+
+    def close(self) -> None:
+        self.over = True
+        self._connection.close()
+
+    def _ask(self, model: type[Model], message: Message) -> Model:
+        try:
+            with self._lock:
+                return model.model_validate(self._connection.request(message))
+        except (LinkClosed, ValidationError) as error:
+            self.over = True
+            raise CrashGone(str(error)) from error

@@ -1,0 +1,100 @@
+"""Find the project, its settings, its scope and its interpreter."""
+
+import importlib.util
+import os
+import shutil
+import textwrap
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from heal_engine.errors import UsageError
+from heal_engine.options import ModelLimits
+from heal_runtime.scope import Scope, project_root, scope_from
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    scope: list[str] = field(default_factory=list)
+    healer: str = "auto"
+    limits: ModelLimits = ModelLimits()
+
+    @classmethod
+    def around(cls, folder: Path) -> "Project":
+        root = Path(project_root(str(folder)))
+        source, table = _settings_table(root)
+        if not table:
+            return cls(root)
+        from heal_engine.settings import validate  # pydantic is slow to import
+
+        settings = validate(table, source)
+        return cls(root, settings.scope, settings.healer, ModelLimits(**settings.limits.model_dump()))
+
+    def resolve_scope(self, given: list[str], script: str | None = None) -> Scope:
+        """`given` is relative to the working directory, and the settings' scope to the project."""
+        try:
+            if given:
+                return scope_from(given, os.getcwd(), script)
+            return scope_from(self.scope, str(self.root), script)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+
+
+def find_python(given: str | None) -> str:
+    if given:
+        found = shutil.which(given)
+        if found is None:
+            raise UsageError(f"--python: there is no program {given!r}")
+        return os.path.abspath(found)
+    folders = [os.environ.get("VIRTUAL_ENV"), ".venv"]
+    candidates = [os.path.join(f, "Scripts" if os.name == "nt" else "bin", "python") for f in folders if f]
+    for candidate in [*candidates, "python", "python3"]:
+        if found := shutil.which(candidate):
+            return os.path.abspath(found)
+    raise UsageError("found no Python to run the program with: give --python PATH")
+
+
+def read_text(path: Path) -> str:
+    """Read a small file that a person wrote, in whichever Unicode form their editor saved it."""
+    try:
+        data = path.read_bytes()
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 (byte {error.start}): save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _settings_table(root: Path) -> tuple[str, Any]:
+    own, shared = root / "heal-lsp.toml", root / "pyproject.toml"
+    if own.is_file():
+        return str(own), _parse(own)
+    # A pyproject.toml that does not mention us is none of our business, even if it is broken.
+    if shared.is_file() and b"heal-lsp" in shared.read_bytes().replace(b"\0", b""):
+        tools = _parse(shared).get("tool")
+        return f"{shared}, [tool.heal-lsp]", tools.get("heal-lsp") if isinstance(tools, dict) else None
+    return "", None
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def read_heal(path: Path) -> str:
+    """A heal is Python source, so it may declare its encoding as a module does."""
+    try:
+        text = read_text(path)
+    except UsageError:
+        try:
+            text = importlib.util.decode_source(path.read_bytes())
+        except (OSError, SyntaxError, UnicodeDecodeError):
+            text = read_text(path)
+    if not text.strip():
+        raise UsageError(f"{path} is empty; to skip the failed statement, write `pass`")
+    return textwrap.dedent(text).strip("\n").rstrip()

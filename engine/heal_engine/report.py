@@ -1,0 +1,104 @@
+"""The record of a run: one entry for each error, with matching ones counted together."""
+
+import json
+import os
+import threading
+from collections import Counter, OrderedDict
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+FORMAT = 1
+
+Outcome = Literal["healed", "declined", "blocked", "failed"]
+
+# A later turn, or a failed retry, revises its error's entry. Older entries are final.
+_REVISABLE = 4096
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A heal that was put forward and did not end the crash."""
+
+    heal: str
+    result: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    site: str
+    raised_at: str
+    error: str
+    outcome: Outcome = "declined"
+    heal: str | None = None
+    verdict: str | None = None
+    mark: str | None = None
+    healer: str | None = None
+    reason: str = ""  # for the heal, or else for the outcome
+    may_be_handled: bool = False
+    attempts: tuple[Attempt, ...] = ()
+
+
+class Report:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._final: Counter[Entry] = Counter()
+        self._open: OrderedDict[str, Entry] = OrderedDict()
+
+    def get(self, crash_id: str) -> Entry | None:
+        with self._lock:
+            return self._open.get(crash_id)
+
+    def put(self, crash_id: str, entry: Entry) -> None:
+        with self._lock:
+            self._open[crash_id] = entry
+            if len(self._open) > _REVISABLE:
+                self._final[self._open.popitem(last=False)[1]] += 1
+
+    def counted(self) -> list[tuple[Entry, int]]:
+        with self._lock:
+            entries = [*self._final.items(), *((entry, 1) for entry in self._open.values())]
+        groups: dict[tuple[object, ...], tuple[Entry, int]] = {}
+        for entry, count in entries:
+            key = entry.site, entry.raised_at, entry.error, entry.outcome, entry.heal
+            first, earlier = groups.get(key, (entry, 0))
+            attempts = tuple(dict.fromkeys(first.attempts + entry.attempts))[:50]
+            groups[key] = replace(first, attempts=attempts), earlier + count
+        return list(groups.values())
+
+    def as_json(self, exit_code: int | None) -> dict[str, Any]:
+        crashes = [{**asdict(entry), "count": count} for entry, count in self.counted()]
+        return {"format": FORMAT, "exit_code": exit_code, "crashes": crashes, "operations": []}
+
+    def write(self, path: Path, exit_code: int | None) -> None:
+        """Write the whole report or leave the file as it was."""
+        text = json.dumps(self.as_json(exit_code), indent=2) + "\n"
+        if path.exists() and not path.is_file():  # a pipe or a device
+            path.write_text(text, encoding="utf-8")
+            return
+        path = path.resolve()
+        partial = path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def summary(self) -> str | None:
+        """One line for the end of a run that had crashes."""
+        outcomes: Counter[str] = Counter()
+        marks: Counter[str] = Counter()
+        for entry, count in self.counted():
+            outcomes[entry.outcome] += count
+            if entry.outcome == "healed" and entry.mark:
+                marks[entry.mark] += count
+        if not outcomes:
+            return None
+        how = {"derived": "derived from the data", "dropping": "dropping work", "inventing": "inventing a value"}
+        detail = ", ".join(f"{marks[mark]:,} {words}" for mark, words in how.items() if marks[mark])
+        parts = [
+            f"{count:,} {outcome}" + (f" ({detail})" if outcome == "healed" and detail else "")
+            for outcome, count in sorted(outcomes.items(), key=lambda item: item[0] != "healed")
+        ]
+        total = outcomes.total()
+        return f"this run had {total:,} crash{'es' if total > 1 else ''}: {', '.join(parts)}"

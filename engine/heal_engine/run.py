@@ -1,0 +1,73 @@
+"""Run a program with the runtime in it, and serve its crashes."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from heal_engine.report import Report
+from heal_runtime.config import RunConfig, cache_folder
+from heal_runtime.link import Connection, Message
+from heal_runtime.listener import Listener
+from heal_runtime.scope import Scope
+
+if TYPE_CHECKING:
+    from heal_engine.pipeline import Engine
+    from heal_engine.recorder import Recorder
+
+_LAST_WORDS_SECONDS = 2.0
+
+
+class Run:
+    """The engine is built, and its libraries imported, only when the first crash comes."""
+
+    def __init__(self, make_engine: "Callable[[Recorder], Engine]", say: Callable[[str], None]) -> None:
+        self.report = Report()
+        self._make_engine, self._say = make_engine, say
+        self._serving: list[tuple[threading.Thread, Connection]] = []
+        self._listener = Listener(self._on_hello)
+
+    def start(self, command: list[str], scope: Scope, **popen: Any) -> "subprocess.Popen[bytes]":
+        config = RunConfig(self._listener.endpoint, scope, cache_folder())
+        return subprocess.Popen(command, env={**os.environ, **config.environment(os.environ)}, **popen)
+
+    def close(self) -> None:
+        """Let go of any process that is still paused: its own error goes on."""
+        self._listener.close()
+        for thread, connection in self._serving:
+            connection.close()
+            thread.join(_LAST_WORDS_SECONDS)
+
+    @cached_property
+    def _recorder(self) -> "Recorder":
+        from heal_engine.recorder import Recorder
+
+        return Recorder(self.report)
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        return self._make_engine(self._recorder)
+
+    def _on_hello(self, hello: Message, connection: Connection) -> None:
+        try:
+            self._recorder.hear(hello)
+            if hello["event"] == "paused":
+                thread = threading.Thread(target=self._serve, args=(self._engine, connection), daemon=True)
+                self._serving = [*(each for each in self._serving if each[0].is_alive()), (thread, connection)]
+                thread.start()
+                return
+        except Exception as error:
+            self._say(f"could not take a crash, so the program's error goes on: {error!r}")
+        connection.close()
+
+    def _serve(self, engine: "Engine", connection: Connection) -> None:
+        from heal_engine.paused import Paused
+
+        try:
+            engine.handle(Paused(connection))
+        except Exception as error:
+            self._say(f"failed while healing, so the program's error goes on: {error!r}")
+        finally:
+            connection.close()

@@ -1,0 +1,51 @@
+"""What a run tells its processes, through the environment so that children inherit it."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from typing import Mapping
+
+import heal_guard
+from heal_runtime.link import Endpoint
+from heal_runtime.scope import Scope
+
+RUN_VARIABLE = "HEAL_LSP_RUN"
+_GUARD_VARIABLE = "HEAL_LSP_GUARD"
+
+RUNTIME_FOLDER = os.path.dirname(os.path.abspath(__file__))
+GUARD_FOLDER = os.path.dirname(os.path.abspath(heal_guard.__file__))
+OWN_FOLDERS = (RUNTIME_FOLDER + os.sep, GUARD_FOLDER + os.sep)
+BOOT_FOLDER = os.path.join(RUNTIME_FOLDER, "boot")
+
+
+@dataclass
+class RunConfig:
+    link: Endpoint
+    scope: Scope
+    cache: str
+    debugging: bool = False
+
+    def environment(self, inherited: Mapping[str, str | None]) -> dict[str, str]:
+        """The variables to add to `inherited` so that Python starts the runtime."""
+        paths = (inherited.get("PYTHONPATH") or "").split(os.pathsep)
+        return {
+            RUN_VARIABLE: json.dumps(asdict(self)),
+            _GUARD_VARIABLE: GUARD_FOLDER,
+            "PYTHONPATH": os.pathsep.join([BOOT_FOLDER, *filter(None, paths)]),
+        }
+
+    @classmethod
+    def from_environment(cls) -> RunConfig:
+        fields = json.loads(os.environ[RUN_VARIABLE])
+        link, scope = Endpoint(**fields.pop("link")), Scope(**fields.pop("scope"))
+        return cls(link, scope, **fields)
+
+
+def cache_folder() -> str:
+    """Where heal-lsp keeps, for this user, what it can make again."""
+    if os.environ.get("HEAL_LSP_CACHE"):
+        return os.path.abspath(os.environ["HEAL_LSP_CACHE"])
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return os.path.join(base or os.path.join(os.path.expanduser("~"), ".cache"), "heal-lsp")

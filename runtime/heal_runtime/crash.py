@@ -1,0 +1,118 @@
+"""A paused crash, and the one function that handles the messages sent to it.
+
+    describe                                    -> the description
+    inspect {code, frame}                       -> {status, value | reason, violations}
+    check {code}                                -> {status, reason, violations}
+    apply {code, reuse, keep_loops, tries}      -> {status, reason, violations, lasting, jump}
+    decline                                     -> {status}
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from heal_runtime import describe
+from heal_runtime.episodes import Episode, new_id
+from heal_runtime.healing import attempt
+from heal_runtime.healing.attempt import Outcome
+from heal_runtime.link import Message
+from heal_runtime.mechanisms import Spot
+from heal_runtime.redaction import Redactor
+from heal_runtime.reuse import Rule
+from heal_runtime.scope import Scope
+from heal_runtime.state.values import Renderer
+
+_INSPECTION_CHARACTERS = 2000
+_INSPECTION_ITEMS = 40
+
+
+class Crash:
+    def __init__(
+        self, spot: Spot, error: Exception, episode: Episode, signature: str, in_doubt: bool, scope: Scope
+    ) -> None:
+        self.spot, self.error, self.episode = spot, error, episode
+        self.signature, self.in_doubt, self._scope = signature, in_doubt, scope
+        self.key = new_id()  # of this pause; the episode's id is shared by all its turns
+        self.failed_heals: list[Message] = []
+        # Set by the message that ends the pause. With neither, the crash was declined.
+        self.outcome: Outcome | None = None
+        self.applied: Rule | None = None
+        self.reusable = False
+        self.over = False
+        self._redactor: Redactor | None = None
+
+    def summary(self) -> Message:
+        return {"id": self.episode.id, "may_be_handled": self.in_doubt, **describe.summarize(self.spot, self.error)}
+
+    def handle(self, message: Message) -> Message:
+        kind = message.get("type")
+        if kind == "describe":
+            return self._describe()
+        if kind == "inspect":
+            return self._inspect(message["code"], message.get("frame", 0))
+        if kind == "check":
+            return self._reply(self._check(message["code"]) or Outcome("ok"))
+        if kind == "apply":
+            rule = Rule(message["code"], message.get("keep_loops", False), message.get("tries", 1), message.get("label"))
+            self.reusable = message.get("reuse", False)
+            return self._reply(self._check(rule.code) or self.run(rule))
+        if kind == "decline":
+            self.over = True
+            return {"status": "declined"}
+        return {"status": "refused", "reason": f"there is no message of type {kind!r}"}
+
+    def run(self, rule: Rule) -> Outcome:
+        outcome = attempt.run_heal(rule.code, self.spot, self.error, rule.keep_loops)
+        if outcome.status in ("healed", "passed"):
+            self.outcome, self.applied, self.over = outcome, rule, True
+        return outcome
+
+    def note_failure(self, rule: Rule, outcome: Outcome) -> None:
+        self.failed_heals.append({"code": rule.code, **self._reply(outcome)})
+
+    @property
+    def redactor(self) -> Redactor:
+        if self._redactor is None:
+            self._redactor = describe.redactor_for(describe.stack_of(self.spot, self.error))
+        return self._redactor
+
+    def _describe(self) -> Message:
+        stack = describe.stack_of(self.spot, self.error)
+        return {
+            **self.summary(),
+            **describe.describe(self.spot, self.error, stack, self.redactor),
+            "signature": self.signature,
+            "left_a_loop": self.episode.left_a_loop,
+            "passed_by_heal": bool(self.episode.passed_at),
+            "turn": len(self.episode.frames),
+            "failed_heals": self.failed_heals,
+            "roots": describe.source_roots(self._scope),
+        }
+
+    def _check(self, code: str) -> Outcome | None:
+        return attempt.check_heal(code, self.spot, self.error, self._scope)
+
+    def _inspect(self, code: str, number: Any) -> Message:
+        frame = next((e.frame for e in describe.stack_of(self.spot, self.error) if e.number == number), None)
+        if frame is None:
+            return {"status": "refused", "reason": f"there is no frame {number}"}
+        class_name = self.spot.site.block.class_name if number == 0 else describe.class_name_of(frame)
+        outcome = attempt.run_inspection(code, frame, class_name, self._scope, self.redactor)
+        reply = self._reply(outcome)
+        if outcome.status == "ok":
+            renderer = Renderer(self.redactor, _INSPECTION_CHARACTERS, _INSPECTION_ITEMS)
+            reply["value"] = describe.describe_value(outcome.value, renderer)
+        return reply
+
+    def _reply(self, outcome: Outcome) -> Message:
+        reason = outcome.reason
+        if outcome.error is not None:
+            reason += f" {type(outcome.error).__name__}: {describe.error_message(outcome.error, self.redactor)}"
+        return {
+            "status": outcome.status,
+            "reason": reason,
+            "violations": [asdict(violation) for violation in outcome.violations],
+            "lasting": outcome.lasting,
+            "jump": outcome.resume.jump if outcome.resume else None,
+        }

@@ -1,0 +1,73 @@
+"""Pause inside debugpy, as an ordinary exception stop.
+
+The messages still travel on the link. While the thread is stopped, the bridge has the debugger
+evaluate `serve_one()` on it. A heal waits until the debugger has let the thread go, because
+inside an evaluation it would block on any other thread that is stopped.
+"""
+
+from __future__ import annotations
+
+import sys
+from _thread import get_ident
+from types import FrameType, ModuleType, TracebackType
+from typing import TYPE_CHECKING, Any, Callable
+
+from heal_runtime.config import OWN_FOLDERS
+from heal_runtime.healing.translate import FILENAME
+from heal_runtime.link import Connection
+
+if TYPE_CHECKING:
+    from heal_runtime.crash import Crash
+
+CONSTANTS_MODULE = "_pydevd_bundle.pydevd_constants"
+
+_stopped: dict[int, tuple[Crash, Connection]] = {}
+_repeats_pause: list[Callable[[FrameType, BaseException, bool], bool]] = []
+
+
+def install(repeats_pause: Callable[[FrameType, BaseException, bool], bool]) -> None:
+    _repeats_pause[:] = [repeats_pause]
+
+
+def hide_our_files(constants: ModuleType) -> None:
+    """Have the debugger take our files for its own: never shown, stepped into or stopped in."""
+    ignored = getattr(constants, "IGNORE_BASENAMES_STARTING_WITH", ())
+    setattr(constants, "IGNORE_BASENAMES_STARTING_WITH", (*ignored, *OWN_FOLDERS, FILENAME))
+
+
+def is_attached() -> bool:
+    return hasattr(_debugger(), "trigger_exception_handler")
+
+
+def serve(crash: Crash, link: Connection) -> None:
+    """Stop in the debugger until a message ends the pause."""
+    error, frame, entry = crash.error, crash.spot.frame, crash.error.__traceback__
+    # Only the frame that can be healed: the debugger shows the traceback's last frame on top.
+    line = entry.tb_lineno if entry and entry.tb_frame is frame else None
+    shown = TracebackType(None, frame, frame.f_lasti, line or crash.spot.site.node.lineno)
+    while not crash.over:
+        _stopped[get_ident()] = crash, link
+        try:
+            _debugger().trigger_exception_handler((type(error), error, shown), as_uncaught=False)
+        finally:
+            del _stopped[get_ident()]
+        link.send(crash.handle(link.request({"event": "resumed"})))
+
+
+def serve_one() -> None:
+    crash, link = _stopped[get_ident()]
+    link.send(crash.handle(link.receive()))
+
+
+def classify_stop(exception: Any, as_raised: bool) -> str:
+    """For the bridge: `crash:KEY`, `repeat` for a stop that our pause stands for, or `other`."""
+    if get_ident() in _stopped:
+        return "crash:" + _stopped[get_ident()][0].key
+    _, error, entry = exception
+    is_repeat = entry is not None and _repeats_pause[0](entry.tb_frame, error, as_raised)
+    return "repeat" if is_repeat else "other"
+
+
+def _debugger() -> Any:
+    constants = sys.modules.get(CONSTANTS_MODULE)
+    return getattr(constants, "get_global_debugger")() if constants else None

@@ -1,0 +1,229 @@
+"""Describe a paused crash: bounded, redacted, and without running the program's code.
+
+The engine's `messages.py` holds the schema of what is built here.
+"""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+import threading
+import types
+from itertools import islice
+from typing import Any, NamedTuple
+
+from heal_guard.resolve import MISSING, UNKNOWN, bases, instance_dict, is_a, is_known, literal, peek, subscript_key
+from heal_runtime.healing import endings, iterators
+from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits, Stop
+from heal_runtime.instrument.rewrite import is_hidden
+from heal_runtime.link import Message
+from heal_runtime.loading import sources
+from heal_runtime.mechanisms import Spot
+from heal_runtime.predict.regions import position_of
+from heal_runtime.redaction import Redactor
+from heal_runtime.scope import Scope
+from heal_runtime.state import frames, operands
+from heal_runtime.state.values import Renderer, attributes, learn_secrets, type_name
+
+_UNWOUND_FRAMES = 8
+_CALLER_FRAMES = 30
+_FRAMES_WITH_VALUES = 6
+_VARIABLES = 40
+_MEMBERS = 400
+_MESSAGE = 1000
+
+
+class StackEntry(NamedTuple):
+    number: int  # 0 is the paused frame, its callers count up, and frames already left count down
+    frame: types.FrameType
+    line: int
+
+
+def stack_of(spot: Spot, error: BaseException) -> list[StackEntry]:
+    """Innermost first."""
+    entries = frames.traceback_entries(error)
+    line = entries[0].tb_lineno if entries and entries[0].tb_frame is spot.frame else None
+    left = [e for e in entries if e.tb_frame is not spot.frame and not frames.is_ours(e.tb_frame)]
+    if len(left) > _UNWOUND_FRAMES:
+        left = left[: _UNWOUND_FRAMES // 2] + left[-_UNWOUND_FRAMES // 2 :]
+    above = islice((f for f in frames.callers(spot.frame) if not frames.is_ours(f)), _CALLER_FRAMES)
+    return [
+        *[StackEntry(-n, e.tb_frame, e.tb_lineno or 0) for n, e in enumerate(left, 1)][::-1],
+        StackEntry(0, spot.frame, line or spot.site.node.lineno),
+        *[StackEntry(n, frame, frame.f_lineno or 0) for n, frame in enumerate(above, 1)],
+    ]
+
+
+def redactor_for(stack: list[StackEntry]) -> Redactor:
+    redactor = Redactor(os.environ)
+    namespaces: dict[int, Any] = {}
+    for entry in stack:
+        namespaces[id(entry.frame)] = frames.read_locals(entry.frame)
+        if sources.holds(entry.frame):
+            namespaces[id(entry.frame.f_globals)] = entry.frame.f_globals
+    for namespace in namespaces.values():
+        if is_a(namespace, dict):
+            learn_secrets(redactor, [(k, v) for k, v in list(namespace.items()) if k != "__builtins__"])
+    return redactor
+
+
+def relative_path(path: str) -> str:
+    """Relative to the longest `sys.path` entry that holds it."""
+    for resolved in (os.path.abspath, os.path.realpath):
+        try:
+            whole = resolved(path)
+            roots = [os.path.join(resolved(entry), "") for entry in sys.path if isinstance(entry, str)]
+        except OSError:  # the working directory is gone
+            break
+        root = max((root for root in roots if whole.startswith(root)), key=len, default=None)
+        if root is not None and not path.startswith("<"):
+            return whole[len(root) :].replace(os.sep, "/")
+    return path
+
+
+def error_message(error: BaseException, redactor: Redactor) -> str:
+    text = "(its message could not be read)"
+    try:
+        with Limits(INSPECTION_SECONDS):
+            text = str(error)
+    except (Exception, Stop):
+        pass
+    return redactor.text(text[: _MESSAGE + 4000])[:_MESSAGE]
+
+
+def summarize(spot: Spot, error: BaseException) -> Message:
+    """What the report needs to know about a crash."""
+    entries = [e for e in frames.traceback_entries(error) if not frames.is_ours(e.tb_frame)]
+    raised = (entries[-1].tb_frame, entries[-1].tb_lineno) if entries else (spot.frame, None)
+    return {
+        "site": f"{relative_path(spot.source.path)}:{spot.site.node.lineno}",
+        "raised_at": f"{relative_path(frames.source_path(raised[0]))}:{raised[1] or spot.site.node.lineno}",
+        "error": type(error).__name__,
+    }
+
+
+def describe(spot: Spot, error: BaseException, stack: list[StackEntry], redactor: Redactor) -> Message:
+    renderer = Renderer(redactor)
+    span = spot.source.span(spot.site)
+    loop = endings.loop_of(spot)
+    shown = [e.number for e in sorted(stack, key=lambda e: abs(e.number)) if sources.holds(e.frame)]
+    callers = (f for f in frames.callers(spot.frame) if sources.holds(f))
+    return {
+        "python": "{}.{}.{}".format(*sys.version_info),
+        "thread": threading.current_thread().name,
+        "message": error_message(error, redactor),
+        "error_types": [kind.__name__ for kind in bases(type(error))[:-1]],
+        "statement": {
+            "path": os.path.abspath(spot.source.path),
+            "span": span,
+            "text": redactor.text(spot.source.text(span)),
+            "kind": spot.site.kind,
+            "phase": spot.phase,
+            "function": spot.frame.f_code.co_name,
+            "loop": loop and {"kind": "while" if isinstance(loop, ast.While) else "for", "line": loop.lineno},
+        },
+        "endings": {name: endings.obstacle(spot, name, error) for name in endings.ENDINGS},
+        "retry_cautions": endings.retry_cautions(spot, frames.FrameNames(spot.frame)),
+        "operands": [
+            {"expression": redactor.text(text), "value": describe_value(value, renderer, _last_name(node))}
+            for node, value in operands.operands(spot)
+            for text in [_spell(node)]
+            if text is not None
+        ],
+        "stack": [_frame(e, renderer, e.number in shown[:_FRAMES_WITH_VALUES]) for e in stack],
+        "has_caller_in_scope": next(callers, None) is not None,
+    }
+
+
+def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
+    if not is_known(value):
+        return {"state": "missing" if value is MISSING else "unknown"}
+    is_code = is_a(value, (type, types.FunctionType, types.MethodType, types.ModuleType))
+    held = set(attributes(value))
+    inherited = {key for kind in bases(value if is_a(value, type) else type(value)) for key in instance_dict(kind)}
+    keys = islice(dict.keys(value), _MEMBERS) if is_a(value, dict) else ()
+    return {
+        "state": "known",
+        "type": type_name(value),
+        "text": renderer.text(value, name),
+        "is_callable": callable(value),
+        "is_iterator": iterators.is_iterator(value),
+        "keys": [renderer.text(key) for key in list(keys) if type(key) in (str, int, bytes)],
+        "attributes": sorted(n for n in held | inherited if type(n) is str and not n.startswith("__"))[:_MEMBERS],
+        "definitions": _definitions(value if is_code else type(value)),
+    }
+
+
+def _definitions(value: Any) -> list[Message]:
+    """Where a function is defined, or a class and its bases."""
+    if is_a(value, type):
+        found = [(peek(sys.modules.get(str(peek(k, "__module__"))), "__file__"), k, None) for k in bases(value)]
+    else:
+        function = value.__func__ if is_a(value, types.MethodType) else value
+        for _ in range(10):
+            wrapped = peek(function, "__wrapped__")
+            function = wrapped if is_a(wrapped, types.FunctionType) else function
+        code = peek(function, "__code__")
+        found = [(code.co_filename, function, code.co_firstlineno)] if is_a(code, types.CodeType) else []
+    return [
+        {"path": os.path.abspath(path), "name": str(peek(defined, "__qualname__")), "line": line}
+        for path, defined, line in found[:8]
+        if type(path) is str and path.endswith(".py")
+    ]
+
+
+def _frame(entry: StackEntry, renderer: Renderer, with_values: bool) -> Message:
+    frame, values = entry.frame, {}
+    variables = frames.read_locals(frame) if with_values else {}
+    for name, value in list(variables.items()) if is_a(variables, dict) else ():
+        is_code = is_a(value, (types.ModuleType, types.FunctionType, type)) and not frames.is_function(frame)
+        if type(name) is str and name.isidentifier() and not (is_hidden(name) or is_code):
+            if not name.endswith("__") and len(values) < _VARIABLES:
+                values[name] = renderer.text(value, name)
+    path = frames.source_path(frame)
+    return {
+        "number": entry.number,
+        "path": path if path.startswith("<") else os.path.abspath(path),
+        "location": f"{relative_path(path)}:{entry.line}",
+        "line": entry.line,
+        "function": frame.f_code.co_name,
+        "in_scope": sources.holds(frame),
+        "values": values,
+    }
+
+
+def class_name_of(frame: types.FrameType) -> str | None:
+    return position_of(frame).class_name
+
+
+def source_roots(scope: Scope) -> list[str]:
+    """The folders and files that the scope comes to."""
+    roots = list(scope.folders)
+    for name in scope.names:
+        members = instance_dict(sys.modules.get(name))
+        roots += members.get("__path__") or filter(None, [members.get("__file__")])
+    return [os.path.abspath(root) for root in roots]
+
+
+def _last_name(node: ast.AST) -> str:
+    if isinstance(node, ast.Subscript):
+        key = literal(subscript_key(node))
+        return key if type(key) is str else ""
+    return str(getattr(node, "attr", getattr(node, "id", "")))
+
+
+def _spell(node: ast.AST) -> str | None:
+    """Source text for a chain of names, attributes and plain subscripts; 3.7 has no `unparse`."""
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        operand = _spell(node.operand)
+        return operand and "-" + operand
+    if isinstance(node, (ast.Attribute, ast.Subscript)):
+        base = _spell(node.value) if literal(node.value) is UNKNOWN else None
+        if isinstance(node, ast.Attribute):
+            return base and f"{base}.{node.attr}"
+        key = _spell(subscript_key(node))
+        return base and key and f"{base}[{key}]"
+    return None if literal(node) is UNKNOWN else repr(literal(node))

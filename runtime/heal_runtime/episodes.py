@@ -1,0 +1,91 @@
+"""Follow one error across the frames that get a turn at it."""
+
+from __future__ import annotations
+
+import os
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from itertools import count
+from types import FrameType
+
+from heal_runtime.loading import sources
+from heal_runtime.state import frames
+
+_REMEMBERED = 32
+_TEST_MODULES = ("test", "tests", "testing", "_testing", "conftest", "unittest", "mock")
+
+_numbers = count(1)
+_getpid = os.getpid
+
+
+def new_id() -> str:
+    return f"{_getpid()}-{next(_numbers)}"
+
+
+@dataclass
+class Episode:
+    id: str
+    frames: set[int] = field(default_factory=set)  # that have had their turn
+    passed_at: list[str] = field(default_factory=list)  # signatures of the turns that passed it on
+    left_a_loop: bool = False
+    declined: bool = False
+    # Declined while it might still have been handled. It pauses again once that is ruled out.
+    declined_in_doubt: bool = False
+
+
+class Episodes:
+    """Exceptions take no weak references, so only the latest few that have paused are kept."""
+
+    def __init__(self) -> None:
+        self._by_error: OrderedDict[int, tuple[BaseException, Episode]] = OrderedDict()
+
+    def find(self, error: BaseException, depth: int = 8) -> Episode | None:
+        """The episode of this error, or of one that it wraps."""
+        entry = self._by_error.get(id(error))
+        if entry is not None or not self._by_error or not depth:
+            return entry[1] if entry else None
+        wrapped = [error.__cause__, error.__context__ if _was_raised_outright(error) else None]
+        if type(error).__name__.endswith("ExceptionGroup"):
+            wrapped += getattr(error, "exceptions", ())
+        return next(filter(None, (self.find(each, depth - 1) for each in wrapped if each is not None)), None)
+
+    def keep(self, error: BaseException, episode: Episode) -> None:
+        self._by_error[id(error)] = error, episode
+        while len(self._by_error) > _REMEMBERED:
+            self._by_error.popitem(last=False)
+
+    def close(self, episode: Episode) -> None:
+        for key, (_, kept) in list(self._by_error.items()):
+            if kept is episode:
+                self._by_error.pop(key, None)
+
+    def clear(self) -> None:
+        self._by_error.clear()
+
+
+def is_test_failure(error: BaseException) -> bool:
+    """Whether this is a failed assertion of test code, which is a verdict and not a crash."""
+    if not isinstance(error, AssertionError):
+        return False
+    for entry in reversed(frames.traceback_entries(error)):
+        if _is_test_code(entry.tb_frame):
+            return True
+        if sources.holds(entry.tb_frame):
+            return False
+    return False
+
+
+def _is_test_code(frame: FrameType) -> bool:
+    code = frame.f_code
+    source = sources.by_path.get(code.co_filename)
+    stem = os.path.splitext(os.path.basename(code.co_filename))[0]
+    parts = [*str(frame.f_globals.get("__name__", "")).split("."), stem]
+    named = any(part in _TEST_MODULES or part.startswith("test_") or part.endswith("_test") for part in parts)
+    return named or code.co_name.startswith("test_") or bool(source and source.is_test)
+
+
+def _was_raised_outright(error: BaseException) -> bool:
+    entries = frames.traceback_entries(error)
+    return bool(entries) and (
+        frames.operation_at(entries[-1].tb_frame.f_code, entries[-1].tb_lasti) == "RAISE_VARARGS"
+    )

@@ -1,0 +1,1 @@
+"""Run HealCore in a live frame: under limits, with its writes undone if it fails."""

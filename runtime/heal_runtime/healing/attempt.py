@@ -1,0 +1,172 @@
+"""Check and run one heal, or one inspection, and say what came of it."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import sys
+from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
+from types import FrameType
+from typing import Any, Callable
+
+from heal_guard import healcore
+from heal_guard.healcore import Violation
+from heal_runtime.healing import endings
+from heal_runtime.healing.inspection import Inspector
+from heal_runtime.healing.limits import HEAL_SECONDS, Limits, Stop
+from heal_runtime.healing.machine import Machine
+from heal_runtime.healing.names import Variables
+from heal_runtime.healing.translate import FILENAME, translate
+from heal_runtime.healing.undo import UndoLog
+from heal_runtime.mechanisms import Resume, Spot
+from heal_runtime.redaction import Redactor
+from heal_runtime.scope import Scope
+from heal_runtime.state import frames
+
+
+@dataclass
+class Outcome:
+    # healed; passed (a bare `raise`); refused, by a rule; or failed, by an error or a limit
+    status: str
+    reason: str = ""
+    violations: list[Violation] = field(default_factory=list)
+    lasting: list[str] = field(default_factory=list)  # what a heal that was undone left behind
+    resume: Resume | None = None
+    value: Any = None  # of an inspection
+    error: BaseException | None = None
+
+
+def _refused(violations: list[Violation]) -> Outcome:
+    return Outcome("refused", "; ".join(map(str, violations)), violations)
+
+
+def check_heal(source: str, spot: Spot, error: BaseException, scope: Scope) -> Outcome | None:
+    """The refusal that this heal gets before it runs, if any."""
+    variables = Variables(spot.frame, UndoLog(), spot.site.node)
+    violations = _violations(source, variables, spot.site.block.class_name, scope, False)
+    if not violations:
+        for node, ending in healcore.endings_in(healcore.parse(source).body):
+            obstacle = endings.obstacle(spot, ending, error)
+            if obstacle:
+                reason = f"{endings.SPELLING[ending]} is not possible here: {obstacle}"
+                violations.append(healcore.violation_at(source, node, "ending", reason))
+    return _refused(violations) if violations else None
+
+
+def run_heal(source: str, spot: Spot, error: BaseException, keep_loops: bool) -> Outcome:
+    """Run a heal that has passed `check_heal`. Unless it heals or passes, its writes are undone."""
+    undo = UndoLog()
+    variables = Variables(spot.frame, undo, spot.site.node)
+    machine = Machine(spot.frame, variables, undo, Limits(HEAL_SECONDS))
+
+    def run() -> Outcome:
+        try:
+            ending, value = translate(source, spot.site.block.class_name, False)(machine) or ("next", None)
+        except BaseException as raised:
+            if raised is not machine.raised:
+                raise
+            ending, value = "raise", _replacing(raised, error)
+        return _conclude(spot, ending, value, variables, error, keep_loops)
+
+    try:
+        outcome = _limited(machine, run)
+        if outcome.status in ("healed", "passed"):
+            variables.commit()
+        else:
+            undo.undo()
+            outcome.lasting = undo.lasting
+        return outcome
+    finally:
+        variables.detach(_deferred_names(source))
+        undo.forget()
+
+
+def run_inspection(
+    source: str, frame: FrameType, class_name: str | None, scope: Scope, redactor: Redactor
+) -> Outcome:
+    inspector = Inspector(frame, redactor)
+    try:
+        violations = _violations(source, inspector.variables, class_name, scope, True)
+        if violations:
+            return _refused(violations)
+        function = translate(source, class_name, True)
+        return _limited(inspector, lambda: Outcome("ok", value=inspector.evaluate(function)))
+    finally:
+        inspector.variables.detach(set())
+
+
+def _violations(
+    source: str, variables: Variables, class_name: str | None, scope: Scope, inspection: bool
+) -> list[Violation]:
+    in_project = functools.partial(_in_project, scope)
+    context = healcore.Context(variables.lookup, variables.is_global, in_project, class_name)
+    violations = healcore.check(source, context, inspection)
+    if not violations:
+        try:
+            translate(source, class_name, inspection)
+        except SyntaxError as error:
+            line = error.lineno or 1
+            return [Violation(line, 0, line + 1, 0, "syntax", error.msg)]
+    return violations
+
+
+def _in_project(scope: Scope, module: str) -> bool:
+    top = module.partition(".")[0]
+    path = getattr(sys.modules.get(top), "__file__", None)
+    if path is None and top not in sys.builtin_module_names:
+        spec = PathFinder.find_spec(top)
+        folders = list(spec.submodule_search_locations or ()) if spec else []
+        path = spec and (spec.origin or next((folder + "/__init__.py" for folder in folders), None))
+    return type(path) is str and scope.covers(path, module)
+
+
+def _limited(machine: Machine, run: Callable[[], Outcome]) -> Outcome:
+    outcome = Outcome("failed", "it was stopped")
+    try:
+        with machine.limits:
+            outcome = run()
+    except Stop:
+        pass
+    except BaseException as error:
+        lines = [e.tb_lineno for e in frames.traceback_entries(error) if e.tb_frame.f_code.co_filename == FILENAME]
+        where = f"line {lines[0]}" if lines else "its ending"
+        outcome = Outcome("failed", f"{where} raised", error=error.with_traceback(None))
+    if machine.violation is not None:
+        return _refused([machine.violation])
+    if machine.limits.exceeded:
+        return Outcome("failed", machine.limits.exceeded)
+    return outcome
+
+
+def _conclude(
+    spot: Spot, ending: str, value: Any, variables: Variables, error: BaseException, keep_loops: bool
+) -> Outcome:
+    jump = ending
+    if ending == "use" and spot.site.kind in ("if", "while"):
+        jump = "true" if value else "false"
+    problem = (
+        endings.obstacle(spot, ending, error)
+        or endings.unfit_value(spot, ending, value)
+        or endings.unfit_state(spot, jump, variables, error)
+    )
+    if not problem and keep_loops and endings.leaves_loop(spot, jump):
+        problem = "it would leave a loop early, which takes a person's decision"
+    if problem:
+        return Outcome("refused", f"{endings.SPELLING[ending]} is not possible here: {problem}")
+    if ending == "raise" and (value is None or value is error):
+        return Outcome("passed")
+    return Outcome("healed", resume=Resume(jump, spot.usable(value) if jump == "use" else value))
+
+
+def _replacing(new: BaseException, old: BaseException) -> BaseException:
+    if new is not old:
+        new.__context__, new.__traceback__ = old, None
+    return new
+
+
+@functools.lru_cache(maxsize=256)
+def _deferred_names(source: str) -> set[str]:
+    """The names in parts of the heal that can run after it has ended."""
+    parts = [n for n in ast.walk(healcore.parse(source)) if isinstance(n, (ast.GeneratorExp, ast.Lambda))]
+    return {node.id for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)}

@@ -1,0 +1,132 @@
+"""Which endings a spot can honour, and why not the others. The same on every Python."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any, Collection
+
+from heal_guard.resolve import MISSING, Lookup, class_attribute, is_known, mangle, resolve
+from heal_runtime.healing import iterators
+from heal_runtime.healing.effects import is_pure
+from heal_runtime.healing.names import Variables
+from heal_runtime.instrument import bindings, sites
+from heal_runtime.mechanisms import Spot
+
+ENDINGS = ("next", "retry", "use", "return", "continue", "break", "raise")
+SPELLING = {
+    "next": "going on after the statement",
+    "retry": "`retry()`",
+    "use": "`use()`",
+    **{name: f"`{name}`" for name in ("return", "continue", "break", "raise")},
+}
+_USE_KINDS = ("if", "while", "for", "with", "yield")
+_NO_SECOND_TRY = {
+    sites.TARGET: "the item has been taken and is gone; `continue` goes on to the next one",
+    sites.REST: "the header has done its work, and running it again would repeat the block",
+}
+
+
+def loop_of(spot: Spot) -> ast.stmt | None:
+    """The loop that `continue` and `break` act on: a `for`'s own, once it is running."""
+    return spot.site.node if spot.phase in (sites.NEXT, sites.TARGET) else spot.site.block.loop
+
+
+def obstacle(spot: Spot, ending: str, error: BaseException) -> str | None:
+    """Why this place cannot honour `ending`, whatever the heal does first."""
+    site = spot.site
+    if ending == "raise":
+        return None
+    if ending == "use" and site.kind not in _USE_KINDS:
+        return "only an `if`, `elif`, `while`, `for` or `with` header, or a `yield`, takes a value"
+    if ending in ("retry", "use") and spot.phase in _NO_SECOND_TRY:
+        return _NO_SECOND_TRY[spot.phase]
+    if ending == "return" and not isinstance(site.block.scope, sites.FUNCTIONS):
+        return "the statement is not in a function"
+    if ending in ("continue", "break") and loop_of(spot) is None:
+        return "the statement is not in a loop"
+    is_test = ending == "use" and site.kind in ("if", "while")
+    if not all(jump in spot.jumps for jump in (("true", "false") if is_test else (ending,))):
+        return "Python does not allow it in this block"
+    if ending in ("retry", "continue") and spot.phase == sites.NEXT:
+        return iterators.spoiled(spot.iterator, error)
+    return None
+
+
+def leaves_loop(spot: Spot, jump: str) -> bool:
+    """Whether this jump gives up the rest of a loop."""
+    own_loop_runs = spot.site.kind == "while" or spot.phase in (sites.NEXT, sites.TARGET)
+    if jump in ("next", "false"):
+        return own_loop_runs
+    if jump == "use":
+        return spot.phase == sites.NEXT
+    if jump == "continue":
+        return spot.site.kind == "while"
+    return jump == "break" or (jump == "return" and (own_loop_runs or loop_of(spot) is not None))
+
+
+def unfit_value(spot: Spot, ending: str, value: Any) -> str | None:
+    if ending == "return" and value is not None and not spot.site.block.returns_values:
+        return "an async generator cannot return a value"
+    needs = {
+        ast.For: ("__iter__", "__getitem__"),
+        ast.AsyncFor: ("__aiter__",),
+        ast.With: ("__enter__",),
+        ast.AsyncWith: ("__aenter__",),
+    }.get(type(spot.site.node))
+    if ending == "use" and needs and all(class_attribute(type(value), n) is MISSING for n in needs):
+        return f"the header needs a value with `{needs[0]}`, and got a {type(value).__name__}"
+    return None
+
+
+def unfit_state(spot: Spot, jump: str, variables: Variables, error: BaseException) -> str | None:
+    """Why the program cannot go on from the state that the heal has left."""
+    site = spot.site
+    if jump == "retry" and spot.phase == sites.START:
+        dead = iterators.dead_generator(_values_read(site, variables.lookup), error)
+        if dead:
+            return dead
+    for name in sorted(variables.deleted_cells()):
+        return f"it deletes `{name}`, which a closure shares"
+    unbound = variables.unbound()
+    owed = variables.deleted() | (bindings.surely_bound(site.node) if jump == "next" else set())
+    for name in sorted(owed):
+        if mangle(name, site.block.class_name) in unbound and jump not in ("return", "raise"):
+            line = bindings.first_read_after(site, name, from_start=jump != "next")
+            if line is not None:
+                return f"it leaves `{name}` unbound, and line {line} reads it"
+    unchecked = spot.unchecked_read(jump, unbound)
+    return f"it leaves `{unchecked}` unbound, and later code reads it" if unchecked else None
+
+
+def retry_cautions(spot: Spot, lookup: Lookup) -> list[str]:
+    """What a retry would do for a second time."""
+    if spot.phase == sites.NEXT:
+        return ["retry() asks the same iterator for its next item; the one that failed may be lost"]
+    class_name, cautions = spot.site.block.class_name, []
+    for node in _nodes(spot.site):
+        if isinstance(node, ast.Call) and not is_pure(resolve(node.func, lookup, class_name)):
+            name = getattr(node.func, "attr", getattr(node.func, "id", None))
+            cautions.append(f"retry() may repeat the call of {name}()" if name else "retry() may repeat a call")
+        for used in _iterated(node):
+            if iterators.is_iterator(resolve(used, lookup, class_name)):
+                name = getattr(used, "attr", getattr(used, "id", "an iterator"))
+                cautions.append(f"retry() cannot bring back items already taken from {name}")
+    return list(dict.fromkeys(cautions))
+
+
+def _iterated(node: ast.AST) -> Collection[ast.AST]:
+    if isinstance(node, ast.comprehension):
+        return [node.iter]
+    if isinstance(node, ast.Call):
+        return node.args
+    is_unpacking = isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Tuple, ast.List))
+    return [getattr(node, "value")] if is_unpacking or isinstance(node, (ast.Starred, ast.YieldFrom)) else []
+
+
+def _nodes(site: sites.Site) -> list[ast.AST]:
+    return [node for part in site.parts for node in ast.walk(part)]
+
+
+def _values_read(site: sites.Site, lookup: Lookup) -> list[Any]:
+    names = [node.id for node in _nodes(site) if isinstance(node, ast.Name)]
+    return list(filter(is_known, (lookup(mangle(name, site.block.class_name)) for name in names)))

@@ -1,0 +1,219 @@
+"""Carry out the steps of a translated heal, judging the real objects and recording the writes."""
+
+from __future__ import annotations
+
+import sys
+import time
+from types import FrameType
+from typing import Any, Iterator, NoReturn
+
+from heal_guard.healcore import checker, rules
+from heal_guard.healcore.rules import Objection
+from heal_guard.resolve import MISSING, bases, class_attribute, is_a, peek
+from heal_runtime.healing.limits import Limits, Stop
+from heal_runtime.healing.names import Variables
+from heal_runtime.healing.translate import FILENAME
+from heal_runtime.healing.undo import UndoLog
+
+# Native code that runs through its argument, and would never look up for a signal or a step.
+_CONSUMERS = (sum, min, max, any, all, list, tuple, set, frozenset, dict, sorted, bytes, bytearray)
+_sleep = time.sleep
+
+
+class Machine:
+    def __init__(self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits) -> None:
+        self.variables, self.undo, self.limits = variables, undo, limits
+        self.names, self.updating = _Names(self, False), _Names(self, True)
+        self.step = limits.step
+        self.violation: checker.Violation | None = None
+        self.raised: BaseException | None = None
+        self._code, self._globals = frame.f_code, frame.f_globals
+
+    def object(self, objection: Objection | None) -> None:
+        if objection is not None:
+            self.refuse(objection)
+
+    def refuse(self, objection: Objection) -> NoReturn:
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and frame.f_code.co_filename != FILENAME:
+            frame = frame.f_back
+        line = (frame.f_lineno if frame else None) or 1
+        self.violation = self.violation or checker.Violation(line, 0, line + 1, 0, *objection)
+        raise Stop
+
+    def seen(self, value: Any, name: object = None) -> Any:
+        """Every value that the heal reads passes here."""
+        self.object(rules.judge_value(value))
+        return value
+
+    def bind(self, name: str, value: Any) -> Any:
+        if self.variables.is_global(name):
+            current = self.variables.lookup(name)
+            self.object(None if current is value else rules.judge_replacement(name, current))
+        self.variables.store(name, value)
+        return value
+
+    def attributes(self, owner: Any, updating: bool) -> _Attributes:
+        return _Attributes(self, owner, updating)
+
+    def items(self, owner: Any, updating: bool) -> _Items:
+        return _Items(self, owner, updating)
+
+    def get_item(self, owner: Any, key: Any) -> Any:
+        if is_a(owner, dict) and class_attribute(type(owner), "__missing__") is not MISSING:
+            if key not in owner:  # a defaultdict grows when it is read
+                self.undo.add(lambda: owner.pop(key, None))
+        return self.seen(owner[key], key)
+
+    def steps(self, iterable: Any) -> Iterator[Any]:
+        return map(self._stepped, iterable)
+
+    def _stepped(self, item: Any) -> Any:
+        self.step()
+        return self.seen(item)
+
+    def entering(self, manager: Any) -> Any:
+        self.undo.note(f"a `with` on a {type(manager).__name__}")
+        return manager
+
+    def raising(self, error: Any) -> Any:
+        self.raised = error() if is_a(error, type) and issubclass(error, BaseException) else error
+        return self.raised
+
+    def call(*given: Any, **keywords: Any) -> Any:
+        # No named parameters: the heal's keywords may have any name.
+        self: Machine = given[0]
+        function, arguments = given[1], given[2:]
+        self.step()
+        self.object(rules.judge_value(function))
+        for argument in (*arguments, *keywords.values()):
+            if rules.attribute_function(argument):
+                self.refuse(checker.computed_name(argument))
+        if rules.attribute_function(function) and len(arguments) > 1:
+            return self._by_name(function, *arguments)
+        if function is type and len(arguments) == 3:
+            self.refuse(checker.DEFINES_CLASS)
+        if function is super and not arguments:
+            arguments = self._super_arguments()
+        if function is _sleep and arguments and is_a(arguments[0], (int, float)):
+            self.limits.wait(arguments[0])
+        if any(function is consumer for consumer in _CONSUMERS) and len(arguments) == 1:
+            arguments = (self._metered(arguments[0]),)
+        return self.seen(self.invoke(function, arguments, keywords))
+
+    def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        self.undo.before_call(function, arguments)
+        return function(*arguments, **keywords)
+
+    def _metered(self, iterable: Any) -> Any:
+        is_native_iterator = type(iterable).__module__ in ("itertools", "builtins") and hasattr(
+            type(iterable), "__next__"
+        )
+        return self.steps(iterable) if type(iterable) is range or is_native_iterator else iterable
+
+    def _by_name(self, function: Any, owner: Any, name: Any, *rest: Any) -> Any:
+        attributes = self.attributes(owner, False)
+        if function is setattr:
+            return attributes.__setitem__(name, *rest)
+        if function is delattr:
+            return attributes.__delitem__(name)
+        try:
+            value = attributes[name]
+        except AttributeError:
+            if function is getattr and not rest:
+                raise
+            return rest[0] if function is getattr else False
+        return value if function is getattr else True
+
+    def _super_arguments(self) -> tuple[Any, ...]:
+        """What `super()` would have found, even in a method that never calls it."""
+        code = self._code
+        first = self.variables.lookup(code.co_varnames[0]) if code.co_argcount else MISSING
+        if "__class__" in code.co_freevars:
+            return self.variables.lookup("__class__"), first
+        for kind in bases(first if is_a(first, type) else type(first)):
+            member = vars(kind).get(code.co_name)
+            inner = [peek(member, name) for name in ("__func__", "__wrapped__", "fget")]
+            if any(peek(each, "__code__") is code for each in (member, *inner)):
+                return kind, first
+        raise RuntimeError("super(): not in a method")
+
+    def import_module(self, name: str, alias: str | None) -> None:
+        top = self._import(name, (), 0)
+        self.bind(alias or name.partition(".")[0], sys.modules[name] if alias else top)
+
+    def import_member(self, module: str, level: int, name: str, alias: str | None) -> None:
+        imported = self._import(module, (name,), level)
+        try:
+            member = getattr(imported, name)
+        except AttributeError:
+            raise ImportError(f"cannot import name {name!r} from {module!r}") from None
+        self.bind(alias or name, self.seen(member))
+
+    def _import(self, name: str, members: tuple[str, ...], level: int) -> Any:
+        if not level and name not in sys.modules and name not in rules.HARMLESS_MODULES:
+            self.undo.note(f"the import of {name}")
+        return __import__(name, self._globals, None, members, level)
+
+
+class _Names:
+    def __init__(self, machine: Machine, updating: bool) -> None:
+        self._machine, self._updating = machine, updating
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._machine.variables.lookup(name)
+        if value is MISSING:
+            raise NameError(f"name {name!r} is not defined")
+        if self._updating:
+            self._machine.undo.before_update(value)
+        return self._machine.seen(value, name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._machine.bind(name, value)
+
+    def __delitem__(self, name: str) -> None:
+        self[name]
+        self._machine.bind(name, MISSING)
+
+
+class _Members:
+    def __init__(self, machine: Machine, owner: Any, updating: bool) -> None:
+        self._machine, self._owner, self._updating = machine, owner, updating
+
+    def _read(self, value: Any) -> Any:
+        if self._updating:
+            self._machine.undo.before_update(value)
+        return value
+
+
+class _Attributes(_Members):
+    def __getitem__(self, name: str) -> Any:
+        self._machine.object(rules.judge_attribute(name, writing=False))
+        return self._read(self._machine.seen(getattr(self._owner, name), name))
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._change(name, lambda: setattr(self._owner, name, value))
+
+    def __delitem__(self, name: str) -> None:
+        self._change(name, lambda: delattr(self._owner, name))
+
+    def _change(self, name: str, change: Any) -> None:
+        self._machine.object(rules.judge_attribute_store(self._owner, name))
+        self._machine.undo.change_attribute(self._owner, name, change)
+
+
+class _Items(_Members):
+    def __getitem__(self, key: Any) -> Any:
+        return self._read(self._machine.get_item(self._owner, key))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        def change() -> None:
+            self._owner[key] = value
+
+        self._machine.undo.change_item(self._owner, key, change, deleting=False)
+
+    def __delitem__(self, key: Any) -> None:
+        def change() -> None:
+            del self._owner[key]
+
+        self._machine.undo.change_item(self._owner, key, change, deleting=True)

@@ -1,0 +1,116 @@
+"""Record a heal's writes, so that one which fails halfway leaves nothing behind."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import types
+from collections.abc import Mapping
+from typing import Any, Callable
+
+from heal_guard.resolve import MISSING, class_attribute, instance_dict, is_a, peek, qualified_name
+from heal_runtime.healing.effects import is_pure
+
+_CONTAINERS: tuple[Any, ...] = (list, collections.OrderedDict, dict, set, collections.deque, bytearray)
+_IMMUTABLE = (int, float, complex, str, bytes, tuple, frozenset, bool, type(None))
+
+
+class UndoLog:
+    def __init__(self) -> None:
+        # What the heal did that no undo reaches, in words for the user.
+        self.lasting: list[str] = []
+        self._steps: list[Callable[[], object]] = []
+        self._saved: set[int] = set()
+
+    def undo(self) -> None:
+        while self._steps:
+            try:
+                self._steps.pop()()
+            except Exception as error:
+                self.note(f"a write that could not be undone ({type(error).__name__})")
+
+    def forget(self) -> None:
+        """Let go of the old values."""
+        self._steps.clear()
+
+    def add(self, step: Callable[[], object]) -> None:
+        self._steps.append(step)
+
+    def note(self, effect: str) -> None:
+        if effect not in self.lasting and len(self.lasting) < 10:
+            self.lasting.append(effect)
+
+    def change_attribute(self, target: Any, name: str, change: Callable[[], object]) -> None:
+        is_managed = class_attribute(type(class_attribute(type(target), name)), "__set__") is not MISSING
+        is_hooked = is_a(class_attribute(type(target), "__setattr__"), types.FunctionType)
+        old = instance_dict(target).get(name, MISSING)
+        if is_managed or (is_hooked and old is MISSING):
+            try:
+                old = getattr(target, name)
+            except Exception:
+                old = MISSING
+        change()
+        self.add(lambda: delattr(target, name) if old is MISSING else setattr(target, name, old))
+
+    def change_item(self, target: Any, key: Any, change: Callable[[], object], deleting: bool) -> None:
+        # Deleting moves the other items, and putting one back would not restore their order.
+        if (deleting or type(key) is slice) and self._save(target):
+            change()
+            return
+        old = self._item(target, key)
+        change()
+        if deleting and not isinstance(target, Mapping):
+            self.note(f"a deletion from a {type(target).__name__}")
+        else:
+            self.add(lambda: target.__delitem__(key) if old is MISSING else target.__setitem__(key, old))
+
+    def before_update(self, value: Any) -> None:
+        """`value` is on the left of `+=` or its like, which may change it in place."""
+        in_place = class_attribute(type(value), "__iadd__") is not MISSING
+        if not is_a(value, _IMMUTABLE) and not self._save(value) and in_place:
+            self.note(f"an in-place change of a {type(value).__name__}")
+
+    def before_call(self, function: Any, arguments: tuple[Any, ...]) -> None:
+        if is_pure(function):
+            return
+        receiver, name = peek(function, "__self__"), peek(function, "__name__")
+        if type(function) is types.MethodDescriptorType and arguments:
+            receiver, arguments = arguments[0], arguments[1:]
+        if is_a(function, (types.BuiltinMethodType, types.MethodDescriptorType)):
+            # The common growths are undone without copying what may be millions of items.
+            if type(receiver) is list and name in ("append", "extend"):
+                size = len(receiver)
+                self.add(lambda: receiver.__delitem__(slice(size, None)))
+                return
+            if type(receiver) in (dict, set) and name in ("setdefault", "add") and arguments:
+                if arguments[0] not in receiver:
+                    remove = receiver.discard if type(receiver) is set else receiver.pop
+                    self.add(lambda: remove(arguments[0]))
+                return
+            if self._save(receiver):
+                return
+        shown = qualified_name(function) or type(function).__name__
+        self.note(f"a call of {shown.replace('builtins.', '').replace('__main__.', '')}")
+
+    def _item(self, target: Any, key: Any) -> Any:
+        try:
+            if isinstance(target, Mapping) and key not in target:
+                return MISSING
+            old = target[key]
+        except Exception:
+            return MISSING
+        # Part of an array or a data frame may be a view, which the write would change too.
+        is_view = not isinstance(target, (Mapping, list)) and hasattr(type(old), "__array__")
+        return copy.copy(old) if is_view else old
+
+    def _save(self, container: Any) -> bool:
+        base = next((kind for kind in _CONTAINERS if is_a(container, kind)), None)
+        if base is None:
+            return False
+        if id(container) not in self._saved:
+            self._saved.add(id(container))
+            is_mapping = issubclass(base, dict)
+            saved = list(base.items(container) if is_mapping else base.__iter__(container))
+            refill = base.update if is_mapping or base is set else base.extend
+            self.add(lambda: (base.clear(container), refill(container, saved)))
+        return True

@@ -1,0 +1,1 @@
+"""Compile source so that a failed statement can be resumed."""

@@ -1,0 +1,68 @@
+"""Choose the resuming mechanism for this interpreter, and compile a module with it."""
+
+from __future__ import annotations
+
+import ast
+import sys
+import warnings
+from contextlib import contextmanager
+from types import CodeType
+from typing import Any, Callable, Iterator
+
+from heal_runtime.instrument import pads, rewrite
+from heal_runtime.instrument.sites import SiteIndex, index_sites, is_preamble
+
+
+def _can_patch() -> bool:
+    # The patch depends on each release's bytecode, so it serves only those that the tests cover.
+    tested = (3, 12) <= sys.version_info[:2] <= (3, 15) and sys.implementation.name == "cpython"
+    if not tested or "t" in getattr(sys, "abiflags", ""):
+        return False
+    # It finds statements by their columns, which `-X no_debug_ranges` takes away.
+    return any(column for _, _, column, _ in compile("a; b", "", "exec").co_positions())
+
+
+PATCHING = _can_patch()
+
+
+def parse_sites(source: bytes, path: str) -> SiteIndex:
+    with quiet_compiler():
+        return index_sites(ast.parse(source, path))
+
+
+def compile_instrumented(
+    source: bytes, path: str, source_id: str, transform: Callable[[ast.Module], None] | None = None
+) -> CodeType:
+    """Compile `source` so that it can be healed. `transform` is pytest's assertion rewriter."""
+    index = parse_sites(source, path)
+    body = index.tree.body
+    preamble = sum(is_preamble(index.blocks_of[index.tree][0], n) for n in range(len(body)))
+    anchor = [ast.copy_location(ast.Pass(), node) for node in body[preamble : preamble + 1]]
+    if PATCHING:
+        from heal_runtime.instrument import patch, places
+
+        spans = places.Spans(index)
+        added = pads.add_pads(index)
+    else:
+        rewrite.rewrite(index)
+    if transform is not None:
+        # pytest puts its imports on the line of the first statement, and a pad has none.
+        body[preamble:preamble] = anchor
+        transform(index.tree)
+        index.tree.body[:] = [node for node in index.tree.body if node not in anchor]
+    with quiet_compiler():
+        code = compile(index.tree, path, "exec", dont_inherit=True)
+    return patch.patch(code, source_id, index, added, spans) if PATCHING else code
+
+
+@contextmanager
+def quiet_compiler() -> Iterator[None]:
+    """Hide the compiler's warnings, which the program has had already or would not get."""
+    # Not `catch_warnings`: that makes the program's own once-only warnings show again.
+    filters: Any = warnings.filters
+    ours = [("ignore", None, kind, None, 0) for kind in (SyntaxWarning, DeprecationWarning)]
+    filters[:0] = ours
+    try:
+        yield
+    finally:
+        filters[:] = [entry for entry in filters if not any(entry is mine for mine in ours)]

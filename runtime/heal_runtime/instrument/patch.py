@@ -1,0 +1,165 @@
+"""Resume by exception-table patch (Python 3.12+): free until something raises.
+
+The compiled instructions stay as they are. Each place gets a cold stub after them, and the
+exception table sends that place's errors to it. The stub calls the hook, then re-raises or jumps.
+"""
+
+from __future__ import annotations
+
+import marshal
+from types import CodeType
+from typing import NamedTuple
+
+from heal_runtime.instrument import sites
+from heal_runtime.instrument.bytecode import OP, Appender, Handler
+from heal_runtime.instrument.pads import Pads
+from heal_runtime.instrument.places import Layout, Place, Spans
+from heal_runtime.instrument.sites import SiteIndex
+
+# The hook is a builtin with a name that no program can spell. A constant would be found more
+# surely, but would stop `marshal` from saving the code.
+HOOK_NAME = "@heal"
+
+_STUB_STACK = 8
+
+
+class Stub(NamedTuple):
+    """What the hook needs to know about the stub that called it."""
+
+    source_id: str
+    site_number: int
+    phase: str
+    jumps: dict[str, int]  # where each jump lands, in the order in which the stub tests them
+    inner_jumps: frozenset[int]
+
+    def answer(self, jump: str, value: object) -> object:
+        """The hook's result that makes this stub take `jump`, or raise `value`."""
+        names = [*self.jumps, "raise"]
+        result: object = (True, value)
+        for _ in range(names.index(jump)):
+            result = (False, result)
+        return result
+
+
+def find_stub(code: CodeType, offset: int) -> Stub:
+    source_id, inner_jumps, stubs = marshal.loads(code.co_consts[-1])
+    _, number, phase, jumps = next(stub for stub in stubs if offset // 2 < stub[0])
+    return Stub(source_id, number, phase, jumps, frozenset(inner_jumps))
+
+
+def patch(code: CodeType, source_id: str, index: SiteIndex, pads: Pads, spans: Spans) -> CodeType:
+    """Add stubs to `code`, compiled from a padded tree, and to the code nested in it."""
+    constants = tuple(
+        patch(constant, source_id, index, pads, spans) if type(constant) is CodeType else constant
+        for constant in code.co_consts
+    )
+    layout = Layout(code, index, pads, spans)
+    if not layout.places and not layout.tracers:
+        return code.replace(co_consts=constants)
+    lines = (line for line, *_ in reversed(layout.positions) if line is not None)
+    out = Appender(code, layout.handlers, next(lines, code.co_firstlineno))
+    for tracer in layout.tracers:
+        out.code[tracer.at * 2 : tracer.at * 2 + 2] = bytes((OP["NOP"], 0))
+        out.handlers[tracer.at] = _outside_pad(out.handlers, tracer.at)
+    writer = _StubWriter(out, layout, hook_name=len(code.co_names))
+    stubs = []
+    for place in layout.places:
+        writer.write(place)
+        jumps = {name: landing.at for name, landing in place.jumps.items()}
+        stubs.append((out.here, place.site.number, place.phase, jumps))
+    return code.replace(
+        co_code=bytes(out.code),
+        co_linetable=bytes(out.line_table),
+        co_exceptiontable=out.exception_table(),
+        co_names=(*code.co_names, HOOK_NAME, "__base__"),
+        co_consts=(*constants, marshal.dumps((source_id, layout.inner_jumps, stubs))),
+        co_stacksize=code.co_stacksize + _STUB_STACK,
+    )
+
+
+def _outside_pad(handlers: list[Handler | None], at: int) -> Handler | None:
+    """The handler around the pad that covers `at`: that of the cleanup of the pad's handler."""
+    for _ in range(2):
+        handler = handlers[at]
+        assert handler is not None
+        at = handler.target
+    return handlers[at]
+
+
+class _StubWriter:
+    def __init__(self, out: Appender, layout: Layout, hook_name: int) -> None:
+        self._out, self._positions, self._hook_name = out, layout.positions, hook_name
+        self._guards: dict[tuple[int, Handler | None], Handler] = {}
+
+    def write(self, place: Place) -> None:
+        out = self._out
+        out.handler = place.outer
+        guard = self._guard(place)
+        dispatch = out.here
+        self._dispatch(place)
+        # One entry for each line, so that the frame's line does not change on the way in.
+        entries: dict[int, Handler] = {}
+        for instruction in place.instructions:
+            line = self._positions[instruction.at][0] or place.site.node.lineno
+            if line not in entries:
+                entries[line] = Handler(out.here, place.depth, True)
+                self._call_hook(place, guard, line)
+                out.jump_back(dispatch)
+                out.locate(None)
+            size = instruction.end - instruction.start
+            out.handlers[instruction.start : instruction.end] = [entries[line]] * size
+
+    def _call_hook(self, place: Place, guard: Handler, line: int) -> None:
+        """[lasti, error] -> [lasti, error, answer]"""
+        out = self._out
+        out.handler = guard
+        out.emit("LOAD_GLOBAL", self._hook_name << 1 | 1)
+        out.emit("COPY", 3)
+        if place.phase == sites.NEXT:
+            out.emit("COPY", 5 + place.depth - place.base)  # the loop's iterator
+        out.emit("CALL", 2 if place.phase == sites.NEXT else 1)
+        out.handler = place.outer
+        out.locate(line)
+
+    def _guard(self, place: Place) -> Handler:
+        """If the hook is missing or the stack is full, the program's own error goes on."""
+        key = place.depth, place.outer
+        if key not in self._guards:
+            out = self._out
+            self._guards[key] = Handler(out.here, place.depth + 2, False)
+            out.load_exception_class(self._hook_name + 1)
+            out.emit("CHECK_EXC_MATCH")
+            interrupt = out.skip_if("POP_JUMP_IF_FALSE")
+            out.emit("POP_TOP")
+            out.emit("RERAISE", 1)
+            out.land(interrupt)
+            out.emit("RERAISE", 0)
+            out.locate(None)
+        return self._guards[key]
+
+    def _dispatch(self, place: Place) -> None:
+        """[lasti, error, answer] -> the jump that `Stub.answer` chose; None re-raises."""
+        out = self._out
+        out.emit("COPY", 1)
+        healed = out.skip_if("POP_JUMP_IF_NOT_NONE")
+        out.emit("POP_TOP")
+        out.emit("RERAISE", 1)
+        out.land(healed)
+        out.emit("SWAP", 3)
+        out.emit("POP_TOP")
+        out.emit("POP_TOP")
+        for landing in place.jumps.values():
+            out.emit("UNPACK_SEQUENCE", 2)
+            other = out.skip_if("POP_JUMP_IF_FALSE")
+            extra = place.depth - landing.depth
+            if landing.takes_value and extra:
+                out.emit("SWAP", extra + 1)
+            for _ in range(extra + (not landing.takes_value)):
+                out.emit("POP_TOP")
+            out.jump_back(landing.at)
+            out.land(other)
+        out.emit("UNPACK_SEQUENCE", 2)
+        out.emit("POP_TOP")
+        out.locate(None)
+        out.emit("RAISE_VARARGS", 1)
+        out.locate(place.site.node.lineno)

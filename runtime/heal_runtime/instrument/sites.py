@@ -1,0 +1,197 @@
+"""Number the sites of a module: the statements and headers at which a crash can be healed.
+
+Instrumented code carries only a site's number. Everything else is found again at crash
+time by indexing the same source, so the numbering must depend on the tree alone.
+"""
+
+from __future__ import annotations
+
+import ast
+import sys
+from dataclasses import dataclass, field
+from typing import Iterator
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
+WITHS = (ast.With, ast.AsyncWith)
+
+# The phase says how far a header got. Only `START` can be run again from its beginning.
+START = "start"
+NEXT = "next"  # a `for` asked its iterator for an item
+TARGET = "target"  # a `for` took an item and could not bind it
+REST = "rest"  # a `with` was leaving, or a `match` was trying its cases
+
+_HEADER_KINDS = {
+    "If": "if",
+    "While": "while",
+    "For": "for",
+    "AsyncFor": "for",
+    "With": "with",
+    "AsyncWith": "with",
+    "Match": "match",
+}
+_NEVER_SITES = {"Pass", "Break", "Continue", "Global", "Nonlocal", "Try", "TryStar"}
+_LITERALS = {"Constant", "Str", "Num", "Bytes", "NameConstant", "Ellipsis"}
+
+
+@dataclass(eq=False)
+class Block:
+    """A list of statements, and the jumps that are legal in it."""
+
+    statements: list[ast.stmt]
+    owner: ast.AST
+    role: str  # body, orelse, handler, finalbody or case
+    parent: Block | None  # None for the body of a module, class or function
+    scope: ast.AST
+    class_name: str | None  # the class that mangles private names here
+    loop: ast.stmt | None = None
+    can_return: bool = False
+    returns_values: bool = True  # false in an async generator
+    can_break: bool = False
+    can_continue: bool = False
+
+    def ancestry(self) -> Iterator[Block]:
+        block: Block | None = self
+        while block is not None:
+            yield block
+            block = block.parent
+
+
+@dataclass(eq=False)
+class Site:
+    number: int
+    node: ast.stmt
+    kind: str  # statement, yield, if, while, for, with or match
+    block: Block
+
+    @property
+    def parts(self) -> list[ast.AST]:
+        """The code that a heal stands in for: the statement, or a compound one's header."""
+        node = self.node
+        if isinstance(node, (ast.If, ast.While)):
+            return [node.test]
+        if isinstance(node, (ast.For, ast.AsyncFor)):
+            return [node.iter, node.target]
+        if isinstance(node, WITHS):
+            return [node.items[0].context_expr]
+        if isinstance(node, FUNCTIONS):
+            return [*node.decorator_list, node.args]
+        if isinstance(node, ast.ClassDef):
+            return [*node.decorator_list, *node.bases, *node.keywords]
+        if self.kind == "match":
+            return [getattr(node, "subject")]
+        return [node]
+
+
+@dataclass
+class SiteIndex:
+    tree: ast.Module
+    sites: list[Site] = field(default_factory=list)
+    site_of: dict[ast.stmt, Site] = field(default_factory=dict)
+    # The blocks that a statement (or the module) holds, in source order.
+    blocks_of: dict[ast.AST, list[Block]] = field(default_factory=dict)
+
+    def block(self, owner: ast.AST, role: str) -> Block | None:
+        return next((b for b in self.blocks_of.get(owner, ()) if b.role == role), None)
+
+
+def index_sites(tree: ast.Module) -> SiteIndex:
+    """Index `tree`, first nesting each `with a, b:` so that every item has a site."""
+    index = SiteIndex(tree)
+    _visit(index, Block(tree.body, tree, "body", None, tree, None))
+    return index
+
+
+def yielded_expression(node: ast.stmt) -> ast.expr | None:
+    """The `yield` of a yield statement, if it has an operand that `use()` can replace."""
+    value = node.value if isinstance(node, (ast.Expr, ast.Assign, ast.AnnAssign)) else None
+    if isinstance(value, (ast.Yield, ast.YieldFrom)) and value.value is not None:
+        return value
+    return None
+
+
+def is_literal(node: ast.AST) -> bool:
+    return type(node).__name__ in _LITERALS
+
+
+def is_preamble(block: Block, position: int) -> bool:
+    """Whether this statement must stay first: a docstring or a `__future__` import."""
+    node = block.statements[position]
+    if isinstance(node, ast.ImportFrom):
+        return node.module == "__future__"
+    first = position == 0 and block.parent is None
+    return first and isinstance(node, ast.Expr) and is_literal(node.value)
+
+
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk `node` without entering the functions and classes nested in it."""
+    pending = list(ast.iter_child_nodes(node))
+    while pending:
+        child = pending.pop()
+        yield child
+        if not isinstance(child, (*FUNCTIONS, ast.ClassDef, ast.Lambda)):
+            pending.extend(ast.iter_child_nodes(child))
+
+
+def _visit(index: SiteIndex, block: Block) -> None:
+    index.blocks_of.setdefault(block.owner, []).append(block)
+    for node in block.statements:
+        if isinstance(node, WITHS) and len(node.items) > 1:
+            inner = type(node)(items=node.items[1:], body=node.body)
+            node.items, node.body = node.items[:1], [ast.copy_location(inner, node)]
+        kind = _kind(node)
+        if kind is not None:
+            site = Site(len(index.sites), node, kind, block)
+            index.sites.append(site)
+            index.site_of[node] = site
+        for child in _blocks(node, block):
+            _visit(index, child)
+
+
+def _kind(node: ast.stmt) -> str | None:
+    name = type(node).__name__
+    if name in _NEVER_SITES:
+        return None
+    if isinstance(node, (ast.If, ast.While)) and is_literal(node.test):
+        return None
+    if name in _HEADER_KINDS:
+        return _HEADER_KINDS[name]
+    if isinstance(node, ast.ImportFrom) and node.module == "__future__":
+        return None
+    if isinstance(node, (ast.Expr, ast.Return)) and (node.value is None or is_literal(node.value)):
+        return None
+    return "yield" if yielded_expression(node) else "statement"
+
+
+def _blocks(node: ast.stmt, parent: Block) -> Iterator[Block]:
+    if isinstance(node, FUNCTIONS):
+        body = Block(node.body, node, "body", None, node, parent.class_name, can_return=True)
+        if isinstance(node, ast.AsyncFunctionDef):
+            body.returns_values = not any(isinstance(n, ast.Yield) for n in own_nodes(node))
+        yield body
+        return
+    if isinstance(node, ast.ClassDef):
+        yield Block(node.body, node, "body", None, node, node.name)
+        return
+    for role, statements in _suites(node):
+        block = Block(**{**vars(parent), "statements": statements, "owner": node, "role": role})
+        block.parent = parent
+        if role == "body" and isinstance(node, LOOPS):
+            block.loop, block.can_break, block.can_continue = node, True, True
+        elif role == "handler" and type(node).__name__ == "TryStar":
+            block.can_return = block.can_break = block.can_continue = False
+        elif role == "finalbody" and sys.version_info < (3, 8):
+            block.can_continue = False
+        yield block
+
+
+def _suites(node: ast.stmt) -> Iterator[tuple[str, list[ast.stmt]]]:
+    if hasattr(node, "body"):
+        yield "body", node.body
+        for handler in getattr(node, "handlers", ()):
+            yield "handler", handler.body
+        for role in ("orelse", "finalbody"):
+            if getattr(node, role, None):
+                yield role, getattr(node, role)
+    for case in getattr(node, "cases", ()):
+        yield "case", case.body

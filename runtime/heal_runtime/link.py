@@ -1,0 +1,94 @@
+"""The link: lines of JSON on a local socket, opened with the run's token.
+
+It uses `_socket`, bound at start, so that a program that mocks or patches `socket` still pauses.
+"""
+
+from __future__ import annotations
+
+from _socket import AF_INET, SOCK_STREAM, socket
+from dataclasses import dataclass
+from json import dumps, loads
+from typing import Any, Dict
+
+import _socket
+
+Message = Dict[str, Any]
+
+MAX_MESSAGE = 32 << 20
+
+
+class LinkClosed(Exception):
+    """The other side has gone, or sent something that is not a message."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: str | int  # the path of a Unix socket, or else a port on 127.0.0.1
+    token: str
+
+    def connect(self, hello: Message) -> Connection:
+        unix = isinstance(self.address, str)
+        try:
+            raw = socket(_socket.AF_UNIX if unix else AF_INET, SOCK_STREAM)
+        except OSError as error:
+            raise LinkClosed(str(error)) from None
+        connection = Connection(raw)
+        try:
+            raw.settimeout(None)
+            raw.connect(self.address if isinstance(self.address, str) else ("127.0.0.1", self.address))
+            connection.send({**hello, "token": self.token})
+        except (OSError, LinkClosed) as error:
+            connection.close()
+            raise LinkClosed(str(error)) from None
+        return connection
+
+
+class Connection:
+    def __init__(self, raw: socket) -> None:
+        self.socket = raw
+        self._buffer = bytearray()
+
+    def send(self, message: Message) -> None:
+        try:
+            # A program may have asked to be killed by SIGPIPE; a lost link must not do that.
+            self.socket.sendall(dumps(message).encode() + b"\n", getattr(_socket, "MSG_NOSIGNAL", 0))
+        except OSError as error:
+            raise LinkClosed(str(error)) from None
+
+    def receive(self) -> Message:
+        try:
+            while b"\n" not in self._buffer:
+                chunk = self.socket.recv(1 << 18)
+                if not chunk or len(self._buffer) > MAX_MESSAGE:
+                    raise LinkClosed("the link was closed")
+                self._buffer += chunk
+            line, _, self._buffer = self._buffer.partition(b"\n")
+            message = loads(line)
+        except (OSError, ValueError) as error:
+            raise LinkClosed(str(error)) from None
+        if not isinstance(message, dict):
+            raise LinkClosed("a message must be a JSON object")
+        return message
+
+    def request(self, message: Message) -> Message:
+        self.send(message)
+        return self.receive()
+
+    def has_ended(self) -> bool:
+        """Whether the other side has hung up. Does not wait; call it only between messages."""
+        try:
+            self.socket.setblocking(False)
+            try:
+                return not self.socket.recv(1, _socket.MSG_PEEK)
+            finally:
+                self.socket.setblocking(True)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+
+    def close(self) -> None:
+        try:
+            # Wakes a thread that is waiting in `receive`, and ends a forked child's copy too.
+            self.socket.shutdown(_socket.SHUT_RDWR)
+        except OSError:
+            pass
+        self.socket.close()

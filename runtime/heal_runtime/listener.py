@@ -1,0 +1,78 @@
+"""The listening end of the link. Runs on the tool's side, never in the user's process."""
+
+from __future__ import annotations
+
+import hmac
+import os
+import secrets
+import selectors
+import shutil
+import socket
+import tempfile
+import threading
+from typing import Callable
+
+from heal_runtime.link import Connection, Endpoint, LinkClosed, Message
+
+_HELLO_SECONDS = 5.0
+_LONGEST_SOCKET_PATH = 100
+
+
+class Listener:
+    """Accept connections that know the token, and hand over each with its first message.
+
+    `on_hello` is called on one thread, in the order of arrival. It must not block, and it owns
+    the connection.
+    """
+
+    def __init__(self, on_hello: Callable[[Message, Connection], None]) -> None:
+        self._on_hello = on_hello
+        self._folder = tempfile.mkdtemp(prefix="heal-lsp-")  # private to the user
+        path = os.path.join(self._folder, "link")
+        address: str | int = path
+        if hasattr(socket, "AF_UNIX") and len(os.fsencode(path)) <= _LONGEST_SOCKET_PATH:
+            self._socket = socket.socket(socket.AF_UNIX)
+            self._socket.bind(path)
+        else:
+            self._socket = socket.socket(socket.AF_INET)
+            self._socket.bind(("127.0.0.1", 0))
+            address = self._socket.getsockname()[1]
+        self._socket.listen(128)
+        self.endpoint = Endpoint(address, secrets.token_hex(16))
+        self._closing, self._close = socket.socketpair()
+        self._thread = threading.Thread(target=self._serve, name="heal-lsp link", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Stop, once every connection that has been made is handed over."""
+        self._close.close()
+        self._thread.join()
+        self._socket.close()
+        self._closing.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _serve(self) -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._socket, selectors.EVENT_READ)
+            selector.register(self._closing, selectors.EVENT_READ)
+            while any(key.fileobj is self._socket for key, _ in selector.select()):
+                self._accept()
+
+    def _accept(self) -> None:
+        try:
+            raw, _ = self._socket.accept()
+        except OSError:
+            return
+        connection = Connection(raw)
+        try:
+            raw.settimeout(_HELLO_SECONDS)
+            hello = connection.receive()
+            raw.settimeout(None)
+        except LinkClosed:
+            connection.close()
+            return
+        offered = str(hello.pop("token", "")).encode("utf-8", "replace")
+        if hmac.compare_digest(offered, self.endpoint.token.encode()):
+            self._on_hello(hello, connection)
+        else:
+            connection.close()

@@ -1,0 +1,103 @@
+"""Hook the places where Python, debugpy and pytest turn a file into code.
+
+The loader's methods are replaced by descriptors, which do their work when the method is looked
+up. No frame of ours is then on the stack while a module loads, so tracebacks stay as they were.
+"""
+
+from __future__ import annotations
+
+import ast
+import runpy
+import sys
+from importlib.machinery import SourceFileLoader
+from os import fspath
+from types import ModuleType
+from typing import Any, Callable
+
+from heal_runtime import debugger
+from heal_runtime.loading.loader import Loader, TestRewriter
+
+
+class _Intercepted:
+    """A method of `SourceFileLoader` for which `choose` may offer a replacement."""
+
+    def __init__(self, name: str, choose: Callable[[Any, Any], Any]) -> None:
+        self._original, self._choose = getattr(SourceFileLoader, name), choose
+        setattr(SourceFileLoader, name, self)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        method = self._original.__get__(instance, owner)
+        return method if instance is None else self._choose(instance, method) or method
+
+
+def install(loader: Loader) -> None:
+    def get_code(file_loader: Any, original: Any) -> Any:
+        kind = type(file_loader)
+        # A subclass that reads or compiles in its own way runs something other than the file.
+        if any(getattr(kind, name) is not plain for name, plain in plain_steps.items()):
+            return None
+        code = loader.load(fspath(file_loader.path), file_loader.name)
+        if code is None:
+            return None
+        return lambda fullname: code if fullname == file_loader.name else original(fullname)
+
+    def exec_module(file_loader: Any, original: Any) -> Any:
+        adapt = _ADAPTERS.get(file_loader.name)
+        if adapt is None:
+            return None
+
+        def exec_then_adapt(module: ModuleType) -> None:
+            original(module)
+            adapt(module, loader)
+
+        return exec_then_adapt
+
+    plain_steps = {name: getattr(SourceFileLoader, name) for name in ("get_data", "source_to_code")}
+    _Intercepted("get_code", get_code)
+    _Intercepted("exec_module", exec_module)
+    _adapt_runpy(runpy, loader)
+
+
+def _adapt_runpy(module: ModuleType, loader: Loader) -> None:
+    """`run_path` compiles a script itself. multiprocessing uses it, and debugpy has a copy."""
+
+    def compile_script(source: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
+        code = loader.load(fspath(path), "__main__")
+        return code or compile(source, path, *args, **{"dont_inherit": True, **kwargs})
+
+    setattr(module, "compile", compile_script)
+
+
+def _adapt_pytest(module: Any, loader: Loader) -> None:
+    """Answer pytest's look-up in its own cache, so that it neither compiles nor saves the module."""
+    read_pyc = module._read_pyc
+    version = getattr(sys.modules.get("_pytest"), "__version__", "")
+    parameters = module.rewrite_asserts.__code__.co_varnames[: module.rewrite_asserts.__code__.co_argcount]
+
+    def read_instrumented(path: Any, *args: Any, **kwargs: Any) -> Any:
+        importer = sys._getframe(1).f_locals
+        config = getattr(importer.get("self"), "config", None)
+        name = getattr(importer.get("module"), "__name__", None) or importer.get("name")
+
+        def rewrite(tree: ast.Module, source: bytes) -> None:
+            given = {"source": source, "module_path": str(path), "config": config}
+            module.rewrite_asserts(tree, **{key: given[key] for key in parameters if key in given})
+
+        rewriter = TestRewriter(f"pytest {version} {_reports_passes(config)}", rewrite)
+        return loader.load(str(path), name, rewriter) or read_pyc(path, *args, **kwargs)
+
+    module._read_pyc = read_instrumented
+
+
+def _reports_passes(config: Any) -> bool:
+    try:
+        return bool(config.getini("enable_assertion_pass_hook"))
+    except (AttributeError, ValueError):
+        return False
+
+
+_ADAPTERS: dict[str, Callable[[Any, Loader], None]] = {
+    "_pytest.assertion.rewrite": _adapt_pytest,
+    "_pydevd_bundle.pydevd_runpy": _adapt_runpy,
+    debugger.CONSTANTS_MODULE: lambda module, _: debugger.hide_our_files(module),
+}

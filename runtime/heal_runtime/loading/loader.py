@@ -1,0 +1,62 @@
+"""Turn an in-scope file into instrumented code."""
+
+from __future__ import annotations
+
+import ast
+from types import CodeType
+from typing import Callable, NamedTuple
+
+from heal_runtime.config import OWN_FOLDERS, RunConfig
+from heal_runtime.instrument.compiler import compile_instrumented
+from heal_runtime.loading.cache import CodeCache, read_bytes
+from heal_runtime.loading.sources import SourceFile
+from heal_runtime.mechanisms import Mechanism
+from heal_runtime.notices import say_once
+
+
+class TestRewriter(NamedTuple):
+    """pytest's own change to a test module, and a name for it in the cache."""
+
+    variant: str
+    apply: Callable[[ast.Module, bytes], None]
+
+
+class Loader:
+    def __init__(self, config: RunConfig, mechanism: Mechanism) -> None:
+        self._scope, self._mechanism = config.scope, mechanism
+        self._cache = CodeCache(config.cache)
+
+    def load(
+        self, path: str, module: str | None, rewriter: TestRewriter | None = None
+    ) -> CodeType | None:
+        """The code to run for `path`, or None if Python should load it as usual.
+
+        A file that cannot be read or compiled gives None too, so that Python reports that itself.
+        """
+        try:
+            if path.startswith(OWN_FOLDERS) or not self._scope.covers(path, module):
+                return None
+            source = SourceFile(path, read_bytes(path), is_test=rewriter is not None)
+            variant = rewriter.variant if rewriter else ""
+            code = self._cache.get(path, source.id, variant)
+            if code is None or module == "__main__":
+                # Python warns about a script every time, and about a module once.
+                compile(source.data, path, "exec", dont_inherit=True)
+        except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+        if code is None:
+            try:
+                code = self._instrument(source, rewriter)
+            except Exception as error:
+                say_once(f"{path} runs as it is and cannot be healed: {error!r}")
+                return None
+            self._cache.put(path, source.id, variant, code)
+        source.register()
+        return self._mechanism.bind(code, source)
+
+    def _instrument(self, source: SourceFile, rewriter: TestRewriter | None) -> CodeType:
+        def transform(tree: ast.Module) -> None:
+            assert rewriter is not None
+            rewriter.apply(tree, source.data)
+
+        return compile_instrumented(source.data, source.path, source.id, transform if rewriter else None)

@@ -1,0 +1,18 @@
+"""The run-time halves of the two ways to resume, behind one interface."""
+
+from __future__ import annotations
+
+from heal_runtime.instrument.compiler import PATCHING
+from heal_runtime.mechanisms.base import Mechanism, OnError, Resume, Spot, Streak
+
+__all__ = ["Mechanism", "Resume", "Spot", "Streak", "choose_mechanism"]
+
+
+def choose_mechanism(on_error: OnError) -> Mechanism:
+    if PATCHING:
+        from heal_runtime.mechanisms.patched import Patched
+
+        return Patched(on_error)
+    from heal_runtime.mechanisms.rewritten import Rewritten
+
+    return Rewritten(on_error)

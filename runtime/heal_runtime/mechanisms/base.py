@@ -1,0 +1,57 @@
+"""What a mechanism tells the hook about a failed statement, and what it is told back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from types import CodeType, FrameType
+from typing import Any, Callable, Collection, NamedTuple, Optional
+
+from heal_runtime.instrument.sites import Site
+from heal_runtime.loading.sources import SourceFile
+
+
+@dataclass
+class Streak:
+    """The retries of one execution of a statement that have all failed so far."""
+
+    site: Site
+    crash_id: str
+    error: tuple[type, str]
+    heals: list[str] = field(default_factory=list)
+
+
+class Resume(NamedTuple):
+    jump: str  # next, retry, use, true, false, return, break, continue or raise
+    value: Any = None
+    streak: Streak | None = None  # given when the same statement runs again
+
+
+@dataclass
+class Spot:
+    """One failed execution of a site."""
+
+    frame: FrameType
+    source: SourceFile
+    site: Site
+    phase: str
+    jumps: Collection[str]
+    iterator: Any = None  # of a `for` whose `next()` failed
+    streak: Streak | None = None  # if this execution was a retry
+
+    def unchecked_read(self, jump: str, unbound: set[str]) -> str | None:
+        """One of `unbound` that would crash the interpreter if we made this jump."""
+        return None
+
+    def usable(self, value: Any) -> Any:
+        """Make `value` ready to stand in for the header's expression. May run its code."""
+        return value
+
+
+# Called with the frame, its error, and a function that finds the spot, which is slower.
+OnError = Callable[[FrameType, Exception, Callable[[], Optional[Spot]]], Optional[Resume]]
+
+
+class Mechanism:
+    def bind(self, code: CodeType, source: SourceFile) -> CodeType:
+        """Make instrumented code, fresh or from the cache, ready to run."""
+        return code

@@ -1,0 +1,107 @@
+"""The hook that the stubs of the exception-table patch call."""
+
+from __future__ import annotations
+
+import builtins
+import sys
+from dataclasses import dataclass
+from sys import _getframe
+from types import CodeType, FrameType
+from typing import Any
+
+from heal_runtime.instrument import bytecode
+from heal_runtime.instrument.patch import HOOK_NAME, Stub, find_stub
+from heal_runtime.loading import sources
+from heal_runtime.mechanisms.base import Mechanism, OnError, Spot, Streak
+
+_monitoring: Any = getattr(sys, "monitoring", None)
+_FREE_TOOL_IDS = (4, 3)  # the others are reserved for debuggers, coverage and profilers
+
+
+@dataclass
+class _PatchedSpot(Spot):
+    stub: Stub | None = None
+
+    def unchecked_read(self, jump: str, unbound: set[str]) -> str | None:
+        if self.stub is None or jump not in self.stub.jumps or not unbound:
+            return None
+        return bytecode.unchecked_read(self.frame.f_code, self.stub.jumps[jump], unbound)
+
+
+class Patched(Mechanism):
+    def __init__(self, on_error: OnError) -> None:
+        self._on_error = on_error
+        self._retries = _RetryWatch()
+        setattr(builtins, HOOK_NAME, self._hook)
+
+    def _hook(self, error: BaseException, iterator: Any = None) -> object:
+        if not isinstance(error, Exception):
+            return None
+        frame = _getframe(1)
+        resume = self._on_error(frame, error, lambda: self._spot(frame, iterator))
+        if resume is None:
+            return None
+        stub = find_stub(frame.f_code, frame.f_lasti)
+        if resume.streak is not None:
+            self._retries.watch(frame, stub, resume.streak)
+        return stub.answer(resume.jump, resume.value)
+
+    def _spot(self, frame: FrameType, iterator: Any) -> Spot | None:
+        stub = find_stub(frame.f_code, frame.f_lasti)
+        source = sources.by_id.get(stub.source_id)
+        if source is None:
+            return None  # a function that was pickled in another process
+        site = source.index.sites[stub.site_number]
+        streak = self._retries.take(id(frame))
+        if streak is not None and streak.site is not site:
+            streak = None
+        return _PatchedSpot(frame, source, site, stub.phase, stub.jumps, iterator, streak, stub)
+
+
+class _RetryWatch:
+    """Tell a retry that failed from the same statement failing for the next record.
+
+    To reach a statement again, a frame must loop or start anew. So we listen for those two
+    things, in that one code object, until one of them happens.
+    """
+
+    def __init__(self) -> None:
+        self._watched: dict[int, tuple[CodeType, frozenset[int], Streak]] = {}
+        self._tool: int | None = None
+
+    def watch(self, frame: FrameType, stub: Stub, streak: Streak) -> None:
+        self._watched[id(frame)] = frame.f_code, stub.inner_jumps, streak
+        if self._tool is None:
+            self._tool = self._claim_tool()
+        if self._tool is not None:
+            events = _monitoring.events
+            wanted = events.JUMP | events.PY_START | events.PY_RETURN
+            _monitoring.set_local_events(self._tool, frame.f_code, wanted)
+
+    def take(self, frame_id: int) -> Streak | None:
+        entry = self._watched.pop(frame_id, None)
+        if entry is None:
+            return None
+        code, _, streak = entry
+        if self._tool is not None and all(c is not code for c, _, _ in list(self._watched.values())):
+            _monitoring.set_local_events(self._tool, code, 0)
+        return streak
+
+    def _claim_tool(self) -> int | None:
+        tool = next((n for n in _FREE_TOOL_IDS if _monitoring.get_tool(n) is None), None)
+        if tool is not None:
+            _monitoring.use_tool_id(tool, "heal-lsp")
+            _monitoring.register_callback(tool, _monitoring.events.JUMP, self._on_jump)
+            for event in (_monitoring.events.PY_START, _monitoring.events.PY_RETURN):
+                _monitoring.register_callback(tool, event, self._on_boundary)
+        return tool
+
+    def _on_jump(self, code: CodeType, origin: int, destination: int) -> None:
+        if destination < origin:
+            frame_id = id(_getframe(1))
+            entry = self._watched.get(frame_id)
+            if entry is not None and origin // 2 not in entry[1]:
+                self.take(frame_id)
+
+    def _on_boundary(self, *_: object) -> None:
+        self.take(id(_getframe(1)))

@@ -1,0 +1,162 @@
+"""What rewritten source calls. See `instrument/rewrite.py` for the code that uses it."""
+
+from __future__ import annotations
+
+import ast
+import weakref
+from dataclasses import dataclass
+from itertools import repeat
+from sys import _getframe
+from types import CodeType, FrameType
+from typing import Any, Iterator
+
+from heal_runtime.instrument import rewrite, sites
+from heal_runtime.instrument.sites import Site
+from heal_runtime.loading.sources import SourceFile
+from heal_runtime.mechanisms.base import Mechanism, OnError, Resume, Spot, Streak
+from heal_runtime.mechanisms.stand_ins import Ending, Held, Inert, Prepared, rebuilding_expression
+from heal_runtime.state import frames
+
+_MOST_FRAMES = 10_000
+_FETCHES = ("FOR_ITER", "GET_ANEXT", "YIELD_FROM", "YIELD_VALUE", "SEND", "END_ASYNC_FOR", "END_FINALLY")
+# Their `next()` cannot fail, so no heal will need them.
+_SAFE_ITERATORS = frozenset(type(iter(each)) for each in ([], (), "", "\xe9", b"", range(0), reversed([])))
+
+
+class Rewritten(Mechanism):
+    def __init__(self, on_error: OnError) -> None:
+        self._on_error = on_error
+
+    def bind(self, code: CodeType, source: SourceFile) -> CodeType:
+        return rewrite.bind(code, Support(source, self._on_error))
+
+
+class Support(Inert):
+    """`K` in the rewritten source of one file."""
+
+    def __init__(self, source: SourceFile, on_error: OnError) -> None:
+        self._source, self._on_error = source, on_error
+        self._loops: dict[tuple[int, int], weakref.ref[Held]] = {}
+        self._streaks: dict[int, Streak] = {}
+        self._entering_again: set[int] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """cloudpickle sends a function's constants to processes that may not have the runtime."""
+        return eval, (rebuilding_expression(), {})
+
+    def pause(self, number: int, phase: str) -> object:
+        frame = _getframe(1)
+        error = frames.handled_error()
+        _trim_our_frames(error)
+        resume = self._on_error(frame, error, lambda: self._spot(frame, error, number, phase))
+        if resume is None:
+            return None
+        if resume.streak is not None:
+            if len(self._streaks) > _MOST_FRAMES:
+                self._streaks.clear()
+            self._streaks[id(frame)] = resume.streak
+        return self._answer(frame, self._source.index.sites[number], phase, resume)
+
+    def hold(self, iterator: Any, number: int) -> Iterator[Any]:
+        if type(iterator) in _SAFE_ITERATORS:
+            return repeat(iterator)
+        return self._keep(Held(iterator), _getframe(1), number)
+
+    def hold_async(self, iterable: Any, number: int) -> Iterator[Any]:
+        return self._keep(Held(self.aiter(iterable)), _getframe(1), number)
+
+    def prepare(self, manager: Any, is_async: bool) -> Prepared:
+        prepared = Prepared(manager, is_async)
+        if self._entering_again and id(_getframe(1)) in self._entering_again:
+            self._entering_again.discard(id(_getframe(1)))
+            prepared.retried = True
+        return prepared
+
+    def _keep(self, held: Held, frame: FrameType, number: int) -> Iterator[Any]:
+        if len(self._loops) > _MOST_FRAMES:
+            self._loops = {key: ref for key, ref in list(self._loops.items()) if ref() is not None}
+        self._loops[id(frame), number] = weakref.ref(held)
+        return repeat(held)
+
+    def _held(self, frame: FrameType, number: int) -> Held | None:
+        reference = self._loops.get((id(frame), number))
+        return reference() if reference else None
+
+    def _spot(self, frame: FrameType, error: Exception, number: int, phase: str) -> Spot | None:
+        site = self._source.index.sites[number]
+        iterator = None
+        if phase == sites.NEXT:
+            entry = error.__traceback__
+            assert entry is not None
+            header_end = max(getattr(part, "lineno", 0) for part in ast.walk(site.parts[0]))
+            if not site.node.lineno <= entry.tb_lineno <= max(header_end, site.node.lineno):
+                return None  # it comes from the loop's body
+            if frames.operation_at(frame.f_code, entry.tb_lasti) not in _FETCHES:
+                phase = sites.TARGET
+            held = self._held(frame, number)
+            iterator = held.iterator if held and phase == sites.NEXT else None
+        self._entering_again.discard(id(frame))
+        streak = self._streaks.pop(id(frame), None)
+        if streak is not None and not (streak.site is site and _was_retrying(frame)):
+            streak = None
+        return _RewrittenSpot(frame, self._source, site, phase, _jumps(site, phase), iterator, streak)
+
+    def _answer(self, frame: FrameType, site: Site, phase: str, resume: Resume) -> object:
+        jump, value = resume.jump, resume.value
+        if jump in ("true", "false"):
+            return jump == "true"
+        if phase == sites.NEXT:  # or TARGET: the loop is running
+            held = self._held(frame, site.number)
+            if held is not None:
+                held.retried = resume.streak is not None
+                held.iterator = value if jump == "use" else held.iterator
+            if jump in ("retry", "use", "continue", "break"):
+                return Ending("next" if jump == "break" else "stay")
+        elif jump == "retry":
+            if site.kind == "with":
+                self._entering_again.add(id(frame))
+            return self.RETRY
+        elif jump == "use" and site.kind == "for":
+            held = Held(value)
+            return self._keep(held, frame, site.number)
+        elif jump == "use":
+            return value
+        return Ending(jump, value)
+
+
+@dataclass
+class _RewrittenSpot(Spot):
+    def usable(self, value: Any) -> Any:
+        node = self.site.node
+        if isinstance(node, ast.AsyncFor):
+            return Inert.aiter(value)
+        if isinstance(node, ast.For):
+            return iter(value)
+        if isinstance(node, sites.WITHS):
+            prepared = Prepared(value, isinstance(node, ast.AsyncWith))
+            prepared.retried = True
+            return prepared
+        return [value]
+
+
+def _jumps(site: Site, phase: str) -> set[str]:
+    block = site.block
+    legal = {"return": block.can_return, "break": block.can_break, "continue": block.can_continue}
+    jumps = {"next", *(name for name, allowed in legal.items() if allowed)}
+    if phase in (sites.NEXT, sites.TARGET):
+        jumps |= {"break", "continue"}
+    if phase in (sites.START, sites.NEXT):
+        jumps |= {"retry", "true", "false", "use"}
+    return jumps
+
+
+def _was_retrying(frame: FrameType) -> bool:
+    """A retry leaves the hidden variable bound; getting past the statement deletes it."""
+    held = [value for name, value in frames.read_locals(frame).items() if rewrite.is_hidden(name)]
+    return any(value is Inert.RETRY or (type(value) in (Held, Prepared) and value.retried) for value in held)
+
+
+def _trim_our_frames(error: BaseException) -> None:
+    entry = error.__traceback__
+    while entry is not None and entry.tb_next is not None and frames.is_ours(entry.tb_next.tb_frame):
+        entry.tb_next = entry.tb_next.tb_next

@@ -1,0 +1,125 @@
+"""The objects that rewritten source handles in place of the program's own.
+
+This file imports nothing of heal-lsp's. Its text travels with pickled functions, so that they
+run, unhealed, in a process that has no runtime.
+"""
+
+from __future__ import annotations
+
+from itertools import repeat
+from typing import Any, Iterator
+
+_ABSENT = object()
+
+
+class Ending:
+    """How a healed statement goes on."""
+
+    waiting = False
+
+    def __init__(self, jump: str, value: Any = None) -> None:
+        self.raises, self.returns = jump == "raise", jump == "return"
+        self.breaks, self.continues, self.stays = jump == "break", jump == "continue", jump == "stay"
+        self.pop = [value].pop
+
+
+class Held:
+    """A loop's iterator. Starting the loop on this again does not start the iterator again."""
+
+    __slots__ = ("__weakref__", "iterator", "retried")
+
+    def __init__(self, iterator: Any) -> None:
+        self.iterator, self.retried = iterator, False
+
+    def __iter__(self) -> Any:
+        return self.iterator
+
+    __aiter__ = __iter__
+
+
+class Prepared:
+    """A context manager whose `enter` the rewritten code calls before the `with` starts.
+
+    The exit methods are slots, so `with` calls the program's own with no frame of ours between.
+    """
+
+    __slots__ = ("__aexit__", "__exit__", "enter", "retried", "value", "waiting")
+    value: Any
+
+    def __init__(self, manager: Any, is_async: bool) -> None:
+        enter, leave = ("__aenter__", "__aexit__") if is_async else ("__enter__", "__exit__")
+        self.enter, exit_method = _special(manager, enter), _special(manager, leave)
+        if self.enter is _ABSENT or exit_method is _ABSENT:
+            _fail_to_enter(manager, is_async)
+        setattr(self, leave, exit_method)
+        self.waiting, self.retried = True, False
+
+    def __enter__(self) -> Any:
+        self.retried = False
+        return self.value
+
+    async def __aenter__(self) -> Any:
+        return self.__enter__()
+
+
+class Inert:
+    """All that rewritten code needs in order to run, with nothing ever paused."""
+
+    Error, TooDeep, Ending = Exception, RecursionError, Ending
+    iter, list = iter, list
+    RETRY = Ending("retry")
+
+    def pause(self, number: int, phase: str) -> object:
+        return None
+
+    def hold(self, iterator: Any, number: int) -> Iterator[Any]:
+        return repeat(Held(iterator))
+
+    def hold_async(self, iterable: Any, number: int) -> Iterator[Any]:
+        return repeat(Held(self.aiter(iterable)))
+
+    def prepare(self, manager: Any, is_async: bool) -> Prepared:
+        return Prepared(manager, is_async)
+
+    @staticmethod
+    def aiter(iterable: Any) -> Any:
+        method = _special(iterable, "__aiter__")
+        if method is _ABSENT:
+            _fail_to_iterate(iterable).send(None)
+        return method()
+
+
+def _special(value: Any, name: str) -> Any:
+    """Look a method up as the interpreter does: on the type, never on the instance."""
+    kind = type(value)
+    for base in kind.__mro__:
+        found = base.__dict__.get(name, _ABSENT)
+        if found is not _ABSENT:
+            bind = getattr(type(found), "__get__", None)
+            return bind(found, value, kind) if bind else found
+    return _ABSENT
+
+
+# These let Python word the error, as it would have for the program.
+def _fail_to_enter(manager: Any, is_async: bool) -> None:
+    if is_async:
+        _fail_to_enter_async(manager).send(None)
+    with manager:
+        pass
+
+
+async def _fail_to_enter_async(manager: Any) -> None:
+    async with manager:
+        pass
+
+
+async def _fail_to_iterate(iterable: Any) -> None:
+    async for _ in iterable:
+        pass
+
+
+def rebuilding_expression() -> str:
+    """An expression that makes an `Inert` anywhere."""
+    with open(__file__, encoding="utf-8") as file:
+        text = file.read()
+    return f"(lambda scope: exec({text!r}, scope) or scope['Inert']())({{'__name__': 'builtins'}})"

@@ -1,0 +1,198 @@
+"""Evaluate the simple conditions that handlers use to decide whether an error goes on."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import operator
+import sys
+from types import FunctionType, MethodType
+from typing import Any, Callable, NamedTuple
+
+from heal_guard.resolve import MISSING, UNKNOWN, Lookup, is_a, is_known, is_plain_key, peek, resolve
+from heal_runtime.predict.regions import Definition, definition_of
+
+
+class Flight(NamedTuple):
+    """An error on its way up the stack. For one that a handler would raise, less is known."""
+
+    kind: Any  # an exception class, or UNKNOWN
+    error: Any = UNKNOWN
+
+
+_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {ast.Add: operator.add, ast.Sub: operator.sub}
+_SIZED = (str, bytes, tuple, list, dict, set, frozenset)
+
+
+class Environment:
+    """The names of a frame, or of a call that has not happened yet, as a handler changes them."""
+
+    def __init__(self, lookup: Lookup, class_name: str | None) -> None:
+        self._lookup, self.class_name = lookup, class_name
+        self.assigned: dict[str, Any] = {}
+        self.stale_attributes: set[str] = set()
+        self.handling: Flight | None = None
+
+    def fork(self) -> Environment:
+        other = Environment(self._lookup, self.class_name)
+        other.assigned, other.handling = dict(self.assigned), self.handling
+        other.stale_attributes = set(self.stale_attributes)
+        return other
+
+    def lookup(self, name: str) -> Any:
+        return self.assigned[name] if name in self.assigned else self._lookup(name)
+
+    def forget_stores(self, node: ast.AST) -> None:
+        for part in ast.walk(node):
+            if isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load):
+                self.assigned[part.id] = UNKNOWN
+            elif isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load):
+                self.stale_attributes.add(part.attr)
+
+    def value(self, node: ast.AST) -> Any:
+        try:
+            value = self._value(node)
+        except (TypeError, ValueError, IndexError):
+            return UNKNOWN
+        return UNKNOWN if value is MISSING else value
+
+    def truth(self, node: ast.AST) -> bool | None:
+        if isinstance(node, ast.BoolOp):
+            decisive = isinstance(node.op, ast.Or)
+            truths = [self.truth(part) for part in node.values]
+            return decisive if decisive in truths else None if None in truths else not decisive
+        value = self.value(node)
+        if is_plain_key(value) or type(value) in _SIZED:
+            return bool(value)
+        if is_a(value, (type, BaseException)):
+            return True
+        return None
+
+    def _value(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.BoolOp) or (
+            isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+        ):
+            negate = isinstance(node, ast.UnaryOp)
+            truth = self.truth(node.operand if isinstance(node, ast.UnaryOp) else node)
+            return UNKNOWN if truth is None else truth != negate
+        if isinstance(node, ast.IfExp):
+            truth = self.truth(node.test)
+            return UNKNOWN if truth is None else self.value(node.body if truth else node.orelse)
+        if isinstance(node, ast.Compare) and len(node.ops) == 1:
+            return _compare(node.ops[0], self.value(node.left), self.value(node.comparators[0]))
+        if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
+            left, right = self.value(node.left), self.value(node.right)
+            known = is_plain_key(left) and is_plain_key(right)
+            if type(left) is tuple and type(right) is tuple or known:
+                return _ARITHMETIC[type(node.op)](left, right)
+            return UNKNOWN
+        if isinstance(node, ast.Call):
+            return self._call(node)
+        if self.stale_attributes and any(
+            isinstance(part, ast.Attribute) and part.attr in self.stale_attributes
+            for part in ast.walk(node)
+        ):
+            return UNKNOWN
+        return resolve(node, self.lookup, self.class_name)
+
+    def _call(self, node: ast.Call) -> Any:
+        function, arguments = self.value(node.func), [self.value(part) for part in node.args]
+        if node.keywords or not all(map(is_known, arguments)):
+            return UNKNOWN
+        if function is isinstance and len(arguments) == 2:
+            return is_subclass(type(arguments[0]), arguments[1])
+        if function is issubclass and len(arguments) == 2:
+            return is_subclass(*arguments)
+        if function is type and len(arguments) == 1:
+            return type(arguments[0])
+        if (function is len or function is tuple) and len(arguments) == 1:
+            return function(arguments[0]) if type(arguments[0]) in _SIZED else UNKNOWN
+        if function is str and len(arguments) == 1 and is_a(arguments[0], BaseException):
+            native = not is_a(peek(type(arguments[0]), "__str__"), FunctionType)
+            return str(arguments[0]) if native and is_plain_key(arguments[0].args) else UNKNOWN
+        if function is getattr and len(arguments) == 3 and type(arguments[1]) is str:
+            found = peek(arguments[0], arguments[1])
+            return arguments[2] if found is MISSING else found
+        if function is sys.exc_info and self.handling:
+            return (*self.handling, UNKNOWN)
+        return UNKNOWN
+
+
+def is_subclass(kind: Any, kinds: Any) -> Any:
+    """As an `except` clause decides it, which asks no metaclass."""
+    if type(kinds) is tuple:
+        answers = [is_subclass(kind, each) for each in kinds]
+        return True if True in answers else UNKNOWN if UNKNOWN in answers else False
+    if not is_a(kind, type) or not is_a(kinds, type):
+        return UNKNOWN
+    return type.__subclasscheck__(kinds, kind)
+
+
+def _compare(op: ast.cmpop, left: Any, right: Any) -> Any:
+    if not is_known(left) or not is_known(right):
+        return UNKNOWN
+    if isinstance(op, (ast.Is, ast.IsNot)):
+        return (left is right) == isinstance(op, ast.Is)
+    is_collection = type(right) in (tuple, list, set, frozenset) and len(right) <= 100
+    if all(map(_compares_plainly, [left, *(right if is_collection else [right])])):
+        return _COMPARISONS[type(op)](left, right)
+    return UNKNOWN
+
+
+def _compares_plainly(value: Any) -> bool:
+    return is_plain_key(value) or type(value) is type or is_a(value, enum.Enum)
+
+
+def enter_call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> (
+    tuple[Definition, Environment] | None
+):
+    """The source of a Python function, and its names as this call would find them."""
+    if is_a(function, MethodType):
+        function, arguments = function.__func__, [function.__self__, *arguments]
+    definition = definition_of(function) if is_a(function, FunctionType) else None
+    if definition is None:
+        return None
+    code = function.__code__
+    names = dict.fromkeys(code.co_varnames + code.co_cellvars, UNKNOWN)
+    for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+        names[name] = peek(cell, "cell_contents")
+    positional = code.co_varnames[: code.co_argcount]
+    names.update(zip(reversed(positional), reversed(function.__defaults__ or ())))
+    names.update(function.__kwdefaults__ or {})
+    names.update(zip(positional, arguments))
+    names.update((name, value) for name, value in keywords.items() if name in names)
+    if definition.node.args.vararg:
+        names[definition.node.args.vararg.arg] = tuple(arguments[len(positional) :])
+
+    def lookup(name: str) -> Any:
+        if name in names:
+            return names[name]
+        return function.__globals__.get(name, getattr(sys.modules["builtins"], name, UNKNOWN))
+
+    return definition, Environment(lookup, definition.class_name)
+
+
+def enter_call_node(
+    function: Any, call: ast.Call, environment: Environment, first: list[Any] | None = None
+) -> tuple[Definition, Environment] | None:
+    arguments = list(first or ())
+    for node in call.args:
+        value = environment.value(node.value if isinstance(node, ast.Starred) else node)
+        if not isinstance(node, ast.Starred):
+            arguments.append(value)
+        elif type(value) in (tuple, list):
+            arguments += value
+        else:
+            arguments += [UNKNOWN] * 8
+    keywords = {k.arg: environment.value(k.value) for k in call.keywords if k.arg}
+    return enter_call(function, arguments, keywords)

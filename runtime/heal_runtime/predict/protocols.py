@@ -1,0 +1,97 @@
+"""Errors that Python's own protocols consume, in native code that no `except` clause shows."""
+
+from __future__ import annotations
+
+import ast
+from types import FrameType, FunctionType
+from typing import Iterator
+
+from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known
+from heal_runtime.predict.conditions import Flight
+from heal_runtime.predict.regions import position_of
+from heal_runtime.state import frames
+
+_ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__get__")
+_ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
+_SUBSCRIPTS = ("BINARY_SUBSCR", "BINARY_OP", "BINARY_SLICE")
+_RESUMABLE = frames.CO_GENERATOR | frames.CO_COROUTINE | frames.CO_ASYNC_GENERATOR
+
+
+def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
+    """What the caller of `frame` gets when `flight` leaves it. None if a protocol consumes it."""
+    kind, name = flight.kind, frame.f_code.co_name
+    if name == "__del__":
+        return None  # Python prints it and goes on
+    if kind is UNKNOWN:
+        return flight
+    if issubclass(kind, (StopIteration, StopAsyncIteration)):
+        if name in ("__next__", "__anext__", "__getitem__", "send", "throw"):
+            return None
+        flags = frame.f_code.co_flags
+        if flags & (_RESUMABLE if issubclass(kind, StopIteration) else frames.CO_ASYNC_GENERATOR):
+            return Flight(RuntimeError)
+        return None if _is_fetching(frame.f_back) else flight
+    caller = frame.f_back
+    if caller is None:
+        return flight
+    if issubclass(kind, AttributeError):
+        return None if _is_probed(frame, caller) else flight
+    if issubclass(kind, IndexError) and name == "__getitem__":
+        subscripted = _operation(caller) in _SUBSCRIPTS or _mentions(caller, "__getitem__", "getitem")
+        return flight if subscripted else None  # iteration by index ends this way
+    if issubclass(kind, KeyError) and name in ("__getitem__", "__missing__"):
+        return None if _operation(caller) == "LOAD_NAME" else flight  # a custom namespace
+    if issubclass(kind, TypeError) and name in ("__len__", "__length_hint__"):
+        return flight if _mentions(caller, "len", "__len__") else None  # only a size hint
+    return flight
+
+
+def _is_fetching(caller: FrameType | None) -> bool:
+    """Whether the caller is taking an item from a native iterator, such as `iter(function, end)`."""
+    if caller is None:
+        return False
+    if _operation(caller) == "FOR_ITER":
+        return True
+    return any(name == "next" and len(call.args) == 2 for name, call in _calls(caller))
+
+
+def _is_probed(frame: FrameType, caller: FrameType) -> bool:
+    code = frame.f_code
+    name, is_getter = code.co_name, False
+    if code.co_argcount and name != "__getattr__":
+        owner = type(frames.FrameNames(frame)(code.co_varnames[0]))
+        member = class_attribute(owner, name)
+        is_getter = is_known(member) and not callable(member) and not is_a(member, (classmethod, staticmethod))
+        is_getter = is_getter and class_attribute(type(member), "__get__") is not MISSING
+        falls_back = is_a(class_attribute(owner, "__getattr__"), FunctionType)
+        if falls_back and (is_getter or name == "__getattribute__"):
+            return True
+    if not is_getter and name not in _ATTRIBUTE_HOOKS and name != "<lambda>":
+        return False
+    if _operation(caller) in _ATTRIBUTE_LOADS:
+        return False
+    for called, call in _calls(caller):
+        if called == "hasattr" or (called == "getattr" and len(call.args) == 3):
+            return True
+    # Native code that asks for an attribute is probing, unless the caller asked outright.
+    return name != "<lambda>" and not _mentions(caller, "getattr", "fget", "func", *_ATTRIBUTE_HOOKS)
+
+
+def _operation(frame: FrameType) -> str:
+    return frames.operation_at(frame.f_code, frame.f_lasti)
+
+
+def _calls(frame: FrameType) -> Iterator[tuple[str, ast.Call]]:
+    """The calls in the statement, or header, that the frame is on."""
+    statement = position_of(frame).statement
+    pending = list(ast.iter_child_nodes(statement)) if statement else []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Call):
+            yield getattr(node.func, "id", getattr(node.func, "attr", "")), node
+        if not isinstance(node, ast.stmt):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def _mentions(frame: FrameType, *names: str) -> bool:
+    return any(name in names for name, _ in _calls(frame))

@@ -1,0 +1,152 @@
+"""Find, from source, the `try` and `with` statements around the line that a frame is on."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import sys
+from types import CodeType, FrameType, FunctionType
+from typing import Any, NamedTuple
+
+from heal_runtime.instrument.compiler import quiet_compiler
+from heal_runtime.instrument.sites import FUNCTIONS, WITHS
+from heal_runtime.loading import sources
+from heal_runtime.loading.cache import read_bytes
+from heal_runtime.state.frames import source_path
+
+_MOST_POSITIONS = 20_000
+_SETUPS = {op for name, op in dis.opmap.items() if name.startswith("SETUP_") and name != "SETUP_LOOP"}
+
+
+class Region(NamedTuple):
+    node: Any  # a `try` statement or a `with` item
+    catches: bool  # false in a `try` statement's handlers and `else`, which only `finally` covers
+
+
+class Position(NamedTuple):
+    regions: tuple[Region, ...]  # innermost first
+    statement: ast.stmt | None  # None if there is no source
+    class_name: str | None
+
+
+class Definition(NamedTuple):
+    node: ast.FunctionDef | ast.AsyncFunctionDef
+    class_name: str | None
+
+
+_trees: dict[object, ast.Module | None] = {}
+_positions: dict[tuple[int, int], tuple[CodeType, Position]] = {}
+_has_handlers: dict[int, tuple[CodeType, bool]] = {}
+_definitions: dict[tuple[int, int], Definition | None] = {}
+
+
+def has_handlers(code: CodeType) -> bool:
+    """A cheap test that saves parsing most library files."""
+    if sys.version_info >= (3, 11):
+        return bool(code.co_exceptiontable)
+    if id(code) not in _has_handlers:
+        if len(_has_handlers) > _MOST_POSITIONS:
+            _has_handlers.clear()
+        _has_handlers[id(code)] = code, not _SETUPS.isdisjoint(code.co_code[::2])
+    return _has_handlers[id(code)][1]
+
+
+def position_of(frame: FrameType) -> Position:
+    # Hashing a code object is slow. Keeping it in the entry keeps its id from being reused.
+    key = id(frame.f_code), frame.f_lasti
+    entry = _positions.get(key)
+    if entry is None:
+        if len(_positions) > _MOST_POSITIONS:
+            _positions.clear()
+        code, tree = frame.f_code, _tree(source_path(frame))
+        line = frame.f_lineno or code.co_firstlineno
+        position = _locate(tree.body, line, code.co_name) if tree else Position((), None, None)
+        entry = _positions[key] = code, position
+    return entry[1]
+
+
+def position_in(definition: Definition, line: int) -> Position:
+    return _locate(definition.node.body, line, "<module>")._replace(class_name=definition.class_name)
+
+
+def definition_of(function: FunctionType) -> Definition | None:
+    code = function.__code__
+    frozen = code.co_filename.startswith("<frozen ")
+    tree = _tree(str(function.__globals__.get("__file__")) if frozen else code.co_filename)
+    if tree is None:
+        return None
+    key = id(tree), code.co_firstlineno
+    if key not in _definitions:
+        _definitions[key] = _find_definition(tree.body, code, None)
+    return _definitions[key]
+
+
+def _tree(path: str) -> ast.Module | None:
+    loaded = sources.by_path.get(path)
+    key = loaded.id if loaded else path
+    if key not in _trees:
+        try:
+            with quiet_compiler():
+                _trees[key] = ast.parse(loaded.data if loaded else read_bytes(path))
+        except (OSError, SyntaxError, ValueError):
+            _trees[key] = None
+    return _trees[key]
+
+
+def _first_line(node: ast.AST) -> int:
+    parts = [node, *getattr(node, "decorator_list", ())]
+    if not hasattr(node, "end_lineno") and not hasattr(node, "body"):
+        parts += ast.walk(node)  # 3.7 numbers a statement that starts with a long string by its end
+    return min(part.lineno for part in parts if hasattr(part, "lineno"))
+
+
+def _at(statements: list[Any], line: int) -> Any:
+    """The last statement that starts at or before `line`. 3.7 cannot say where one ends."""
+    return next((node for node in reversed(statements) if _first_line(node) <= line), None)
+
+
+def _suites(node: ast.AST) -> list[tuple[str, list[ast.stmt]]]:
+    suites = [("body", getattr(node, "body", []))]
+    suites += [("clause", part.body) for part in getattr(node, "handlers", getattr(node, "cases", ()))]
+    suites += [(role, getattr(node, role, [])) for role in ("orelse", "finalbody")]
+    return [(role, suite) for role, suite in suites if suite]
+
+
+def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
+    regions: list[Region] = []
+    class_name = statement = None
+    while True:
+        node = _at(statements, line)
+        if node is None:
+            break
+        statement = node
+        role, statements = next(
+            (suite for suite in reversed(_suites(node)) if _first_line(suite[1][0]) <= line), ("", [])
+        )
+        if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            # On a one-line definition, only the frame's name says which side of it we are on.
+            if not role or (_first_line(statements[0]) == node.lineno and code_name != node.name):
+                break
+            regions = []
+            class_name = node.name if isinstance(node, ast.ClassDef) else class_name
+        elif isinstance(node, WITHS):
+            regions += [Region(item, True) for item in (node.items if role else node.items[:-1])]
+        elif hasattr(node, "handlers") and role != "finalbody":
+            in_clause = any(clause.lineno <= line for clause in node.handlers)
+            regions.append(Region(node, not in_clause))
+    # A lambda or comprehension has a frame of its own, outside the regions of its line.
+    if code_name.startswith("<") and code_name != "<module>":
+        regions = []
+    return Position(tuple(reversed(regions)), statement, class_name)
+
+
+def _find_definition(statements: list[ast.stmt], code: CodeType, owner: str | None) -> Definition | None:
+    node = _at(statements, code.co_firstlineno)
+    if isinstance(node, FUNCTIONS) and node.name == code.co_name:
+        if code.co_firstlineno in (_first_line(node), node.lineno):
+            return Definition(node, owner)
+    owner = node.name if isinstance(node, ast.ClassDef) else owner
+    for _, suite in reversed(_suites(node) if node else []):
+        if _first_line(suite[0]) <= code.co_firstlineno:
+            return _find_definition(suite, code, owner)
+    return None

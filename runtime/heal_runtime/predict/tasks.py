@@ -1,0 +1,95 @@
+"""Follow an error that ends an asyncio task to the coroutine that is waiting for it."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import sys
+from types import FrameType
+from typing import Any
+
+from heal_guard.resolve import UNKNOWN, is_a, is_known, peek
+from heal_runtime.predict.boundaries import Fate
+from heal_runtime.predict.conditions import Flight
+from heal_runtime.state.frames import FrameNames
+
+_MOST_STEPS = 20
+
+
+def current_task() -> Any:
+    asyncio = sys.modules.get("asyncio")
+    running = getattr(asyncio, "_get_running_loop", None)
+    return getattr(asyncio, "current_task")() if running and running() else None
+
+
+def root_frame(task: Any) -> FrameType | None:
+    frames = _frames(task)
+    return frames[0] if frames else None
+
+
+def waiter(future: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] | Fate | None:
+    """Who gets the error that ends `future`: a task and its frames, innermost first.
+
+    None means the caller of `run_until_complete`.
+    """
+    for _ in range(_MOST_STEPS):
+        onward = None
+        for callback, _ in getattr(future, "_callbacks", None) or ():
+            function = callback.func if is_a(callback, functools.partial) else callback
+            name, owner = peek(function, "__name__"), peek(function, "__self__")
+            if not is_known(name):  # before 3.10 the native wake-up is an object of its own
+                name = type(function).__name__
+                owner = owner if is_known(owner) else _task_waiting_for(future)
+            if name == "_run_until_complete_cb":
+                return None
+            if name in ("task_wakeup", "__wakeup", "TaskWakeupMethWrapper") and owner is not None:
+                return owner, _frames(owner)[::-1], flight
+            if name == "_on_task_done":
+                return _to_group_parent(owner, flight)
+            if name == "_release_waiter":  # wait_for
+                onward = callback.args[0]
+            elif name in ("_done_callback", "_inner_done_callback"):  # gather and shield
+                cells = zip(function.__code__.co_freevars, function.__closure__ or ())
+                closure = {key: peek(cell, "cell_contents") for key, cell in cells}
+                if closure.get("return_exceptions") is True:
+                    return Fate.HANDLED
+                onward = closure.get("outer")
+        if onward is None or not is_known(onward):
+            break
+        future = onward
+    return Fate.UNDECIDED
+
+
+def _to_group_parent(group: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] | Fate:
+    parent = peek(group, "_parent_task")
+    if not is_known(parent) or parent is None or not is_a(flight.error, Exception):
+        return Fate.UNDECIDED
+    frames = _frames(parent)
+    # The error comes out where the group's `with` is, and not where its body has got to.
+    holders = [n for n, frame in enumerate(frames) if _holds(frame, group)]
+    if not holders:
+        return Fate.UNDECIDED
+    wrapped = getattr(builtins, "ExceptionGroup")("", [flight.error])
+    return parent, frames[holders[0] :: -1], Flight(type(wrapped), wrapped)
+
+
+def _holds(frame: FrameType, value: object) -> bool:
+    names = FrameNames(frame)
+    return any(names(name) is value for name in frame.f_code.co_varnames + frame.f_code.co_cellvars)
+
+
+def _task_waiting_for(future: Any) -> Any:
+    tasks = getattr(sys.modules["asyncio"], "all_tasks")()
+    return next((task for task in tasks if getattr(task, "_fut_waiter", None) is future), None)
+
+
+def _frames(task: Any) -> list[FrameType]:
+    """The frames of a task's chain of awaits, outermost first."""
+    frames = []
+    awaited = getattr(task, "_coro", UNKNOWN)
+    while is_known(awaited):
+        found = [peek(awaited, name) for name in ("cr_frame", "gi_frame")]
+        frames += [frame for frame in found if is_a(frame, FrameType)]
+        following = [peek(awaited, name) for name in ("cr_await", "gi_yieldfrom")]
+        awaited = next((each for each in following if is_known(each) and each is not None), UNKNOWN)
+    return frames

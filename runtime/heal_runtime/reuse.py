@@ -1,0 +1,67 @@
+"""Heals that were accepted for matching crashes, and the bounds that keep one from looping."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+
+from heal_guard.resolve import is_plain_key, resolve
+from heal_runtime.healing import endings
+from heal_runtime.instrument import sites
+from heal_runtime.mechanisms import Spot
+from heal_runtime.state.frames import FrameNames
+from heal_runtime.state.operands import operand_nodes
+
+# So many bad items in a row, or turns of a `while` loop that change nothing, look like no end.
+STALL_LIMIT = 1000
+
+
+@dataclass
+class Rule:
+    code: str
+    keep_loops: bool = False
+    tries: int = 1  # how often it may retry one execution of the statement
+    label: object = None  # the engine's, sent back with each use
+    _state: object = None
+    _stalled: int = 0
+
+    def exhausted(self, spot: Spot) -> str | None:
+        """Why this heal should not be used on the spot once more."""
+        used = spot.streak.heals.count(self.code) if spot.streak else 0
+        if used >= (STALL_LIMIT if spot.phase == sites.NEXT else self.tries):
+            return "the statement failed again after it" + (f", {used} times" if used > 1 else "")
+        loop = spot.site.node if spot.site.kind == "while" else endings.loop_of(spot)
+        if isinstance(loop, ast.While):
+            state = _loop_state(spot, loop)
+            self._stalled = self._stalled + 1 if state == self._state else 0
+            self._state = state
+            if self._stalled >= STALL_LIMIT:
+                return f"the loop went round {STALL_LIMIT} times with it and got nowhere"
+        return None
+
+
+class Rules:
+    def __init__(self) -> None:
+        self._by_signature: dict[str, list[Rule]] = {}
+
+    def matching(self, signature: str) -> list[Rule]:
+        return list(self._by_signature.get(signature, ()))
+
+    def add(self, signature: str, rule: Rule) -> None:
+        rules = [each for each in self.matching(signature) if each.code != rule.code] + [rule]
+        # Passing the error on always works, so it goes last.
+        self._by_signature[signature] = sorted(rules, key=lambda each: each.code == "raise")
+
+
+def _loop_state(spot: Spot, loop: ast.While) -> object:
+    names, class_name = FrameNames(spot.frame), spot.site.block.class_name
+    values = [resolve(node, names, class_name) for node in operand_nodes([*spot.site.parts, loop.test])]
+    return id(spot.frame), [_outline(value) for value in values]
+
+
+def _outline(value: object) -> object:
+    if is_plain_key(value):
+        return value if value == value else "nan"  # noqa: PLR0124
+    if type(value) in (list, dict, set) or type(value).__name__ == "deque":
+        return id(value), len(value)  # type: ignore[arg-type]
+    return None if callable(value) else id(value)

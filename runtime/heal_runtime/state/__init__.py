@@ -1,0 +1,1 @@
+"""Look at a paused program without changing it."""

@@ -1,0 +1,77 @@
+"""The operands of a failed statement, and the signature by which crashes match."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from typing import Any, Iterable, Iterator
+
+from heal_guard.resolve import MISSING, UNKNOWN, qualified_name, resolve
+from heal_runtime.instrument.sites import Site
+from heal_runtime.mechanisms import Spot
+from heal_runtime.state.frames import FrameNames
+
+_MOST_OPERANDS = 40
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+def operand_nodes(parts: Iterable[ast.AST]) -> list[ast.expr]:
+    """The names, and chains of attributes and subscripts, that this code reads."""
+    found = {_shape(node): node for part in parts for node in _reads(part, frozenset())}
+    return list(found.values())[:_MOST_OPERANDS]
+
+
+@functools.lru_cache(maxsize=256)
+def _site_operands(site: Site) -> list[ast.expr]:
+    return operand_nodes(site.parts)
+
+
+def operands(spot: Spot) -> list[tuple[ast.expr, Any]]:
+    names, class_name = FrameNames(spot.frame), spot.site.block.class_name
+    return [(node, resolve(node, names, class_name)) for node in _site_operands(spot.site)]
+
+
+def signature(spot: Spot, error: BaseException) -> str:
+    """Equal for matching crashes: the same site, error and operand types."""
+    totals = _assigned(spot.site)
+    kinds = [_kind(value, node in totals) for node, value in operands(spot)]
+    place = f"{spot.source.id}:{spot.site.number}:{spot.phase}"
+    return " ".join([place, qualified_name(type(error)), *kinds])
+
+
+def _kind(value: object, is_total: bool) -> str:
+    if value is MISSING or value is UNKNOWN:
+        return repr(value)
+    # A running total starts as 0 and turns into a float, and the crash is still the same.
+    return "number" if is_total and type(value) in (int, float) else qualified_name(type(value))
+
+
+@functools.lru_cache(maxsize=256)
+def _assigned(site: Site) -> list[ast.expr]:
+    """The operands that the statement also assigns."""
+    node = site.node
+    targets = [node.target] if isinstance(node, ast.AugAssign) else getattr(node, "targets", [])
+    return [each for each in _site_operands(site) if _shape(each) in map(_shape, targets)]
+
+
+def _shape(node: ast.AST) -> str:
+    return ast.dump(node).replace("Store()", "Load()")
+
+
+def _reads(node: ast.AST, hidden: frozenset[str]) -> Iterator[ast.expr]:
+    """`hidden` holds the names of comprehensions and lambdas, which the frame does not have."""
+    if isinstance(node, _COMPREHENSIONS):
+        yield from _reads(node.generators[0].iter, hidden)
+        hidden |= {name for each in node.generators for name in _names(each.target)}
+    elif isinstance(node, ast.Lambda):
+        hidden |= {part.arg for part in ast.walk(node.args) if isinstance(part, ast.arg)}
+    for child in ast.iter_child_nodes(node):
+        yield from _reads(child, hidden)
+    read = node.target if isinstance(node, ast.AugAssign) else node
+    if isinstance(read, (ast.Name, ast.Attribute, ast.Subscript)):
+        if (read is not node or isinstance(read.ctx, ast.Load)) and hidden.isdisjoint(_names(read)):
+            yield read
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}

@@ -1,0 +1,190 @@
+"""Bounded, redacted text for a live value. None of the program's code runs: no `repr`, no property."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import sys
+import types
+from itertools import islice
+from typing import Any, Iterable, Iterator
+
+from heal_guard.resolve import bases, class_attribute, instance_dict, is_a, is_known, peek, qualified_name
+from heal_runtime.redaction import REDACTED, Redactor, is_secret_name
+
+_ITEMS = 8
+_STRING = 160
+_DEPTH = 2
+
+# Types whose `repr` is short and does nothing else. Each package's own classes only.
+_PLAIN_REPR = frozenset(
+    """
+    builtins.NoneType builtins.bool builtins.float builtins.complex builtins.range
+    builtins.ellipsis builtins.NotImplementedType decimal.Decimal fractions.Fraction
+    datetime.date datetime.time datetime.datetime datetime.timedelta datetime.timezone uuid.UUID
+    pathlib.PosixPath pathlib.WindowsPath pathlib.PurePosixPath pathlib.PureWindowsPath
+    pathlib._local.PosixPath pathlib._local.WindowsPath re.Pattern re.Match
+    """.split()
+)
+_SEQUENCES: tuple[tuple[Any, str], ...] = (
+    (list, "[]"),
+    (tuple, "()"),
+    (set, "{}"),
+    (frozenset, "{}"),
+    (collections.deque, "[]"),
+    (type({}.keys()), "[]"),
+    (type({}.values()), "[]"),
+    (type({}.items()), "[]"),
+)
+
+
+def type_name(value: object) -> str:
+    name = qualified_name(type(value))
+    return name[len("builtins.") :] if name.startswith("builtins.") else name
+
+
+def attributes(value: object) -> dict[str, Any]:
+    """The data that an instance holds, in its `__dict__` and its slots."""
+    found = {k: v for k, v in islice(instance_dict(value).items(), 2000) if type(k) is str}
+    for base in bases(type(value)) if not is_a(value, type) else ():
+        for name, member in instance_dict(base).items():
+            if type(member) is types.MemberDescriptorType and not name.startswith("__"):
+                held = peek(value, name)
+                if is_known(held):
+                    found[name] = held
+    return found
+
+
+def learn_secrets(redactor: Redactor, variables: Iterable[tuple[Any, Any]]) -> None:
+    """Teach `redactor` the values under secret names, so that it finds them under other names."""
+    pending = collections.deque((name, value, 0, False) for name, value in variables)
+    for _ in range(20_000):
+        if not pending:
+            return
+        name, value, depth, secret = pending.popleft()
+        secret = secret or (type(name) is str and is_secret_name(name))
+        if type(value) in (str, bytes, bytearray):
+            if secret:
+                redactor.learn(value)
+        elif depth < 3 and type(value) not in (int, float, bool, type(None)):
+            # All that a secret container holds is secret; an object has harmless parts too.
+            inherits = secret and is_a(value, (dict, list, tuple))
+            pending.extend((k, v, depth + 1, inherits) for k, v in islice(_members(value), 100))
+
+
+def _members(value: Any) -> Iterator[tuple[Any, Any]]:
+    if is_a(value, dict):
+        return iter(list(islice(dict.items(value), 100)))
+    if is_a(value, (list, tuple)):
+        base: Any = list if is_a(value, list) else tuple
+        items = list(islice(base.__iter__(value), _ITEMS))
+        return zip(_fields(value) or [None] * _ITEMS, items)
+    if is_a(value, (types.ModuleType, types.FunctionType)):
+        return iter(())
+    return iter(attributes(value).items())
+
+
+def _fields(value: object) -> tuple[str, ...]:
+    fields = class_attribute(type(value), "_fields")
+    return fields if type(fields) is tuple else ()
+
+
+class Renderer:
+    def __init__(self, redactor: Redactor, limit: int = 400, items: int = _ITEMS) -> None:
+        self._redactor, self._limit, self._items = redactor, limit, items
+
+    def text(self, value: object, name: str = "") -> str:
+        try:
+            text = self._named(name, value, _DEPTH)
+        except Exception:  # another thread changed it meanwhile
+            text = f"<{type_name(value)}>"
+        return text if len(text) <= self._limit else text[: self._limit] + "..."
+
+    def _named(self, name: object, value: object, depth: int) -> str:
+        tells_nothing = value is None or type(value) is bool or callable(value)
+        is_empty = type(value) in (str, bytes) and not value
+        if type(name) is str and is_secret_name(name) and not (tells_nothing or is_empty):
+            if not is_a(value, types.ModuleType):
+                return REDACTED
+        return self._render(value, depth)
+
+    def _render(self, value: Any, depth: int) -> str:
+        kind = qualified_name(type(value))
+        if is_a(value, enum.Enum):
+            return f"{type(value).__name__}.{peek(value, '_name_')}"
+        if kind in _PLAIN_REPR:
+            return self._redactor.text(repr(value)[:1000])
+        if is_a(value, int):
+            bits = int.bit_length(value)
+            return int.__repr__(value) if bits <= 256 else f"<int of {bits} bits>"
+        if is_a(value, (str, bytes, bytearray)):
+            return self._string(value)
+        if is_a(value, types.ModuleType):
+            return f"<module {peek(value, '__name__')}>"
+        if is_a(value, (type, types.FunctionType, types.MethodType, types.BuiltinFunctionType)):
+            return f"<{'class' if is_a(value, type) else 'function'} {qualified_name(value)}>"
+        if is_a(value, dict):
+            pairs = islice(dict.items(value), self._items)
+            parts = (f"{self._render(k, 0)}: {self._named(k, v, depth - 1)}" for k, v in pairs)
+            return self._container(value, dict, "{}", parts, depth)
+        for base, brackets in _SEQUENCES:
+            if is_a(value, base):
+                return self._container(value, base, brackets, self._elements(value, base, depth), depth)
+        return self._array(value) or self._object(value, depth)
+
+    def _elements(self, value: Any, base: Any, depth: int) -> Iterator[str]:
+        items = list(islice(base.__iter__(value), self._items))
+        if _fields(value):
+            return (f"{n}={self._named(n, v, depth - 1)}" for n, v in zip(_fields(value), items))
+        # A pair such as ("Authorization", "...") names its second item.
+        names = [None, items[0]] if len(items) == 2 else [None] * len(items)
+        return (self._named(name, item, depth - 1) for name, item in zip(names, items))
+
+    def _string(self, value: Any) -> str:
+        base: Any = next(kind for kind in (str, bytes, bytearray) if is_a(value, kind))
+        size, shown = base.__len__(value), max(_STRING, self._limit // 2)
+        # Redact before cutting, or the start of a secret would escape its pattern.
+        head = base.__getitem__(value, slice(shown + 4000))
+        text = self._redactor.text(head if base is str else head.decode("latin-1"))[:shown]
+        quoted = repr(text if base is str else text.encode("latin-1", "replace"))
+        return quoted if size <= shown else f"{quoted}... ({size} long)"
+
+    def _container(self, value: Any, base: Any, brackets: str, parts: Iterable[str], depth: int) -> str:
+        size, name = base.__len__(value), type(value).__name__
+        if depth < 0 and size:
+            return f"<{name} of {size}>"
+        shown = list(parts)
+        if size > len(shown):
+            shown.append(f"... {size} in all")
+        inside = ", ".join(shown) + ("," if type(value) is tuple and size == 1 else "")
+        plain = type(value) in (list, tuple, dict) or (type(value) is set and size)
+        if plain or _fields(value):
+            return ("" if plain else name) + brackets[0] + inside + brackets[1]
+        return f"{name}({brackets[0]}{inside}{brackets[1]})" if size else f"{name}()"
+
+    def _array(self, value: Any) -> str | None:
+        numpy = sys.modules.get("numpy")
+        scalar, array, dtype = (peek(numpy, name) for name in ("generic", "ndarray", "dtype"))
+        if not is_known(array):
+            return None
+        if is_a(value, dtype) or (is_a(value, scalar) and type(value).__module__ == "numpy"):
+            return self._redactor.text(f"{type(value).__name__}({value})"[:1000])
+        if not is_a(value, array):
+            return None
+        plain = array.view(value, array)
+        head = self._render(plain.flat[: self._items].tolist(), 0)
+        return f"<{type(value).__name__} shape={plain.shape} dtype={plain.dtype} starts {head}>"
+
+    def _object(self, value: object, depth: int) -> str:
+        name = type_name(value)
+        if is_a(value, BaseException):
+            return f"{name}{self._render(peek(value, 'args'), depth - 1)}"
+        if depth < 1:
+            return f"<{name}>"
+        held = attributes(value)
+        if name.startswith("_io."):
+            held = {key: peek(value, key) for key in ("name", "mode", "closed")}
+            held = {key: item for key, item in held.items() if is_known(item)}
+        parts = [f" {k}={self._named(k, v, depth - 2)}" for k, v in islice(held.items(), self._items)]
+        more = f" ... {len(held)} attributes" if len(held) > self._items else ""
+        return f"<{name}{''.join(parts)}{more}>"

@@ -1,0 +1,1 @@
+"""The faces of heal-lsp: the command line, terminal prompts and the language server."""

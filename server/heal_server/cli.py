@@ -1,0 +1,103 @@
+"""The `heal-lsp` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from heal_engine.errors import UsageError
+from heal_engine.options import HEALERS
+from heal_server.console import say
+
+USAGE_ERROR = 2
+_RUN_SWITCHES = ("--yes", "--invent", "-h", "--help")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    ours, program = _split(list(sys.argv[1:] if arguments is None else arguments))
+    options = _parser().parse_args(ours)
+    options.program = program
+    try:
+        return _dispatch(options)
+    except UsageError as error:
+        say(f"error: {error}")
+        return USAGE_ERROR
+
+
+def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Cut `run`'s arguments where the program's begin. argparse would eat a `--` among those."""
+    position = 1
+    while arguments[:1] == ["run"] and position < len(arguments):
+        word = arguments[position]
+        if word == "--":
+            return arguments[:position], arguments[position + 1 :]
+        if word.startswith("-m") or not word.startswith("-"):
+            return arguments[:position], arguments[position:]
+        position += 1 if word in _RUN_SWITCHES or "=" in word else 2
+    return arguments, []
+
+
+def _dispatch(options: argparse.Namespace) -> int:
+    # Each command imports its own libraries, so that `run` starts quickly.
+    if options.command == "run":
+        from heal_server.run_command import run
+
+        return run(options)
+    if options.command == "demo":
+        from heal_server.demo import run_demo
+
+        return run_demo(options.keep)
+    if options.command == "dap":
+        from heal_server.dap_command import serve_dap
+
+        return serve_dap()
+    from heal_server.lsp import serve_lsp
+
+    return serve_lsp()
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"heal-lsp {version('heal-lsp')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="heal-lsp", description="Pause a Python crash, repair the live state, and continue."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="heal a bundled job that dies near its end")
+    demo.add_argument("--keep", type=Path, metavar="DIR", help="run it in DIR, and leave its files there")
+
+    run = commands.add_parser(
+        "run",
+        help="run a program, and heal its crashes",
+        usage="heal-lsp run [options] (SCRIPT | -m MODULE) [ARG ...]",
+        allow_abbrev=False,
+    )
+    add = run.add_argument
+    add("--python", metavar="PATH", help="the program's interpreter (default: the active venv, ./.venv, then PATH)")
+    add(
+        "--scope",
+        action="append",
+        default=[],
+        metavar="X",
+        help="folder or import name that may be healed; repeatable (default: the project, less its venvs)",
+    )
+    add("--healer", choices=HEALERS, help="default: auto, which is llm if a model is set, else builtin")
+    add("--heal", type=Path, metavar="FILE", help="use this heal instead of a healer")
+    add("--model", metavar="M", help="the model's name; also OPENAI_MODEL")
+    add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")
+    add("--yes", action="store_true", help="ask nothing: apply the best heal that the policy permits")
+    add("--invent", action="store_true", help="let --yes apply a heal that invents a value")
+    add("--report", type=Path, metavar="FILE", help="write the report as JSON")
+
+    commands.add_parser("dap", help="debug adapter on stdio, in front of debugpy")
+    serve = commands.add_parser("serve", help="language server on stdio")
+    serve.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)  # clients add it
+    return parser

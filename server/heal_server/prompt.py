@@ -1,0 +1,95 @@
+"""Ask the user about a heal, at the terminal."""
+
+from heal_engine import wording
+from heal_engine.deciding import Decision, Proposal
+from heal_engine.heal import MARK_WORDS
+from heal_engine.messages import Crash
+from heal_engine.paused import Paused
+from heal_server.terminal import Terminal
+
+_SHOWN_VALUES = 8
+_CHOICES = {
+    "a": "apply",
+    "m": "apply to matching crashes",
+    "n": "next",
+    "e": "edit",
+    "r": "let it raise",
+}
+_SPELT_OUT = {"apply": "a", "y": "a", "yes": "a", "matching": "m", "next": "n", "edit": "e", "raise": "r"}
+
+
+class TerminalDecider:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+
+    def objects(self, crash: Crash) -> str | None:
+        write = self._terminal.write
+        write("")
+        thread = "" if crash.thread == "MainThread" else f", thread {crash.thread}"
+        write(f"heal-lsp: paused at {crash.site}, in {crash.statement.function}{thread}", "bold")
+        write(_indented(crash.statement.text, "    "))
+        write(crash.headline, "error")
+        if crash.raised_at != crash.site:
+            write(f"  raised at {crash.raised_at}", "dim")
+        if crash.may_be_handled:
+            write("  This error may be handled later, by whoever asks for the result.", "caution")
+        for name, text in _values(crash):
+            write(f"  {name} = {text}")
+        return None
+
+    def tell(self, crash: Crash, news: str) -> None:
+        self._terminal.write(f"heal-lsp: {news}", "dim")
+
+    def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
+        terminal = self._terminal
+        terminal.write("")
+        if isinstance(proposal, str):
+            terminal.write(f"No suggestion: {proposal}. The program is still paused.", "caution")
+            keys, default, code = "er", None, "retry()"
+        else:
+            self._show(proposal, crash)
+            keys, default, code = "amner", "a", proposal.heal.code
+        menu = "  ".join(f"[{key}] {_CHOICES[key]}" for key in keys)
+        terminal.discard_typeahead()
+        while True:
+            answer = terminal.ask(f"{menu}\n{f'[{default}] ' if default else ''}> ", paused.is_gone)
+            if answer is None:
+                terminal.write("")
+                return Decision("decline", reason="the prompt was interrupted")
+            word = answer.strip().lower()
+            key = _SPELT_OUT.get(word, word) or default
+            if key is None or key not in list(keys):
+                terminal.write(f"Type one of {', '.join(keys)}, then Enter.", "caution")
+            elif key != "e":
+                return _DECISIONS[key]
+            elif edited := terminal.edit(code, paused.is_gone):
+                return Decision("edit", code=edited)
+
+    def _show(self, proposal: Proposal, crash: Crash) -> None:
+        write, heal = self._terminal.write, proposal.heal
+        write(f"Heal, from {heal.healer}" + ("" if heal.passes_on else f" ({MARK_WORDS[heal.mark]})"), "bold")
+        write(_indented(heal.code, "    "), "heal")
+        write(f"  Reason: {heal.reason}")
+        write(f"  Then it {wording.resumes(heal, crash)}.")
+        for caution in wording.cautions(heal, crash):
+            write(f"  Caution: {caution}.", "caution")
+
+
+_DECISIONS = {
+    "a": Decision("apply"),
+    "m": Decision("apply", reuse=True),
+    "n": Decision("next"),
+    "r": Decision("decline"),
+}
+
+
+def _values(crash: Crash) -> list[tuple[str, str]]:
+    known = [each for each in crash.operands if each.value.state == "known" and not each.value.is_callable]
+    shown = {each.expression: each.value.text for each in known if each.value.type != "module"}
+    own = next(frame for frame in crash.stack if frame.number == 0)
+    others = own.values if own.function != "<module>" or not shown else {}
+    return list({**shown, **others}.items())[:_SHOWN_VALUES]
+
+
+def _indented(text: str, indent: str) -> str:
+    return "\n".join(indent + line for line in text.splitlines())

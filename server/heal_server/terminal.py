@@ -1,0 +1,88 @@
+"""The controlling terminal. Prompts never touch the program's stdin or stdout."""
+
+import os
+import select
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from heal_engine.errors import UsageError
+from heal_engine.project import read_text
+from heal_server.console import printable
+
+_STYLES = {"error": "1;31", "heal": "32", "caution": "33", "dim": "2", "bold": "1"}
+
+
+class Terminal:
+    def __init__(self, reading: int, writing: int) -> None:
+        self._reading, self._writing = reading, writing
+        self._colours = os.name != "nt" and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+    @classmethod
+    def open(cls) -> "Terminal | None":
+        names = ("CONIN$", "CONOUT$") if os.name == "nt" else ("/dev/tty", "/dev/tty")
+        try:
+            return cls(os.open(names[0], os.O_RDONLY), os.open(names[1], os.O_WRONLY))
+        except OSError:
+            return None
+
+    def write(self, text: str, style: str | None = None, end: str = "\n") -> None:
+        text = printable(text)
+        if style and self._colours:
+            text = f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
+        try:
+            with open(self._writing, "wb", closefd=False) as screen:
+                screen.write((text + end).encode("utf-8", "replace"))
+        except OSError:
+            pass  # it has hung up, and the next read says so
+
+    def discard_typeahead(self) -> None:
+        """An Enter pressed hours ago is no answer to a question that is asked now."""
+        if os.name != "nt":
+            import termios
+
+            try:
+                termios.tcflush(self._reading, termios.TCIFLUSH)
+            except termios.error:
+                pass
+
+    def ask(self, prompt: str, abandoned: Callable[[], bool]) -> str | None:
+        """One line, or None if the terminal closes or the question is `abandoned`."""
+        self.write(prompt, "bold", end="")
+        line = b""
+        try:
+            while not line.endswith((b"\n", b"\r")):
+                while os.name != "nt" and not select.select([self._reading], [], [], 0.1)[0]:
+                    if abandoned():
+                        return None
+                typed = os.read(self._reading, 4096)
+                if not typed:
+                    return None
+                line += typed
+        except OSError:
+            return None
+        return line.decode("utf-8", "replace").rstrip("\r\n")
+
+    def edit(self, text: str, abandoned: Callable[[], bool]) -> str | None:
+        """Let the user change `text`: in their editor if they have set one, else line by line."""
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+        if editor:
+            try:
+                return self._edit_in(editor, text)
+            except (OSError, ValueError, UsageError, subprocess.CalledProcessError) as error:
+                self.write(f"The editor did not work: {error}", "caution")
+        self.write("Type the heal, then an empty line.", "dim")
+        lines = []
+        while line := self.ask("heal> ", abandoned):
+            lines.append(line)
+        return "\n".join(lines) or None
+
+    def _edit_in(self, editor: str, text: str) -> str | None:
+        with tempfile.TemporaryDirectory(prefix="heal-lsp-") as folder:
+            path = Path(folder, "heal.py")
+            path.write_text(text + "\n", encoding="utf-8")
+            command = [*shlex.split(editor), str(path)]
+            subprocess.run(command, stdin=self._reading, stdout=self._writing, check=True)
+            return read_text(path).strip("\n").rstrip() or None
