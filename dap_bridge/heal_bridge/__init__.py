@@ -1,0 +1,1 @@
+"""A DAP proxy in front of debugpy, in which a crash is one exception stop that can be healed."""

@@ -38,7 +38,7 @@ class Decider(Protocol):
     def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
         """When the healer has nothing more, `proposal` is the reason why."""
 
-    def tell(self, crash: Crash, news: str) -> None: ...
+    def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None: ...
 
 
 class Unattended:
@@ -59,7 +59,7 @@ class Unattended:
             return Decision("next", reason="it invents a value, which needs --invent")
         return Decision("apply", reuse=True, keep_loops=True, tries=1)
 
-    def tell(self, crash: Crash, news: str) -> None:
+    def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
         self._say(f"{crash.site}: {crash.error}: {news}")
 
 

@@ -29,6 +29,7 @@ class Value(BaseModel):
     is_iterator: bool = False
     keys: list[str] = []  # each as Python source
     attributes: list[str] = []
+    held_attributes: list[str] = []  # those of the instance itself
     definitions: list[Definition] = []  # of a function; of a class, or a value's, and its bases
 
 
@@ -80,6 +81,10 @@ class Reply(BaseModel):
     value: Value | None = None
 
 
+class Redacted(BaseModel):
+    text: str
+
+
 class FailedHeal(Reply):
     code: str
 
@@ -93,6 +98,7 @@ class Crash(Summary):
     endings: dict[Ending, str | None]  # why each cannot be honoured, or None if it can
     retry_cautions: list[str]
     operands: list[Operand]
+    global_names: list[str]
     stack: list[Frame]  # innermost first
     has_caller_in_scope: bool
     left_a_loop: bool  # on its way here the error ended a loop that was in scope

@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from heal_engine.heal import Heal
-from heal_engine.messages import Crash, Reply
+from heal_engine.messages import Crash, Redacted, Reply
 from heal_runtime.link import Connection, LinkClosed, Message
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,12 +21,17 @@ class Paused:
         self._connection = connection
         self._lock = threading.Lock()
         self.over = False
+        self.cancelled = threading.Event()  # the user has stopped waiting; the program stays paused
 
     def describe(self) -> Crash:
         return self._ask(Crash, {"type": "describe"})
 
     def inspect(self, expression: str, frame: int = 0) -> Reply:
         return self._ask(Reply, {"type": "inspect", "code": expression, "frame": frame})
+
+    def redact(self, text: str) -> str:
+        """Take out secrets, including values that only the program knows to be secret."""
+        return self._ask(Redacted, {"type": "redact", "text": text}).text
 
     def check(self, heal: Heal) -> Reply:
         return self._ask(Reply, {"type": "check", "code": heal.code})
@@ -53,6 +58,10 @@ class Paused:
             finally:
                 self._lock.release()
         return self.over
+
+    def is_abandoned(self) -> bool:
+        """Whether there is no more point in working on a heal."""
+        return self.cancelled.is_set() or self.is_gone()
 
     def close(self) -> None:
         self.over = True

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator
-from functools import partial
 
 from heal_engine import wording
 from heal_engine.deciding import Decider, Decision, Proposal
@@ -32,8 +31,7 @@ class Engine:
         """Returns the reply to the heal that ended the pause, if one did."""
         with self._one_at_a_time:
             try:
-                crash = paused.describe()
-                return self._handle(Turn(paused, crash, partial(self._decider.tell, crash)))
+                return self._handle(Turn(paused, paused.describe(), self._decider))
             except CrashGone:
                 return None
 
@@ -126,4 +124,4 @@ def _one_line(heal: Heal) -> str:
 def _tell_failure(turn: Turn, reply: Reply) -> None:
     lasting = f". This cannot be undone: {', '.join(reply.lasting)}" if reply.lasting else ""
     verb = "was refused" if reply.status == "refused" else "failed"
-    turn.tell(f"the heal {verb}: {reply.reason}{lasting}")
+    turn.tell(f"the heal {verb}: {reply.reason}{lasting}", is_warning=True)

@@ -42,13 +42,13 @@ class Project:
             raise UsageError(str(error)) from None
 
 
-def find_python(given: str | None) -> str:
+def find_python(given: str | None, folder: str = ".") -> str:
     if given:
         found = shutil.which(given)
         if found is None:
             raise UsageError(f"--python: there is no program {given!r}")
         return os.path.abspath(found)
-    folders = [os.environ.get("VIRTUAL_ENV"), ".venv"]
+    folders = [os.environ.get("VIRTUAL_ENV"), os.path.join(folder, ".venv")]
     candidates = [os.path.join(f, "Scripts" if os.name == "nt" else "bin", "python") for f in folders if f]
     for candidate in [*candidates, "python", "python3"]:
         if found := shutil.which(candidate):

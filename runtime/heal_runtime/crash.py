@@ -2,6 +2,7 @@
 
     describe                                    -> the description
     inspect {code, frame}                       -> {status, value | reason, violations}
+    redact {text}                               -> {text}
     check {code}                                -> {status, reason, violations}
     apply {code, reuse, keep_loops, tries}      -> {status, reason, violations, lasting, jump}
     decline                                     -> {status}
@@ -9,6 +10,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import asdict
 from typing import Any
 
@@ -45,12 +47,17 @@ class Crash:
     def summary(self) -> Message:
         return {"id": self.episode.id, "may_be_handled": self.in_doubt, **describe.summarize(self.spot, self.error)}
 
+    def introduction(self) -> Message:
+        return {"key": self.key, "path": os.path.abspath(self.spot.source.path), "crash": self.summary()}
+
     def handle(self, message: Message) -> Message:
         kind = message.get("type")
         if kind == "describe":
             return self._describe()
         if kind == "inspect":
             return self._inspect(message["code"], message.get("frame", 0))
+        if kind == "redact":
+            return {"text": self.redactor.text(message["text"])}
         if kind == "check":
             return self._reply(self._check(message["code"]) or Outcome("ok"))
         if kind == "apply":

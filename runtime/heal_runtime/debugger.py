@@ -56,14 +56,14 @@ def serve(crash: Crash, link: Connection) -> None:
 
 def serve_one() -> None:
     crash, link = _stopped[get_ident()]
-    link.send(crash.handle(link.receive()))
+    link.send(crash.handle(link.request({"event": "ready"})))
 
 
 def classify_stop(exception: Any, as_raised: bool) -> str:
     """For the bridge: `crash:KEY`, `repeat` for a stop that our pause stands for, or `other`."""
     if get_ident() in _stopped:
         return "crash:" + _stopped[get_ident()][0].key
-    _, error, entry = exception
+    _, error, entry = exception or (None, None, None)
     is_repeat = entry is not None and _repeats_pause[0](entry.tb_frame, error, as_raised)
     return "repeat" if is_repeat else "other"
 

@@ -131,6 +131,7 @@ def describe(spot: Spot, error: BaseException, stack: list[StackEntry], redactor
             for text in [_spell(node)]
             if text is not None
         ],
+        "global_names": [name for name in list(spot.frame.f_globals) if type(name) is str][:_MEMBERS],
         "stack": [_frame(e, renderer, e.number in shown[:_FRAMES_WITH_VALUES]) for e in stack],
         "has_caller_in_scope": next(callers, None) is not None,
     }
@@ -151,6 +152,7 @@ def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
         "is_iterator": iterators.is_iterator(value),
         "keys": [renderer.text(key) for key in list(keys) if type(key) in (str, int, bytes)],
         "attributes": sorted(n for n in held | inherited if type(n) is str and not n.startswith("__"))[:_MEMBERS],
+        "held_attributes": sorted(held)[:_MEMBERS],
         "definitions": _definitions(value if is_code else type(value)),
     }
 

@@ -108,7 +108,7 @@ class Hook:
         if self._config.debugging and not debugger.is_attached():
             return
         try:
-            link = self._config.link.connect({"event": "paused", "key": crash.key, "crash": crash.summary()})
+            link = self._config.link.connect({"event": "paused", **crash.introduction()})
         except LinkClosed:
             say_once("its link is gone, so the program's error goes on")
             return

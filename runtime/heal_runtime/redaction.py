@@ -78,7 +78,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):
-            text = text.replace(secret, REDACTED)
+            text = text.replace(secret, REDACTED + "\n" * secret.count("\n"))
         text = re.sub("|".join(_SHAPES), _blank_lines, text)
         text = re.sub(_URL_PASSWORD, r"\1" + REDACTED, text)
         text = re.sub(_QUOTED_VALUE, lambda match: self._named(match, 4), text)

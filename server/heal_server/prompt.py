@@ -37,8 +37,8 @@ class TerminalDecider:
             write(f"  {name} = {text}")
         return None
 
-    def tell(self, crash: Crash, news: str) -> None:
-        self._terminal.write(f"heal-lsp: {news}", "dim")
+    def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
+        self._terminal.write(f"heal-lsp: {news}", "caution" if is_warning else "dim")
 
     def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
         terminal = self._terminal

@@ -1,9 +1,10 @@
 """Healers: whatever suggests heals for a paused crash."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from heal_engine.deciding import Decider
 from heal_engine.heal import Heal
 from heal_engine.messages import Crash
 from heal_engine.paused import Paused
@@ -23,9 +24,12 @@ class Turn:
 
     paused: Paused
     crash: Crash
-    tell: Callable[[str], None]  # news for the user
+    decider: Decider
     # Each heal that was refused, failed or not wanted, with the reason. It grows between suggestions.
     rejections: list[tuple[str, str]] = field(default_factory=list)
+
+    def tell(self, news: str, is_warning: bool = False) -> None:
+        self.decider.tell(self.crash, news, is_warning)
 
     def has_rejected(self, code: str) -> bool:
         return any(code.strip() == rejected.strip() for rejected, _ in self.rejections)

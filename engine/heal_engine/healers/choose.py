@@ -32,5 +32,5 @@ class _Fallback:
         except GaveUp as error:
             if error.deliberate:
                 raise
-            turn.tell(f"{error}; trying the built-in rules")
+            turn.tell(f"{error}; trying the built-in rules", is_warning=True)
             yield from self._second.suggest(turn)

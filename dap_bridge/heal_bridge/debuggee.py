@@ -1,0 +1,95 @@
+"""The launched program and its children, as the bridge knows them."""
+
+import os
+import secrets
+import threading
+from collections.abc import Callable
+
+from heal_bridge.relay import Relay
+from heal_runtime.config import RunConfig, cache_folder
+from heal_runtime.link import Connection, LinkClosed, Message
+from heal_runtime.listener import Listener
+from heal_runtime.scope import project_root, scope_from
+
+_ARRIVAL_SECONDS = 5.0
+
+
+class LaunchError(Exception):
+    pass
+
+
+class Debuggee:
+    def __init__(self, find_python: Callable[[str], str | None]) -> None:
+        self._find_python = find_python
+        self._relays: dict[str, Relay] = {}
+        self._arrived = threading.Condition()
+        self._offer: Message = {"run": secrets.token_hex(8)}
+        self._healed = 0
+        self._listener = Listener(self._on_hello)
+
+    def instrumented(self, launch: Message) -> Message:
+        """The launch configuration, changed so that the program starts with the runtime in it."""
+        launch = dict(launch)
+        named, environment = launch.pop("healScope", None) or [], launch.get("env") or {}
+        named = [named] if isinstance(named, str) else named
+        if not isinstance(named, list) or not all(isinstance(each, str) for each in named):
+            raise LaunchError('"healScope" must be a list of folders and import names')
+        if not isinstance(environment, dict):
+            raise LaunchError('"env" must be an object')
+        program = launch.get("program") if isinstance(launch.get("program"), str) else None
+        folder = os.path.abspath(str(launch.get("cwd") or os.path.dirname(program or "") or "."))
+        root = project_root(folder)
+        try:
+            scope = scope_from(named, folder if named else root, program and os.path.join(folder, program))
+        except ValueError as error:
+            raise LaunchError(f'"healScope": {error}') from None
+        if not (launch.get("python") or launch.get("pythonPath")) and (python := self._find_python(root)):
+            launch["python"] = python
+        if not launch.get("noDebug"):
+            config = RunConfig(self._listener.endpoint, scope, cache_folder(), debugging=True)
+            launch["env"] = {**environment, **config.environment({**os.environ, **environment})}
+            # A package that may be healed must show in the stack, even under `justMyCode`.
+            shown = [{"module": name, "include": True} for name in scope.names]
+            launch["rules"] = [*(launch.get("rules") or []), *shown]
+        self._offer["project"] = root
+        return launch
+
+    def relay(self, key: str) -> Relay | None:
+        with self._arrived:
+            self._arrived.wait_for(lambda: key in self._relays, _ARRIVAL_SECONDS)
+            return self._relays.get(key)
+
+    def relays(self) -> list[Relay]:
+        with self._arrived:
+            return list(self._relays.values())
+
+    def healed(self) -> int:
+        """How many crashes were healed so far, counting the news that is still on its way."""
+        try:
+            link = self._listener.endpoint.connect({"event": "catch up"})
+            try:
+                link.receive()
+            finally:
+                link.close()
+        except LinkClosed:
+            pass
+        return self._healed
+
+    def close(self) -> None:
+        self._listener.close()
+
+    def _count_heal(self) -> None:
+        with self._arrived:
+            self._healed += 1
+
+    def _on_hello(self, hello: Message, link: Connection) -> None:
+        if hello.get("event") != "paused":
+            if hello.get("status") == "healed":
+                self._count_heal()
+            link.close()
+            return
+        offer = {**self._offer, "places": [hello["path"], self._offer["project"]]}
+        with self._arrived:
+            self._relays = {key: relay for key, relay in self._relays.items() if not relay.over}
+            self._relays[hello["key"]] = Relay(hello, link, offer, self._count_heal)
+            self._arrived.notify_all()

@@ -1,0 +1,144 @@
+"""Carry messages between a crash that is stopped in the debugger and the language server."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from heal_bridge import servers
+from heal_runtime.link import Connection, LinkClosed, Message
+
+_LOOK_AGAIN_SECONDS = 0.3
+_ENDING = ("apply", "decline")
+
+
+class Debugger(Protocol):
+    def serve_one(self, frame_id: int) -> None: ...
+
+    def resume(self, thread_id: int) -> None: ...
+
+    def say(self, text: str) -> None: ...
+
+
+class Stop(NamedTuple):
+    debugger: Debugger
+    thread_id: int
+    frame_id: int
+
+
+class Relay:
+    """The runtime always asks for its next message, so it cannot get one at the wrong moment."""
+
+    def __init__(self, hello: Message, link: Connection, offer: Message, on_healed: Callable[[], None]) -> None:
+        self._link, self._on_healed = link, on_healed
+        self._hello = {**hello, **offer}
+        self._changed = threading.Condition()
+        self.stop: Stop | None = None
+        self.over = False
+        self._offered = self._released = False
+        self._waiting: Message | None = None  # for the runtime to ask for
+        self._reply: Message | None = None
+        self._server: Connection | None = None
+        self._last_debugger: Debugger | None = None
+        threading.Thread(target=self._answer_runtime, daemon=True).start()
+
+    def stopped(self, stop: Stop) -> None:
+        with self._changed:
+            self.stop, self._last_debugger = stop, stop.debugger
+            self._changed.notify_all()
+            if not self._offered:
+                self._offered = True
+                threading.Thread(target=self._offer, args=(stop.debugger,), daemon=True).start()
+
+    def release(self) -> None:
+        """The user is continuing without a heal."""
+        self._released = True
+
+    def _answer_runtime(self) -> None:
+        try:
+            while True:
+                resumed = self._link.receive().get("event") == "resumed"
+                message, is_servers = self._next_message(resumed)
+                reply = self._link.request(message)
+                if is_servers:
+                    with self._changed:
+                        self._reply = reply
+                        self._changed.notify_all()
+                if reply.get("status") == "healed":
+                    self._announce(message)
+                if reply.get("status") in ("healed", "passed", "declined"):
+                    return
+        except LinkClosed:
+            pass
+        finally:
+            self._link.close()
+            with self._changed:
+                self.over, self.stop = True, None
+                self._changed.notify_all()
+                if self._server is not None and self._reply is None:
+                    self._server.close()
+
+    def _next_message(self, resumed: bool) -> tuple[Message, bool]:
+        with self._changed:
+            if resumed:
+                self.stop = None
+            if resumed and self._released:
+                return {"type": "decline"}, False
+            message = self._waiting
+            if message is None or (message.get("type") in _ENDING and not resumed):
+                # The thread was let go along with another. It stops again after this.
+                return {"type": "check", "code": "pass"}, False
+            self._waiting = None
+            return message, True
+
+    def _announce(self, message: Message) -> None:
+        self._on_healed()
+        crash, code = self._hello["crash"], "; ".join(message["code"].strip().splitlines())
+        if self._last_debugger is not None:
+            self._last_debugger.say(f"{crash['site']}: {crash['error']}: healed by `{code}`")
+
+    def _offer(self, debugger: Debugger) -> None:
+        """Keep the crash before a server for as long as it lasts, even if the server restarts."""
+        has_explained = False
+        while not self.over:
+            self._server = servers.connect(self._hello["places"], self._hello)
+            if self._server is not None:
+                self._serve(self._server)
+            elif not has_explained:
+                has_explained = True
+                debugger.say(
+                    "paused, but no language server is running for this workspace. "
+                    "Start `heal-lsp serve` in your editor to heal the crash, or Continue to let it raise."
+                )
+            with self._changed:
+                self._changed.wait_for(lambda: self.over, _LOOK_AGAIN_SECONDS)
+
+    def _serve(self, server: Connection) -> None:
+        try:
+            while not self.over and (reply := self._ask(server.receive())) is not None:
+                server.send(reply)
+                with self._changed:
+                    self._reply = None
+        except LinkClosed:
+            pass
+        finally:
+            self._reply = None
+            server.close()
+
+    def _ask(self, message: Message) -> Message | None:
+        with self._changed:
+            self._waiting = message
+        while True:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._reply is not None or self.over or (self._waiting and self.stop)
+                )
+                if self._reply is not None or self.over:
+                    return self._reply
+                stop = self.stop
+            assert stop is not None
+            if message.get("type") in _ENDING:
+                stop.debugger.resume(stop.thread_id)
+            else:
+                stop.debugger.serve_one(stop.frame_id)
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting is None or self.stop is not stop, 5)

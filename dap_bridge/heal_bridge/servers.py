@@ -1,0 +1,61 @@
+"""How a bridge finds the language server of its workspace: a file for each, private to the user."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from heal_runtime.config import cache_folder
+from heal_runtime.link import Connection, Endpoint, LinkClosed, Message
+
+
+def _folder() -> Path:
+    return Path(cache_folder(), "servers")
+
+
+class Registration:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._path = _folder() / f"{os.getpid()}.json"
+
+    def publish(self, roots: list[str]) -> None:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        partial = self._path.with_suffix(".partial")
+        record = {"roots": [os.path.realpath(root) for root in roots], "link": asdict(self._endpoint)}
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
+            json.dump(record, file)
+        partial.replace(self._path)
+
+    def withdraw(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+
+def connect(places: list[str], hello: Message) -> Connection | None:
+    """Reach the server whose workspace best covers the first of `places` that any covers."""
+    real = [Path(place).resolve() for place in places]
+    for _, path, endpoint in sorted(_candidates(real), key=lambda each: each[0], reverse=True):
+        try:
+            return endpoint.connect(hello)
+        except LinkClosed:
+            if isinstance(endpoint.address, str) and not os.path.exists(endpoint.address):
+                path.unlink(missing_ok=True)
+    return None
+
+
+def _candidates(places: list[Path]) -> Iterator[tuple[tuple[int, int, float], Path, Endpoint]]:
+    for path in _folder().glob("*.json"):
+        try:
+            record = json.loads(path.read_bytes())
+            endpoint, age = Endpoint(**record["link"]), path.stat().st_mtime
+            fits = [
+                (-order, len(root))
+                for order, place in enumerate(places)
+                for root in record["roots"]
+                if place.is_relative_to(root)
+            ]
+            # A server that was started on a single file has no workspace, and takes what is left.
+            if fits or not record["roots"]:
+                yield (*max(fits, default=(-len(places), 0)), age), path, endpoint
+        except (OSError, ValueError, KeyError, TypeError):
+            continue

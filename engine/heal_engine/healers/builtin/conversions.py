@@ -1,0 +1,136 @@
+"""Rules that turn an operand into the type that the statement needs."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from heal_engine.heal import Mark
+from heal_engine.healers.builtin.scene import Repair, Scene, parts_of
+
+
+class Conversion(NamedTuple):
+    """`{0}` stands for the operand."""
+
+    replacement: str
+    reason: str
+    provided: str | None = None
+    mark: Mark = "derived"
+    lasting: bool = True
+    makes: str = ""  # a word in the error's message that asks for this type
+
+
+_NUMBERS = ("int", "float", "decimal.Decimal", "fractions.Fraction")
+_CURRENCY = "$€£¥₹"
+
+# The first that works is taken, so the narrowest comes first.
+_TO_NUMBER = (
+    Conversion("int({0})", "is a whole number written as text", makes="int"),
+    Conversion("float({0})", "is a number written as text", "{0}.strip()[-1:].isdigit()", makes="number"),
+)
+# Text that `int` or `float` rejected. "1,234" could be either of two numbers, so it is a guess.
+_NUMBER_SPELLINGS = (
+    Conversion(
+        "{0}.replace(',', '.')",
+        "has a decimal comma",
+        "{0}.count(',') == 1 and '.' not in {0} and len({0}.strip().split(',')[1]) != 3",
+    ),
+    Conversion(
+        "{0}.replace(',', '')",
+        "has commas between its thousands",
+        "({0}.count(',') > 1 or '.' in {0}.split(',')[-1]) "
+        "and all(len(part) == 3 for part in {0}.strip().split('.')[0].split(',')[1:])",
+    ),
+    Conversion(f"{{0}}.strip().strip({_CURRENCY!r})", "has a currency sign"),
+    Conversion("{0}.strip().split('.')[0]", "is a whole number with a decimal point", "not {0}.strip().split('.', 1)[1].strip('0')"),
+    Conversion("{0}.replace(',', '')", "may have a comma between its thousands, or a decimal comma", mark="inventing"),
+    Conversion("'0'", "is not a number, so count it as zero", mark="inventing"),
+)
+_BY_TYPE = {
+    "str": (Conversion("{0}.encode()", "is text where bytes are needed", lasting=False, makes="bytes"),),
+    "bytes": (Conversion("{0}.decode()", "is bytes where text is needed", makes="str"),),
+    "float": (Conversion("int({0})", "is a whole number held as a float", "{0}.is_integer()", makes="int"),),
+    "list": (
+        Conversion("tuple({0})", "is a list where a tuple is needed", lasting=False, makes="hashable"),
+        Conversion(
+            "[float(each) if isinstance(each, str) else each for each in {0}]",
+            "holds numbers written as text",
+            "any(isinstance(each, (int, float)) for each in {0})",
+            lasting=False,
+        ),
+        Conversion("[str(each) for each in {0}]", "holds items that are not text", "None not in {0}", lasting=False),
+    ),
+    "tuple": (Conversion("list({0})", "is a tuple where a list is needed", makes="list"),),
+    **{
+        view: (Conversion("list({0})", "is a view where a list is needed", lasting=False, makes="list"),)
+        for view in ("dict_keys", "dict_values", "dict_items", "range")
+    },
+    "NoneType": tuple(
+        Conversion(empty, f"is None, so take it as {empty}", mark="inventing") for empty in ("0", "''", "[]", "{{}}")
+    ),
+}
+_TO_TEXT = Conversion("str({0})", "is not text, and text is needed", lasting=False, makes="str")
+
+
+def repairs(scene: Scene) -> Iterator[Repair]:
+    kinds = set(scene.crash.error_types)
+    culprit = scene.culprit
+    if isinstance(culprit, ast.Call) and "ValueError" in kinds:
+        if ast.unparse(culprit.func) in ("int", "float") and len(culprit.args) == 1:
+            yield from (_repair(culprit.args[0], each) for each in _NUMBER_SPELLINGS)
+    elif culprit is not None and "ZeroDivisionError" in kinds:
+        yield Repair(culprit, "0", "The divisor is zero, so take the result as zero.", "inventing", lasting=False)
+    elif kinds & {"TypeError", "AttributeError"}:
+        yield from _retypings(scene)
+
+
+def _retypings(scene: Scene) -> Iterator[Repair]:
+    failed = scene.culprit or scene.expression
+    if isinstance(failed, ast.Call):
+        # The callee is not the operand, except for the object that a method is called on.
+        operands = [part for part in parts_of(failed) if part is not failed.func]
+    else:
+        operands = parts_of(failed) or [failed]
+    values = [(node, value) for node in operands if (value := scene.value(node))]
+    has_number = any(value.type in _NUMBERS for _, value in values)
+    # `label + count` could be a sum or a caption: a string literal beside it says which.
+    is_caption = any(isinstance(node, ast.Constant | ast.JoinedStr) and value.type == "str" for node, value in values)
+    has_numeric_text = any(
+        value.type == "str" and scene.value(f"float({ast.unparse(node)})") for node, value in values
+    )
+    for node, value in values:
+        if isinstance(node, ast.Constant):
+            continue
+        conversions = list(_BY_TYPE.get(value.type, ()))
+        if value.type == "str":
+            exact = [each for other, each in values if each.type == "decimal.Decimal" for each in [_like(other)]]
+            conversions[:0] = exact or _TO_NUMBER
+        elif value.type in _NUMBERS or value.type.startswith("pathlib."):
+            # Text that should have been a number, like "n/a", must not turn a sum into a join.
+            is_arithmetic = isinstance(failed, ast.BinOp | ast.Compare) and has_number
+            if is_caption or not (is_arithmetic or has_numeric_text):
+                conversions.append(_TO_TEXT)
+        for conversion in conversions:
+            # With no way to try the statement, go only by what the error itself asks for.
+            named = value.type.rpartition(".")[2] in scene.crash.message
+            if scene.culprit or (named and conversion.makes and conversion.makes in scene.crash.message):
+                if not (conversion in _TO_NUMBER and is_caption):
+                    yield _repair(node, conversion)
+
+
+def _like(other: ast.expr) -> Conversion:
+    spelt = ast.unparse(other).replace("{", "{{").replace("}", "}}")
+    return Conversion(f"type({spelt})({{0}})", "is a number written as text")
+
+
+def _repair(node: ast.expr, conversion: Conversion) -> Repair:
+    source = ast.unparse(node)
+    is_atom = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+    operand = source if is_atom else f"({source})"
+    return Repair(
+        node,
+        conversion.replacement.format(operand),
+        f"`{source}` {conversion.reason.replace('{{}}', '{}')}.",
+        conversion.mark,
+        conversion.provided and conversion.provided.format(operand),
+        conversion.lasting,
+    )

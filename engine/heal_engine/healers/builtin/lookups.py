@@ -1,0 +1,118 @@
+"""Rules for a key, attribute or name that is not there."""
+
+import ast
+import builtins
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+
+from heal_engine.heal import Mark
+from heal_engine.healers.builtin.scene import Repair, Scene
+from heal_guard.healcore.rules import HARMLESS_MODULES
+
+# For a key that comes from the data. Each holds for any other key that it happens to mend.
+_KEY_SPELLINGS = {
+    "str": (
+        ("{0}.strip()", "has white space around it"),
+        ("{0}.strip().lower()", "differs from a key only in case"),
+        ("{0}.strip().upper()", "differs from a key only in case"),
+        ("{0}.strip().title()", "differs from a key only in case"),
+        ("int({0})", "is text, and the keys are numbers"),
+    ),
+    "int": (("str({0})", "is a number, and the keys are text"),),
+    "bytes": (("{0}.decode()", "is bytes, and the keys are text"),),
+}
+
+
+def repairs(scene: Scene) -> Iterator[Repair]:
+    node, kinds = scene.culprit, scene.crash.error_types
+    if isinstance(node, ast.Subscript) and "KeyError" in kinds:
+        yield from _keys(scene, node)
+    elif isinstance(node, ast.Subscript) and "TypeError" in kinds:
+        key = node.slice.value if isinstance(node.slice, ast.Constant) else None
+        if isinstance(key, str) and key.isidentifier():
+            reason = f"`{key}` is an attribute here, not a key."
+            yield Repair(node, f"({ast.unparse(node.value)}).{key}", reason, lasting=False)
+    elif isinstance(node, ast.Attribute) and "AttributeError" in kinds:
+        yield from _attributes(scene, node)
+    elif isinstance(node, ast.Name) and "NameError" in kinds:
+        yield from _names(scene, node)
+
+
+def _keys(scene: Scene, node: ast.Subscript) -> Iterator[Repair]:
+    container, key = scene.value(node.value), scene.value(node.slice)
+    if container is None or key is None:
+        return
+    source = ast.unparse(node.slice)
+    is_literal = isinstance(node.slice, ast.Constant)
+    for spelling, why in () if is_literal else _KEY_SPELLINGS.get(key.type, ()):
+        yield Repair(node.slice, spelling.format(source), f"`{source}` {why}.")
+    wanted = _text(key.text)
+    names = [name for name in map(_text, container.keys) if name is not None]
+    for name, mark in nearest(wanted, names) if wanted is not None else ():
+        # Two values of the data that look alike, such as two surnames, need not be the same.
+        yield Repair(
+            node.slice,
+            repr(name),
+            f"There is no key {wanted!r}; the nearest is {name!r}.",
+            mark if is_literal else "inventing",
+            None if is_literal else f"{source} == {wanted!r}",
+            lasting=False,
+        )
+    if isinstance(scene.statement, ast.AugAssign) and scene.statement.target is node:
+        yield Repair(node, "0", "The key is new, so start its count at zero.", "inventing")
+    else:
+        yield Repair(node, "None", "The key is missing, so take None.", "inventing", lasting=False)
+
+
+def _attributes(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
+    owner, source = scene.value(node.value), ast.unparse(node.value)
+    if owner is None or owner.type == "NoneType":
+        return
+    if repr(node.attr) in owner.keys:
+        yield Repair(node, f"({source})[{node.attr!r}]", f"`{node.attr}` is a key here, not an attribute.", lasting=False)
+    for name, mark in nearest(node.attr, owner.attributes):
+        reason = f"There is no attribute `{node.attr}`; the nearest is `{name}`."
+        yield Repair(node, f"({source}).{name}", reason, mark, lasting=False)
+
+
+def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
+    if scene.crash.error != "NameError":
+        return  # an unbound local is spelt right, and has no value
+    if node.id in HARMLESS_MODULES:
+        yield Repair(node, node.id, f"`{node.id}` was never imported.", lasting=False, imports=f"import {node.id}")
+    known = [name for frame in scene.crash.stack if frame.number == 0 for name in frame.values]
+    for name, mark in nearest(node.id, [*known, *scene.crash.global_names, *dir(builtins)]):
+        yield Repair(node, name, f"There is no name `{node.id}`; the nearest is `{name}`.", mark, lasting=False)
+
+
+def nearest(wanted: str, names: Iterable[str]) -> Iterator[tuple[str, Mark]]:
+    """A name that is plainly the same one, respelt or mistyped; or else a guess, marked as one."""
+    others = [name for name in dict.fromkeys(names) if name != wanted]
+    same = [name for name in others if _folded(name) == _folded(wanted)]
+    same = same or [name for name in others if _is_slip(_folded(wanted), _folded(name))]
+    if len(same) == 1:
+        yield same[0], "derived"
+    else:
+        yield from ((name, "inventing") for name in difflib.get_close_matches(wanted, same or others, n=1))
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_\ufeff-]", "", name).casefold()
+
+
+def _is_slip(a: str, b: str) -> bool:
+    """One letter added, dropped or swapped with its neighbour. A changed one often means another word."""
+    if min(len(a), len(b)) < 4 or re.findall(r"\d+", a) != re.findall(r"\d+", b):
+        return False
+    short, long = sorted((a, b), key=len)
+    dropped = any(long[:n] + long[n + 1 :] == short for n in range(len(long)))
+    return dropped or any(a[:n] + a[n + 1] + a[n] + a[n + 2 :] == b for n in range(len(a) - 1))
+
+
+def _text(source: str) -> str | None:
+    try:
+        value = ast.literal_eval(source)
+    except (SyntaxError, ValueError):
+        return None
+    return value if isinstance(value, str) and "<redacted>" not in value else None

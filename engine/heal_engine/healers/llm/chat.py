@@ -1,0 +1,198 @@
+"""A conversation with the model, within its budget, in whichever dialect its server accepts."""
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any
+
+import openai
+from pydantic import BaseModel, Field, ValidationError
+
+from heal_engine.context import count_tokens
+from heal_engine.healers import GaveUp
+from heal_engine.healers.llm import actions, prompt
+from heal_engine.healers.llm.actions import Action, Unusable
+from heal_engine.healers.llm.budget import Budget
+from heal_engine.options import ModelOptions
+from heal_runtime.redaction import Redactor
+
+_REPLY_TOKENS = 2048
+_MOST_CALLS_IN_A_REPLY = 6
+_RETRY_SECONDS = (0.5, 2.0)
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: str | dict[str, Any] | None = None
+
+
+class _ToolCall(BaseModel):
+    id: str | None = None
+    function: _Function
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    total_tokens: int | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str | None  # None if it was read from plain text
+    action: Action | Unusable
+
+
+class Endpoint:
+    """Remembers, for the run, which parameters this server rejects."""
+
+    def __init__(self, model: ModelOptions) -> None:
+        # The client wants a key even for a local server that has none.
+        self.client = openai.OpenAI(base_url=model.base_url, api_key=model.api_key or "none", max_retries=0)
+        self.takes_tools = True
+        self.parameters: dict[str, Any] = {"model": model.name, "temperature": 0, "max_tokens": _REPLY_TOKENS}
+
+    def adapt(self, complaint: str) -> bool:
+        """Drop what the server complained of. False if there is nothing left to drop."""
+        complaint = complaint.lower()
+        if "max_tokens" in self.parameters and "max_tokens" in complaint and "context" not in complaint:
+            self.parameters["max_completion_tokens"] = self.parameters.pop("max_tokens")
+        elif rejected := next((n for n in ("temperature", "max_completion_tokens") if n in complaint and n in self.parameters), None):
+            del self.parameters[rejected]
+        elif self.takes_tools and ("tool" in complaint or "function" in complaint):
+            self.takes_tools = False
+        else:
+            return False
+        return True
+
+
+class Chat:
+    def __init__(
+        self, endpoint: Endpoint, budget: Budget, redactor: Redactor, opening: str, is_abandoned: Callable[[], bool]
+    ) -> None:
+        self._endpoint, self._budget, self._redactor = endpoint, budget, redactor
+        self._is_abandoned = is_abandoned
+        self._messages: list[dict[str, Any]] = [{"role": "user", "content": redactor.text(opening)}]
+        self._asked: set[str] = set()
+
+    def ask(self) -> list[Call]:
+        choice = self._complete()
+        text = choice.message.content or ""
+        made = (choice.message.tool_calls or [])[:_MOST_CALLS_IN_A_REPLY]
+        reply: dict[str, Any] = {"role": "assistant", "content": text}
+        self._messages.append(reply)
+        if not made:
+            cut_short = Unusable("Your reply was cut short. Be brief, and call one of the tools.")
+            return [Call(None, cut_short if choice.finish_reason == "length" else actions.from_text(text))]
+        calls, reply["tool_calls"] = [], []
+        for number, each in enumerate(made):
+            call_id, name, given = each.id or f"call{number}", each.function.name, each.function.arguments
+            calls.append(Call(call_id, actions.from_call(name, given)))
+            # Servers parse the history again, and fail on arguments that are not JSON.
+            action = calls[-1].action
+            arguments = "{}" if isinstance(action, Unusable) else action.model_dump_json(exclude_unset=True)
+            reply["tool_calls"].append({"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}})
+        return calls
+
+    def answer(self, call: Call, text: str) -> None:
+        left = self._budget.limits.calls - self._budget.calls
+        text = self._redactor.text(text) + ("\nYour next reply is your last." if left == 1 else "")
+        role = {"role": "user"} if call.id is None else {"role": "tool", "tool_call_id": call.id}
+        self._messages.append({**role, "content": text})
+
+    def is_repeat(self, action: Action) -> bool:
+        key = f"{type(action).__name__} {action.model_dump_json()}"
+        known = key in self._asked
+        self._asked.add(key)
+        return known
+
+    def _complete(self) -> _Choice:
+        pauses = iter(_RETRY_SECONDS)
+        while True:
+            request = self._request()
+            estimate = count_tokens(json.dumps([request["messages"], request.get("tools")]))
+            self._budget.admit(estimate)
+            try:
+                body = self._within_time(request)
+                completion = _Completion.model_validate_json(body)
+            except ValidationError:
+                problem, passing = "its answer is not a chat completion", True
+            except openai.APIStatusError as error:
+                said = self._redactor.text(_complaint(error))
+                if error.status_code in (400, 404, 422, 500, 501) and self._endpoint.adapt(said):
+                    continue
+                hint = "; check OPENAI_API_KEY" if error.status_code in (401, 403) else ""
+                problem = f"it answered {error.status_code}: {said[:300]}{hint}"
+                passing = error.status_code == 429 or error.status_code >= 500
+            except openai.OpenAIError as error:
+                problem, passing = f"it could not be reached ({error.__cause__ or error})", True
+            else:
+                reported = completion.usage.total_tokens if completion.usage else None
+                self._budget.tokens += reported or estimate + count_tokens(completion.choices[0].model_dump_json())
+                return completion.choices[0]
+            pause = next(pauses, None) if passing else None
+            if pause is None or self._budget.calls >= self._budget.limits.calls:
+                raise GaveUp(f"the model's endpoint failed: {problem}")
+            time.sleep(pause)
+            self._budget.seconds += pause
+
+    def _request(self) -> dict[str, Any]:
+        endpoint = self._endpoint
+        system = {"role": "system", "content": prompt.system(endpoint.takes_tools)}
+        if not endpoint.takes_tools:
+            return {**endpoint.parameters, "messages": [system, *map(_as_text, self._messages)]}
+        tools = [
+            {"type": "function", "function": {"name": name, "description": kind.__doc__, "parameters": actions.schema(kind)}}
+            for name, kind in actions.ACTIONS.items()
+        ]
+        return {**endpoint.parameters, "messages": [system, *self._messages], "tools": tools}
+
+    def _within_time(self, request: dict[str, Any]) -> str:
+        """The client's own time-out restarts with each byte, so the deadline is kept from outside."""
+        started, allowed = time.monotonic(), self._budget.seconds_left
+        result: Future[str] = Future()
+
+        def send() -> None:
+            try:
+                completions = self._endpoint.client.chat.completions
+                result.set_result(completions.with_raw_response.create(**request, timeout=allowed + 1).text)
+            except Exception as error:
+                result.set_exception(error)
+
+        threading.Thread(target=send, daemon=True).start()
+        try:
+            while not wait([result], timeout=0.1).done:
+                if self._is_abandoned():
+                    raise GaveUp("the request was cancelled", deliberate=True)
+                if time.monotonic() - started > allowed:
+                    raise self._budget.out_of_time()
+            return result.result()
+        finally:
+            self._budget.seconds += time.monotonic() - started
+
+
+def _as_text(message: dict[str, Any]) -> dict[str, Any]:
+    calls = [each["function"] for each in message.get("tool_calls", ())]
+    text = "\n".join([message["content"], *(f'{{"tool": "{c["name"]}", "arguments": {c["arguments"]}}}' for c in calls)])
+    return {"role": "user" if message["role"] == "tool" else message["role"], "content": text}
+
+
+def _complaint(error: openai.APIStatusError) -> str:
+    body = error.body
+    return " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error.message).split())
