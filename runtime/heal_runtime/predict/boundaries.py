@@ -35,7 +35,6 @@ _BOUNDARIES = (
     Boundary("unittest.loader", ("_find_test_path",), answers=("SkipTest",)),
     Boundary("threading", ("_bootstrap_inner",)),
     Boundary("multiprocessing.process", ("_bootstrap",)),
-    Boundary("asyncio.events", ("_run",)),
     Boundary("socketserver", ("_handle_request_noblock", "process_request_thread")),
     Boundary("wsgiref.handlers", ("run",)),
     Boundary("flask.app", ("full_dispatch_request", "wsgi_app"), answers=("HTTPException",)),

@@ -6,7 +6,7 @@ import ast
 from types import FrameType, FunctionType
 from typing import Iterator
 
-from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known
+from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a
 from heal_runtime.predict.conditions import Flight
 from heal_runtime.predict.regions import position_of
 from heal_runtime.state import frames
@@ -60,21 +60,19 @@ def _is_probed(frame: FrameType, caller: FrameType) -> bool:
     name, is_getter = code.co_name, False
     if code.co_argcount and name != "__getattr__":
         owner = type(frames.FrameNames(frame)(code.co_varnames[0]))
-        member = class_attribute(owner, name)
-        is_getter = is_known(member) and not callable(member) and not is_a(member, (classmethod, staticmethod))
-        is_getter = is_getter and class_attribute(type(member), "__get__") is not MISSING
+        member = type(class_attribute(owner, name))
+        is_getter = class_attribute(member, "__set__") is not MISSING or "prop" in member.__name__.lower()
         falls_back = is_a(class_attribute(owner, "__getattr__"), FunctionType)
         if falls_back and (is_getter or name == "__getattribute__"):
             return True
-    if not is_getter and name not in _ATTRIBUTE_HOOKS and name != "<lambda>":
-        return False
-    if _operation(caller) in _ATTRIBUTE_LOADS:
+    is_hook = is_getter or name in _ATTRIBUTE_HOOKS
+    if not (is_hook or name == "<lambda>") or _operation(caller) in _ATTRIBUTE_LOADS:
         return False
     for called, call in _calls(caller):
         if called == "hasattr" or (called == "getattr" and len(call.args) == 3):
             return True
     # Native code that asks for an attribute is probing, unless the caller asked outright.
-    return name != "<lambda>" and not _mentions(caller, "getattr", "fget", "func", *_ATTRIBUTE_HOOKS)
+    return is_hook and not _mentions(caller, "getattr", "fget", "func", *_ATTRIBUTE_HOOKS)
 
 
 def _operation(frame: FrameType) -> str:

@@ -90,6 +90,9 @@ def _frames(task: Any) -> list[FrameType]:
     while is_known(awaited):
         found = [peek(awaited, name) for name in ("cr_frame", "gi_frame")]
         frames += [frame for frame in found if is_a(frame, FrameType)]
+        # Asking a running coroutine what it awaits can crash 3.12.
+        if any(peek(awaited, name) is True for name in ("cr_running", "gi_running")):
+            break
         following = [peek(awaited, name) for name in ("cr_await", "gi_yieldfrom")]
         awaited = next((each for each in following if is_known(each) and each is not None), UNKNOWN)
     return frames

@@ -27,6 +27,9 @@ def predict(start: FrameType, error: BaseException) -> Fate:
     going: Flight | Fate = Flight(type(error), error)
     frame: FrameType | None = start
     while frame is not None and isinstance(going, Flight):
+        if frame.f_code.co_name == "_run" and boundaries.frame_name(frame) == "asyncio.events._run":
+            # A callback, which the loop only reports; or a task that we could not follow.
+            return Fate.UNHANDLED if tasks.current_task() is None else Fate.UNDECIDED
         going = _through(frame, going)
         if isinstance(going, Flight) and frame.f_code.co_flags & (CO_COROUTINE | CO_GENERATOR):
             task = tasks.current_task()

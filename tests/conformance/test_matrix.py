@@ -1,0 +1,16 @@
+from support import harness, matrix
+
+
+def test_every_ending_does_what_writing_it_there_would(python, tmp_path):
+    crashing, twins = matrix.programs(python.version, deep_samples=250)
+    harness.write(tmp_path / "crashing", crashing)
+    harness.write(tmp_path / "twins", twins)
+
+    expected = harness.plain(python, tmp_path / "twins")
+    result = harness.healed(python, tmp_path / "crashing")
+
+    assert (expected.code, expected.err) == (0, "")
+    assert len(expected.lines) > 1000
+    assert [news for news in result.told if not news.startswith("healed")] == []
+    assert (result.code, result.err) == (0, "")
+    assert [pair for pair in zip(result.lines, expected.lines, strict=True) if pair[0] != pair[1]][:3] == []

@@ -1,0 +1,278 @@
+"""An error that the program will not handle pauses, and no other does."""
+
+import pytest
+
+from support.harness import healed, plain
+
+HANDLED = '''
+import asyncio, contextlib, copy, errno, functools, sys, threading, unittest
+
+def fail(kind=KeyError, *arguments):
+    raise kind(*arguments)
+
+try: fail()
+except LookupError: pass
+try: fail()
+except (ValueError, KeyError): pass
+try: fail()
+except: pass
+
+def by_argument(kinds):
+    try: fail()
+    except kinds: return
+by_argument(KeyError)
+
+def wrapped():
+    try: fail()
+    except KeyError as error: raise ValueError from error
+try: wrapped()
+except ValueError: pass
+
+try: fail(OSError, errno.ENOENT, "gone")
+except OSError as error:
+    if error.errno != errno.ENOENT: raise
+
+for attempt in range(3):
+    try:
+        if attempt < 2: fail()
+    except KeyError:
+        if attempt == 2: raise
+
+with contextlib.suppress(KeyError): fail()
+with open(__file__), contextlib.suppress(KeyError), open(__file__): fail()
+with contextlib.ExitStack() as stack:
+    stack.enter_context(contextlib.suppress(KeyError))
+    fail()
+with contextlib.suppress(KeyError) if sys else contextlib.nullcontext(): fail()
+
+class Quiet:
+    def __init__(self, kind): self.kind = kind
+    def __enter__(self): return self
+    def __exit__(self, kind, error, trace): return kind is not None and issubclass(kind, self.kind)
+with Quiet(KeyError): fail()
+def quietly(): return Quiet(KeyError)
+with quietly(): fail()
+
+@contextlib.contextmanager
+def ignoring(kind):
+    try: yield
+    except kind: pass
+with ignoring(KeyError): fail()
+manager = ignoring(KeyError)
+with manager: fail()
+ignoring(KeyError)(fail)()
+
+case = unittest.TestCase()
+with case.assertRaises(KeyError): fail()
+case.assertRaises(KeyError, fail)
+
+class Protocols:
+    def __getattr__(self, name): raise AttributeError(name)
+    def __getitem__(self, index): return [1, 2][index]
+    def __len__(self): raise TypeError
+class Lazy:
+    @property
+    def size(self): return self.missing
+class Fallback(Lazy):
+    def __getattr__(self, name):
+        if name != "size": raise AttributeError(name)
+class Counter:
+    def __iter__(self): return self
+    def __next__(self): return next(iter(()))
+    def __aiter__(self): return self
+    async def __anext__(self): raise StopAsyncIteration
+hasattr(Protocols(), "x"), getattr(Protocols(), "x", None), copy.copy(Protocols()), list(Protocols())
+hasattr(Lazy(), "size"), Fallback().size, list(Counter()), next(Counter(), None)
+from collections.abc import Mapping
+class Table(Mapping):
+    def __getitem__(self, key): raise KeyError(key)
+    __iter__ = __len__ = None
+Table().get("x"), "x" in Table()
+
+def generator():
+    yield fail()
+try: list(generator())
+except KeyError: pass
+def closed():
+    yield 1
+    yield 2
+for _ in closed(): break
+
+try: import broken
+except ImportError: pass
+
+async def failing():
+    await asyncio.sleep(0)
+    fail()
+async def sleeper(): await asyncio.sleep(9)
+async def main():
+    async for _ in Counter(): pass
+    for start in (lambda c: c, asyncio.ensure_future, asyncio.gather, asyncio.shield, lambda c: asyncio.wait_for(c, 9)):
+        try: await start(failing())
+        except KeyError: pass
+    await asyncio.gather(failing(), return_exceptions=True)
+    task = asyncio.ensure_future(sleeper())
+    await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+asyncio.run(main())
+try: asyncio.run(failing())
+except KeyError: pass
+
+try: fail(KeyboardInterrupt)
+except KeyboardInterrupt: pass
+print("done")
+try: fail()
+except KeyError: sys.exit(3)
+'''
+
+
+def test_an_error_that_the_program_handles_never_pauses(python, project):
+    folder = project({"main.py": HANDLED, "broken.py": "import no_such_module\n"})
+    result = healed(python, folder)
+    assert [(crash.site, crash.stack[-1].location) for crash in result.paused] == []
+    assert (result.out, result.err, result.code) == ("done\n", "", 3)
+
+
+UNHANDLED = '''
+import asyncio, contextlib, errno, tempfile, threading
+healed = []
+def fail(kind=KeyError, *arguments):
+    raise kind(*arguments)  #> healed.append(1)
+
+try: fail()
+except ValueError: pass
+try: fail()
+finally: pass
+try: fail()
+except KeyError: print("logged"); raise
+try:
+    try: fail()
+    except KeyError as error: raise ValueError from error
+except KeyError: pass
+try: fail(OSError, errno.EACCES, "denied")
+except OSError as error:
+    if error.errno != errno.ENOENT: raise
+def reraise(error): raise error
+try: fail()
+except KeyError as error: reraise(error)
+try: pass
+except KeyError: pass
+else: fail()
+try: fail(ValueError) if not healed else [][0]
+except IndexError: fail()
+except KeyError: pass
+for attempt in [2]:
+    try: fail()
+    except KeyError:
+        if attempt == 2: raise
+
+with contextlib.suppress(ValueError): fail()
+with threading.Condition(), tempfile.NamedTemporaryFile(), contextlib.ExitStack(): fail()
+@contextlib.contextmanager
+def rollback():
+    try: yield
+    except Exception: print("rolled back"); raise
+with rollback(): fail()
+class Quiet:
+    def __enter__(self): pass
+    def __exit__(self, kind, error, trace): return isinstance(error, ValueError)
+with Quiet(): fail()
+
+class Thing:
+    @property
+    def size(self): return fail(AttributeError)
+Thing().size
+fail(StopIteration)
+try: later = lambda: fail()
+except KeyError: pass
+later()
+thread = threading.Thread(target=fail); thread.start(); thread.join()
+
+async def failing():
+    await asyncio.sleep(0)
+    fail()
+async def main():
+    await failing()
+    await asyncio.ensure_future(failing())
+    await asyncio.gather(failing())
+    await asyncio.wait_for(failing(), 9)
+asyncio.run(main())
+print(len(healed))
+'''
+
+
+def test_an_error_that_the_program_does_not_handle_pauses_where_it_is_raised(python, project):
+    result = healed(python, project(UNHANDLED))
+    assert (result.out, result.err) == ("21\n", "")
+    assert {(crash.site, crash.may_be_handled) for crash in result.paused} == {("main.py:4", False)}
+
+
+def test_task_groups_and_except_star(python, project):
+    if python.version < (3, 11):
+        pytest.skip("3.11 brought them")
+    folder = project("""
+        import asyncio
+        async def fail(kind):
+            await asyncio.sleep(0)
+            raise kind  #> print("healed", kind.__name__)
+        async def main(kind):
+            try:
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(fail(kind))
+            except* KeyError:
+                print(1 / 0)  #> return  #> print("handled")
+        asyncio.run(main(KeyError))
+        asyncio.run(main(ValueError))
+    """)
+    result = healed(python, folder)
+    assert result.lines == ["handled", "healed ValueError"]
+    assert "Python does not allow it in this block" in result.news
+
+
+def test_a_future_is_in_doubt_until_its_result_is_asked_for(python, project):
+    folder = project("""
+        from concurrent.futures import ThreadPoolExecutor
+        def inner(): return 1 / 0
+        def work(): return inner()
+        with ThreadPoolExecutor() as pool:
+            try: pool.submit(work).result()
+            except ZeroDivisionError: print("handled")
+            print(pool.submit(work).result())  #> print("healed")
+    """)
+    result = healed(python, folder)
+    assert result.lines == ["handled", "healed"]
+    assert [(c.site, c.may_be_handled) for c in result.paused] == [
+        ("main.py:2", True),
+        ("main.py:2", True),
+        ("main.py:7", False),
+    ]
+    assert [c["outcome"] for c in result.crashes] == ["declined", "healed"]
+
+
+def test_under_unittest_a_crash_pauses_and_a_failed_assertion_does_not(python, project):
+    folder = project({
+        "logic.py": "def half(n):\n    assert n % 2 == 0  #> pass\n    return n // 2\n",
+        "checks.py": """
+            import unittest, logic
+            class Checks(unittest.TestCase):
+                def test_crash(self):
+                    with self.subTest(): self.assertEqual(logic.half(5), 2)
+                def test_wrong(self): self.assertEqual(1, 2)
+                def test_bare(self): assert 1 == 2
+                def test_skip(self): self.skipTest("no")
+        """,
+    })
+    result = healed(python, folder, "-m", "unittest", "checks")
+    assert [crash.site for crash in result.paused] == ["logic.py:2"]
+    assert "FAILED (failures=2, skipped=1)" in result.err
+
+
+def test_a_function_with_builtins_of_its_own_keeps_its_error(python, project):
+    folder = project("""
+        import types
+        def divide(): return 1 / 0
+        try: types.FunctionType(divide.__code__, {"__builtins__": {}})()
+        except Exception as error: print(repr(error), error.__context__)
+    """)
+    assert healed(python, folder).out == plain(python, folder).out

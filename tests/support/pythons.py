@@ -1,0 +1,51 @@
+"""Find the interpreters that the conformance suite runs on."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+VERSIONS = [f"3.{minor}" for minor in range(7, 16)]
+REPOSITORY = Path(__file__).parents[2]
+
+
+@functools.cache
+def find(version):
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
+    candidates = [
+        REPOSITORY / ".cache" / "pythons" / version / "bin" / "python",
+        *sorted(pyenv.glob(f"{version}.*/bin/python"), reverse=True),
+        shutil.which(f"python{version}"),
+        sys.executable,
+    ]
+    probe = "import ctypes, sys; print('%d.%d' % sys.version_info[:2])"
+    for candidate in filter(None, candidates):
+        if os.path.exists(candidate):
+            said = subprocess.run([candidate, "-c", probe], capture_output=True, text=True, check=False)
+            if said.stdout.strip() == version:
+                return str(candidate)
+    return None
+
+
+class Python(str):
+    """An interpreter's path, which also knows its version."""
+
+    version = ()
+
+
+def require(version):
+    path = find(version)
+    if path is None:
+        missing = pytest.fail if os.environ.get("HEAL_LSP_ALL_PYTHONS") else pytest.skip
+        missing(f"Python {version} is not installed; .ci/pythons installs it")
+    python = Python(path)
+    python.version = tuple(map(int, version.split(".")))
+    return python
+
+
+if __name__ == "__main__":
+    print(*(version for version in VERSIONS if find(version) is None))
