@@ -11,7 +11,11 @@ def _own_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEAL_LSP_CACHE", str(tmp_path_factory.mktemp("cache")))
         for name in list(os.environ):
-            if name.startswith(("OPENAI_", "PYTEST_XDIST")) or name in ("VISUAL", "EDITOR", "PYTHONPATH"):
+            if name.startswith(("OPENAI_", "PYTEST_XDIST")) or name in (
+                "VISUAL",
+                "EDITOR",
+                "PYTHONPATH",
+            ):
                 patch.delenv(name)
         yield
 

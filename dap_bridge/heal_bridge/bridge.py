@@ -24,7 +24,9 @@ def serve(reader: IO[bytes], writer: IO[bytes], find_python: Callable[[str], str
     debuggee = Debuggee(find_python)
     try:
         children = _Children(debuggee)
-        Session(Wire(reader, writer), Wire(adapter.stdout, adapter.stdin), debuggee, children.proxy).run()
+        Session(
+            Wire(reader, writer), Wire(adapter.stdout, adapter.stdin), debuggee, children.proxy
+        ).run()
     finally:
         debuggee.close()
         try:

@@ -40,10 +40,14 @@ class Debuggee:
         folder = os.path.abspath(str(launch.get("cwd") or os.path.dirname(program or "") or "."))
         root = project_root(folder)
         try:
-            scope = scope_from(named, folder if named else root, program and os.path.join(folder, program))
+            scope = scope_from(
+                named, folder if named else root, program and os.path.join(folder, program)
+            )
         except ValueError as error:
             raise LaunchError(f'"healScope": {error}') from None
-        if not (launch.get("python") or launch.get("pythonPath")) and (python := self._find_python(root)):
+        if not (launch.get("python") or launch.get("pythonPath")) and (
+            python := self._find_python(root)
+        ):
             launch["python"] = python
         if not launch.get("noDebug"):
             config = RunConfig(self._listener.endpoint, scope, cache_folder(), debugging=True)

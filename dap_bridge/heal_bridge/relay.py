@@ -28,7 +28,9 @@ class Stop(NamedTuple):
 class Relay:
     """The runtime always asks for its next message, so it cannot get one at the wrong moment."""
 
-    def __init__(self, hello: Message, link: Connection, offer: Message, on_healed: Callable[[], None]) -> None:
+    def __init__(
+        self, hello: Message, link: Connection, offer: Message, on_healed: Callable[[], None]
+    ) -> None:
         self._link, self._on_healed = link, on_healed
         self._hello = {**hello, **offer}
         self._changed = threading.Condition()

@@ -22,8 +22,13 @@ class Registration:
     def publish(self, roots: list[str]) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         partial = self._path.with_suffix(".partial")
-        record = {"roots": [os.path.realpath(root) for root in roots], "link": asdict(self._endpoint)}
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
+        record = {
+            "roots": [os.path.realpath(root) for root in roots],
+            "link": asdict(self._endpoint),
+        }
+        with open(
+            os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8"
+        ) as file:
             json.dump(record, file)
         partial.replace(self._path)
 

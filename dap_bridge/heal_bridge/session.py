@@ -17,7 +17,9 @@ _RESUMING = ("continue", "next", "stepIn", "stepOut", "goto")
 
 
 class Session:
-    def __init__(self, client: Wire, adapter: Wire, debuggee: Debuggee, proxy: Callable[[Message], Message]) -> None:
+    def __init__(
+        self, client: Wire, adapter: Wire, debuggee: Debuggee, proxy: Callable[[Message], Message]
+    ) -> None:
         """`proxy` gives the address at which a child process's session goes through a bridge too."""
         self._client, self._adapter, self._debuggee, self._proxy = client, adapter, debuggee, proxy
         # Deciding about a stop takes requests of our own, so reading and forwarding are apart.
@@ -62,13 +64,23 @@ class Session:
                 self._launched = True
                 return {**request, "arguments": self._debuggee.instrumented(arguments)}
             except LaunchError as error:
-                failure = {"success": False, "message": str(error), "request_seq": request.get("seq")}
+                failure = {
+                    "success": False,
+                    "message": str(error),
+                    "request_seq": request.get("seq"),
+                }
                 self._client.send({"type": "response", "command": command, **failure})
                 return None
         if command in _RESUMING:
             self._hides_continued = False
-            ours = [(r, r.stop) for r in self._debuggee.relays() if r.stop and r.stop.debugger is self]
-            named = [relay for relay, stop in ours if stop and stop.thread_id == arguments.get("threadId")]
+            ours = [
+                (r, r.stop) for r in self._debuggee.relays() if r.stop and r.stop.debugger is self
+            ]
+            named = [
+                relay
+                for relay, stop in ours
+                if stop and stop.thread_id == arguments.get("threadId")
+            ]
             for relay in named or [relay for relay, _ in ours if command == "continue"]:
                 relay.release()
         return request
@@ -76,11 +88,15 @@ class Session:
     def _read_adapter(self) -> None:
         try:
             while (message := self._adapter.read()) is not None:
-                ticket = self._adapter.redeem(message) if message.get("type") == "response" else None
+                ticket = (
+                    self._adapter.redeem(message) if message.get("type") == "response" else None
+                )
                 if isinstance(ticket, Future):
                     ticket.set_result(message)
                 else:
-                    self._inbox.put(message if ticket is None else {**message, "request_seq": ticket})
+                    self._inbox.put(
+                        message if ticket is None else {**message, "request_seq": ticket}
+                    )
         except ProtocolError as error:
             self.say(f"ending the session: {error}")
         finally:
@@ -92,17 +108,27 @@ class Session:
 
     def _from_adapter(self, message: Message) -> None:
         event, body = message.get("event"), message.get("body") or {}
-        if event == "stopped" and body.get("reason") == "exception" and not self._shows(body["threadId"]):
+        if (
+            event == "stopped"
+            and body.get("reason") == "exception"
+            and not self._shows(body["threadId"])
+        ):
             self._continue(body["threadId"])
             return
         if event == "continued" and self._hides_continued:
             return
         if event == "exited" and self._launched and (healed := self._debuggee.healed()):
             self.say(f"{healed:,} crash{'es were' if healed > 1 else ' was'} healed in this run")
-        child = body if event == "debugpyAttach" else (message.get("arguments") or {}).get("configuration")
+        child = (
+            body
+            if event == "debugpyAttach"
+            else (message.get("arguments") or {}).get("configuration")
+        )
         if child and "connect" in child:
             child["connect"] = self._proxy(child["connect"])
-        self._client.send(message, ticket=message.get("seq") if message.get("type") == "request" else None)
+        self._client.send(
+            message, ticket=message.get("seq") if message.get("type") == "request" else None
+        )
 
     def _shows(self, thread_id: int) -> bool:
         """Whether the user should see this exception stop: not if our pause stands for it."""
@@ -110,7 +136,9 @@ class Session:
         if not frames:
             return True
         as_raised = self._ask("exceptionInfo", threadId=thread_id).get("breakMode") == "always"
-        kind, _, key = self._evaluate(f"classify_stop({_EXCEPTION}, {as_raised})", frames[0]["id"]).partition(":")
+        kind, _, key = self._evaluate(
+            f"classify_stop({_EXCEPTION}, {as_raised})", frames[0]["id"]
+        ).partition(":")
         relay = self._debuggee.relay(key) if kind == "crash" else None
         if relay is not None:
             relay.stopped(Stop(self, thread_id, frames[0]["id"]))
@@ -121,14 +149,18 @@ class Session:
         self._ask("continue", threadId=thread_id)
 
     def _evaluate(self, call: str, frame_id: int) -> str:
-        answer = self._ask("evaluate", expression=f"{_RUNTIME}.{call}", frameId=frame_id, context="watch")
+        answer = self._ask(
+            "evaluate", expression=f"{_RUNTIME}.{call}", frameId=frame_id, context="watch"
+        )
         return str(answer.get("result", "")).strip("'")
 
     def _ask(self, command: str, **arguments: Any) -> Message:
         """The body of the adapter's response; empty if it failed."""
         future: Future[Message] = Future()
         self._asked.add(future)
-        self._adapter.send({"type": "request", "command": command, "arguments": arguments}, ticket=future)
+        self._adapter.send(
+            {"type": "request", "command": command, "arguments": arguments}, ticket=future
+        )
         response = {} if self._ended else future.result()
         self._asked.discard(future)
         return (response.get("body") or {}) if response.get("success") else {}

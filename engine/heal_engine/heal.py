@@ -81,10 +81,18 @@ def _is_made_up(value: ast.expr, crash: Crash) -> bool:
     if isinstance(value, ast.BoolOp):
         return _is_made_up(value.values[-1], crash)
     for node in ast.walk(value):
-        called = getattr(node.func, "attr", getattr(node.func, "id", "")) if isinstance(node, ast.Call) else ""
+        called = (
+            getattr(node.func, "attr", getattr(node.func, "id", ""))
+            if isinstance(node, ast.Call)
+            else ""
+        )
         arguments = getattr(node, "args", []) if called else []
         default = {"get": 1, "setdefault": 1, "pop": 1, "getattr": 2}.get(called)
-        if default is not None and len(arguments) > default and _is_made_up(arguments[default], crash):
+        if (
+            default is not None
+            and len(arguments) > default
+            and _is_made_up(arguments[default], crash)
+        ):
             return True
     own = {name for frame in crash.stack if frame.number == 0 for name in frame.values}
     names = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}

@@ -16,14 +16,18 @@ class ModelOptions:
     api_key: str | None = field(default=None, repr=False)
 
     @classmethod
-    def configured(cls, name: str | None = None, base_url: str | None = None) -> "ModelOptions | None":
+    def configured(
+        cls, name: str | None = None, base_url: str | None = None
+    ) -> "ModelOptions | None":
         """The user's model, or None. A key alone is no wish to send anything anywhere."""
         name = name or os.environ.get("OPENAI_MODEL")
         if not name:
             return None
         base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
         if base_url and not _is_web_address(base_url):
-            raise UsageError(f"the model's address must start with http:// or https://, not {base_url!r}")
+            raise UsageError(
+                f"the model's address must start with http:// or https://, not {base_url!r}"
+            )
         return cls(name, base_url, os.environ.get("OPENAI_API_KEY") or None)
 
 

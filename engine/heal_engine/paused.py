@@ -38,7 +38,9 @@ class Paused:
 
     def apply(self, heal: Heal, *, reuse: bool, keep_loops: bool, tries: int) -> Reply:
         terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries}
-        reply = self._ask(Reply, {"type": "apply", "code": heal.code, "label": heal.label(), **terms})
+        reply = self._ask(
+            Reply, {"type": "apply", "code": heal.code, "label": heal.label(), **terms}
+        )
         self.over = reply.status in ("healed", "passed")
         return reply
 

@@ -66,12 +66,16 @@ class Engine:
             if heal and decision.action == "apply" and (reply := self._try(turn, heal, decision)):
                 return reply
             if heal and decision.action == "next":
-                self._reject(turn, heal, "declined", decision.reason or "the user asked for another")
+                self._reject(
+                    turn, heal, "declined", decision.reason or "the user asked for another"
+                )
                 if decision.reason:
                     turn.tell(f"not applying `{_one_line(heal)}`: {decision.reason}")
             heal = None
             if decision.action == "edit":
-                heal = Heal(decision.code, "written by the user", marked(decision.code, crash), "user")
+                heal = Heal(
+                    decision.code, "written by the user", marked(decision.code, crash), "user"
+                )
 
     def _suggestions(self, turn: Turn) -> Iterator[Heal]:
         if turn.crash.turn > _MOST_TURNS:
@@ -92,7 +96,9 @@ class Engine:
         crash, terms = turn.crash, {"reuse": decision.reuse, "keep_loops": decision.keep_loops}
         reply = turn.paused.apply(heal, tries=decision.tries, **terms)
         if reply.status not in ("healed", "passed"):
-            self._reject(turn, heal, "blocked" if reply.status == "refused" else "failed", reply.reason)
+            self._reject(
+                turn, heal, "blocked" if reply.status == "refused" else "failed", reply.reason
+            )
             _tell_failure(turn, reply)
             return None
         self._recorder.applied(crash, heal, reply.status)

@@ -30,7 +30,9 @@ class Project:
         from heal_engine.settings import validate  # pydantic is slow to import
 
         settings = validate(table, source)
-        return cls(root, settings.scope, settings.healer, ModelLimits(**settings.limits.model_dump()))
+        return cls(
+            root, settings.scope, settings.healer, ModelLimits(**settings.limits.model_dump())
+        )
 
     def resolve_scope(self, given: list[str], script: str | None = None) -> Scope:
         """`given` is relative to the working directory, and the settings' scope to the project."""
@@ -49,7 +51,9 @@ def find_python(given: str | None, folder: str = ".") -> str:
             raise UsageError(f"--python: there is no program {given!r}")
         return os.path.abspath(found)
     folders = [os.environ.get("VIRTUAL_ENV"), os.path.join(folder, ".venv")]
-    candidates = [os.path.join(f, "Scripts" if os.name == "nt" else "bin", "python") for f in folders if f]
+    candidates = [
+        os.path.join(f, "Scripts" if os.name == "nt" else "bin", "python") for f in folders if f
+    ]
     for candidate in [*candidates, "python", "python3"]:
         if found := shutil.which(candidate):
             return os.path.abspath(found)
@@ -75,7 +79,9 @@ def _settings_table(root: Path) -> tuple[str, Any]:
     # A pyproject.toml that does not mention us is none of our business, even if it is broken.
     if shared.is_file() and b"heal-lsp" in shared.read_bytes().replace(b"\0", b""):
         tools = _parse(shared).get("tool")
-        return f"{shared}, [tool.heal-lsp]", tools.get("heal-lsp") if isinstance(tools, dict) else None
+        return f"{shared}, [tool.heal-lsp]", tools.get("heal-lsp") if isinstance(
+            tools, dict
+        ) else None
     return "", None
 
 

@@ -61,7 +61,9 @@ class Recorder:
         if status == "passed":
             self.declined(crash, "it was passed to a caller")
         else:
-            self._report.put(crash.id, replace(_with_heal(entry, heal), site=crash.site, outcome="healed"))
+            self._report.put(
+                crash.id, replace(_with_heal(entry, heal), site=crash.site, outcome="healed")
+            )
 
     def declined(self, crash: Summary, why: str) -> None:
         entry = self._entry(crash)
@@ -73,4 +75,11 @@ class Recorder:
 
 
 def _with_heal(entry: Entry, heal: Heal) -> Entry:
-    return replace(entry, heal=heal.code, verdict="unknown", mark=heal.mark, healer=heal.healer, reason=heal.reason)
+    return replace(
+        entry,
+        heal=heal.code,
+        verdict="unknown",
+        mark=heal.mark,
+        healer=heal.healer,
+        reason=heal.reason,
+    )

@@ -94,7 +94,11 @@ class Report:
                 marks[entry.mark] += count
         if not outcomes:
             return None
-        how = {"derived": "derived from the data", "dropping": "dropping work", "inventing": "inventing a value"}
+        how = {
+            "derived": "derived from the data",
+            "dropping": "dropping work",
+            "inventing": "inventing a value",
+        }
         detail = ", ".join(f"{marks[mark]:,} {words}" for mark, words in how.items() if marks[mark])
         parts = [
             f"{count:,} {outcome}" + (f" ({detail})" if outcome == "healed" and detail else "")

@@ -23,7 +23,9 @@ _LAST_WORDS_SECONDS = 2.0
 class Run:
     """The engine is built, and its libraries imported, only when the first crash comes."""
 
-    def __init__(self, make_engine: "Callable[[Recorder], Engine]", say: Callable[[str], None]) -> None:
+    def __init__(
+        self, make_engine: "Callable[[Recorder], Engine]", say: Callable[[str], None]
+    ) -> None:
         self.report = Report()
         self._make_engine, self._say = make_engine, say
         self._serving: list[tuple[threading.Thread, Connection]] = []
@@ -31,7 +33,9 @@ class Run:
 
     def start(self, command: list[str], scope: Scope, **popen: Any) -> "subprocess.Popen[bytes]":
         config = RunConfig(self._listener.endpoint, scope, cache_folder())
-        return subprocess.Popen(command, env={**os.environ, **config.environment(os.environ)}, **popen)
+        return subprocess.Popen(
+            command, env={**os.environ, **config.environment(os.environ)}, **popen
+        )
 
     def close(self) -> None:
         """Let go of any process that is still paused: its own error goes on."""
@@ -54,8 +58,13 @@ class Run:
         try:
             self._recorder.hear(hello)
             if hello["event"] == "paused":
-                thread = threading.Thread(target=self._serve, args=(self._engine, connection), daemon=True)
-                self._serving = [*(each for each in self._serving if each[0].is_alive()), (thread, connection)]
+                thread = threading.Thread(
+                    target=self._serve, args=(self._engine, connection), daemon=True
+                )
+                self._serving = [
+                    *(each for each in self._serving if each[0].is_alive()),
+                    (thread, connection),
+                ]
                 thread.start()
                 return
         except Exception as error:

@@ -17,7 +17,9 @@ _NEVER_FROM_A_PROJECT = {
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, alias_generator=lambda name: name.replace("_", "-"))
+    model_config = ConfigDict(
+        extra="forbid", strict=True, alias_generator=lambda name: name.replace("_", "-")
+    )
 
 
 class Limits(_Table):

@@ -1,11 +1,11 @@
 """A paused crash, and the one function that handles the messages sent to it.
 
-    describe                                    -> the description
-    inspect {code, frame}                       -> {status, value | reason, violations}
-    redact {text}                               -> {text}
-    check {code}                                -> {status, reason, violations}
-    apply {code, reuse, keep_loops, tries}      -> {status, reason, violations, lasting, jump}
-    decline                                     -> {status}
+describe                                    -> the description
+inspect {code, frame}                       -> {status, value | reason, violations}
+redact {text}                               -> {text}
+check {code}                                -> {status, reason, violations}
+apply {code, reuse, keep_loops, tries}      -> {status, reason, violations, lasting, jump}
+decline                                     -> {status}
 """
 
 from __future__ import annotations
@@ -31,7 +31,13 @@ _INSPECTION_ITEMS = 40
 
 class Crash:
     def __init__(
-        self, spot: Spot, error: Exception, episode: Episode, signature: str, in_doubt: bool, scope: Scope
+        self,
+        spot: Spot,
+        error: Exception,
+        episode: Episode,
+        signature: str,
+        in_doubt: bool,
+        scope: Scope,
     ) -> None:
         self.spot, self.error, self.episode = spot, error, episode
         self.signature, self.in_doubt, self._scope = signature, in_doubt, scope
@@ -45,10 +51,18 @@ class Crash:
         self._redactor: Redactor | None = None
 
     def summary(self) -> Message:
-        return {"id": self.episode.id, "may_be_handled": self.in_doubt, **describe.summarize(self.spot, self.error)}
+        return {
+            "id": self.episode.id,
+            "may_be_handled": self.in_doubt,
+            **describe.summarize(self.spot, self.error),
+        }
 
     def introduction(self) -> Message:
-        return {"key": self.key, "path": os.path.abspath(self.spot.source.path), "crash": self.summary()}
+        return {
+            "key": self.key,
+            "path": os.path.abspath(self.spot.source.path),
+            "crash": self.summary(),
+        }
 
     def handle(self, message: Message) -> Message:
         kind = message.get("type")
@@ -61,7 +75,12 @@ class Crash:
         if kind == "check":
             return self._reply(self._check(message["code"]) or Outcome("ok"))
         if kind == "apply":
-            rule = Rule(message["code"], message.get("keep_loops", False), message.get("tries", 1), message.get("label"))
+            rule = Rule(
+                message["code"],
+                message.get("keep_loops", False),
+                message.get("tries", 1),
+                message.get("label"),
+            )
             self.reusable = message.get("reuse", False)
             return self._reply(self._check(rule.code) or self.run(rule))
         if kind == "decline":
@@ -101,10 +120,14 @@ class Crash:
         return attempt.check_heal(code, self.spot, self.error, self._scope)
 
     def _inspect(self, code: str, number: Any) -> Message:
-        frame = next((e.frame for e in describe.stack_of(self.spot, self.error) if e.number == number), None)
+        frame = next(
+            (e.frame for e in describe.stack_of(self.spot, self.error) if e.number == number), None
+        )
         if frame is None:
             return {"status": "refused", "reason": f"there is no frame {number}"}
-        class_name = self.spot.site.block.class_name if number == 0 else describe.class_name_of(frame)
+        class_name = (
+            self.spot.site.block.class_name if number == 0 else describe.class_name_of(frame)
+        )
         outcome = attempt.run_inspection(code, frame, class_name, self._scope, self.redactor)
         reply = self._reply(outcome)
         if outcome.status == "ok":

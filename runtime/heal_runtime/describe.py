@@ -13,7 +13,17 @@ import types
 from itertools import islice
 from typing import Any, NamedTuple
 
-from heal_guard.resolve import MISSING, UNKNOWN, bases, instance_dict, is_a, is_known, literal, peek, subscript_key
+from heal_guard.resolve import (
+    MISSING,
+    UNKNOWN,
+    bases,
+    instance_dict,
+    is_a,
+    is_known,
+    literal,
+    peek,
+    subscript_key,
+)
 from heal_runtime.healing import endings, iterators
 from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits, Stop
 from heal_runtime.instrument.rewrite import is_hidden
@@ -64,7 +74,9 @@ def redactor_for(stack: list[StackEntry]) -> Redactor:
             namespaces[id(entry.frame.f_globals)] = entry.frame.f_globals
     for namespace in namespaces.values():
         if is_a(namespace, dict):
-            learn_secrets(redactor, [(k, v) for k, v in list(namespace.items()) if k != "__builtins__"])
+            learn_secrets(
+                redactor, [(k, v) for k, v in list(namespace.items()) if k != "__builtins__"]
+            )
     return redactor
 
 
@@ -73,7 +85,9 @@ def relative_path(path: str) -> str:
     for resolved in (os.path.abspath, os.path.realpath):
         try:
             whole = resolved(path)
-            roots = [os.path.join(resolved(entry), "") for entry in sys.path if isinstance(entry, str)]
+            roots = [
+                os.path.join(resolved(entry), "") for entry in sys.path if isinstance(entry, str)
+            ]
         except OSError:  # the working directory is gone
             break
         root = max((root for root in roots if whole.startswith(root)), key=len, default=None)
@@ -103,7 +117,9 @@ def summarize(spot: Spot, error: BaseException) -> Message:
     }
 
 
-def describe(spot: Spot, error: BaseException, stack: list[StackEntry], redactor: Redactor) -> Message:
+def describe(
+    spot: Spot, error: BaseException, stack: list[StackEntry], redactor: Redactor
+) -> Message:
     renderer = Renderer(redactor)
     span = spot.source.span(spot.site)
     loop = endings.loop_of(spot)
@@ -121,17 +137,23 @@ def describe(spot: Spot, error: BaseException, stack: list[StackEntry], redactor
             "kind": spot.site.kind,
             "phase": spot.phase,
             "function": spot.frame.f_code.co_name,
-            "loop": loop and {"kind": "while" if isinstance(loop, ast.While) else "for", "line": loop.lineno},
+            "loop": loop
+            and {"kind": "while" if isinstance(loop, ast.While) else "for", "line": loop.lineno},
         },
         "endings": {name: endings.obstacle(spot, name, error) for name in endings.ENDINGS},
         "retry_cautions": endings.retry_cautions(spot, frames.FrameNames(spot.frame)),
         "operands": [
-            {"expression": redactor.text(text), "value": describe_value(value, renderer, _last_name(node))}
+            {
+                "expression": redactor.text(text),
+                "value": describe_value(value, renderer, _last_name(node)),
+            }
             for node, value in operands.operands(spot)
             for text in [_spell(node)]
             if text is not None
         ],
-        "global_names": [name for name in list(spot.frame.f_globals) if type(name) is str][:_MEMBERS],
+        "global_names": [name for name in list(spot.frame.f_globals) if type(name) is str][
+            :_MEMBERS
+        ],
         "stack": [_frame(e, renderer, e.number in shown[:_FRAMES_WITH_VALUES]) for e in stack],
         "has_caller_in_scope": next(callers, None) is not None,
     }
@@ -142,7 +164,11 @@ def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
         return {"state": "missing" if value is MISSING else "unknown"}
     is_code = is_a(value, (type, types.FunctionType, types.MethodType, types.ModuleType))
     held = set(attributes(value))
-    inherited = {key for kind in bases(value if is_a(value, type) else type(value)) for key in instance_dict(kind)}
+    inherited = {
+        key
+        for kind in bases(value if is_a(value, type) else type(value))
+        for key in instance_dict(kind)
+    }
     keys = islice(dict.keys(value), _MEMBERS) if is_a(value, dict) else ()
     return {
         "state": "known",
@@ -151,7 +177,9 @@ def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
         "is_callable": callable(value),
         "is_iterator": iterators.is_iterator(value),
         "keys": [renderer.text(key) for key in list(keys) if type(key) in (str, int, bytes)],
-        "attributes": sorted(n for n in held | inherited if type(n) is str and not n.startswith("__"))[:_MEMBERS],
+        "attributes": sorted(
+            n for n in held | inherited if type(n) is str and not n.startswith("__")
+        )[:_MEMBERS],
         "held_attributes": sorted(held)[:_MEMBERS],
         "definitions": _definitions(value if is_code else type(value)),
     }
@@ -160,14 +188,21 @@ def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
 def _definitions(value: Any) -> list[Message]:
     """Where a function is defined, or a class and its bases."""
     if is_a(value, type):
-        found = [(peek(sys.modules.get(str(peek(k, "__module__"))), "__file__"), k, None) for k in bases(value)]
+        found = [
+            (peek(sys.modules.get(str(peek(k, "__module__"))), "__file__"), k, None)
+            for k in bases(value)
+        ]
     else:
         function = value.__func__ if is_a(value, types.MethodType) else value
         for _ in range(10):
             wrapped = peek(function, "__wrapped__")
             function = wrapped if is_a(wrapped, types.FunctionType) else function
         code = peek(function, "__code__")
-        found = [(code.co_filename, function, code.co_firstlineno)] if is_a(code, types.CodeType) else []
+        found = (
+            [(code.co_filename, function, code.co_firstlineno)]
+            if is_a(code, types.CodeType)
+            else []
+        )
     return [
         {"path": os.path.abspath(path), "name": str(peek(defined, "__qualname__")), "line": line}
         for path, defined, line in found[:8]
@@ -179,7 +214,9 @@ def _frame(entry: StackEntry, renderer: Renderer, with_values: bool) -> Message:
     frame, values = entry.frame, {}
     variables = frames.read_locals(frame) if with_values else {}
     for name, value in list(variables.items()) if is_a(variables, dict) else ():
-        is_code = is_a(value, (types.ModuleType, types.FunctionType, type)) and not frames.is_function(frame)
+        is_code = is_a(
+            value, (types.ModuleType, types.FunctionType, type)
+        ) and not frames.is_function(frame)
         if type(name) is str and name.isidentifier() and not (is_hidden(name) or is_code):
             if not name.endswith("__") and len(values) < _VARIABLES:
                 values[name] = renderer.text(value, name)

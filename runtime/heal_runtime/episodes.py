@@ -47,7 +47,9 @@ class Episodes:
         wrapped = [error.__cause__, error.__context__ if _was_raised_outright(error) else None]
         if type(error).__name__.endswith("ExceptionGroup"):
             wrapped += getattr(error, "exceptions", ())
-        return next(filter(None, (self.find(each, depth - 1) for each in wrapped if each is not None)), None)
+        return next(
+            filter(None, (self.find(each, depth - 1) for each in wrapped if each is not None)), None
+        )
 
     def keep(self, error: BaseException, episode: Episode) -> None:
         self._by_error[id(error)] = error, episode
@@ -80,7 +82,10 @@ def _is_test_code(frame: FrameType) -> bool:
     source = sources.by_path.get(code.co_filename)
     stem = os.path.splitext(os.path.basename(code.co_filename))[0]
     parts = [*str(frame.f_globals.get("__name__", "")).split("."), stem]
-    named = any(part in _TEST_MODULES or part.startswith("test_") or part.endswith("_test") for part in parts)
+    named = any(
+        part in _TEST_MODULES or part.startswith("test_") or part.endswith("_test")
+        for part in parts
+    )
     return named or code.co_name.startswith("test_") or bool(source and source.is_test)
 
 

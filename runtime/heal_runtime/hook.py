@@ -69,20 +69,32 @@ class Hook:
         return predict(frame, error) is not Fate.HANDLED and not episodes.is_test_failure(error)
 
     def _take_turn(
-        self, frame: FrameType, error: Exception, in_doubt: bool, find_spot: Callable[[], Spot | None]
+        self,
+        frame: FrameType,
+        error: Exception,
+        in_doubt: bool,
+        find_spot: Callable[[], Spot | None],
     ) -> Resume | None:
         episode = self._episodes.find(error)
         if episode is not None:
             self._episodes.keep(error, episode)
-            if episode.declined or id(frame) in episode.frames or (episode.declined_in_doubt and in_doubt):
+            if (
+                episode.declined
+                or id(frame) in episode.frames
+                or (episode.declined_in_doubt and in_doubt)
+            ):
                 return None
         spot = find_spot()
         if spot is None:
             return None
         is_same_crash = spot.streak is not None and spot.streak.error == _identity(error)
-        episode = episode or Episode(spot.streak.crash_id if spot.streak and is_same_crash else episodes.new_id())
+        episode = episode or Episode(
+            spot.streak.crash_id if spot.streak and is_same_crash else episodes.new_id()
+        )
         episode.frames.add(id(frame))
-        crash = Crash(spot, error, episode, operands.signature(spot, error), in_doubt, self._config.scope)
+        crash = Crash(
+            spot, error, episode, operands.signature(spot, error), in_doubt, self._config.scope
+        )
         if not self._reuse(crash):
             self._pause(crash)
         return self._conclude(crash)
@@ -94,14 +106,18 @@ class Hook:
             if crash.over:
                 event = {"event": "reused", "crash": crash.summary(), "status": outcome.status}
                 try:
-                    self._config.link.connect({**event, "code": rule.code, "label": rule.label}).close()
+                    self._config.link.connect(
+                        {**event, "code": rule.code, "label": rule.label}
+                    ).close()
                 except LinkClosed:
                     say_once("its link is gone; accepted heals still apply, but are not recorded")
                 return True
             crash.note_failure(rule, outcome)
         for code in dict.fromkeys(crash.spot.streak.heals if crash.spot.streak else ()):
             if all(failed["code"] != code for failed in crash.failed_heals):
-                crash.note_failure(Rule(code), Outcome("failed", "the statement failed again after it"))
+                crash.note_failure(
+                    Rule(code), Outcome("failed", "the statement failed again after it")
+                )
         return False
 
     def _pause(self, crash: Crash) -> None:

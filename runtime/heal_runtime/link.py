@@ -5,12 +5,11 @@ It uses `_socket`, bound at start, so that a program that mocks or patches `sock
 
 from __future__ import annotations
 
+import _socket
 from _socket import AF_INET, SOCK_STREAM, socket
 from dataclasses import dataclass
 from json import dumps, loads
 from typing import Any, Dict
-
-import _socket
 
 Message = Dict[str, Any]
 
@@ -35,7 +34,9 @@ class Endpoint:
         connection = Connection(raw)
         try:
             raw.settimeout(None)
-            raw.connect(self.address if isinstance(self.address, str) else ("127.0.0.1", self.address))
+            raw.connect(
+                self.address if isinstance(self.address, str) else ("127.0.0.1", self.address)
+            )
             connection.send({**hello, "token": self.token})
         except (OSError, LinkClosed) as error:
             connection.close()
@@ -51,7 +52,9 @@ class Connection:
     def send(self, message: Message) -> None:
         try:
             # A program may have asked to be killed by SIGPIPE; a lost link must not do that.
-            self.socket.sendall(dumps(message).encode() + b"\n", getattr(_socket, "MSG_NOSIGNAL", 0))
+            self.socket.sendall(
+                dumps(message).encode() + b"\n", getattr(_socket, "MSG_NOSIGNAL", 0)
+            )
         except OSError as error:
             raise LinkClosed(str(error)) from None
 

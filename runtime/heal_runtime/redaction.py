@@ -14,7 +14,9 @@ _SECRET_WORDS = frozenset(
     "password passwords passwd pwd passphrase secret secrets apikey token credential credentials "
     "auth authorization cookie cookies dsn jwt bearer sessionid privatekey accesskey".split()
 )
-_KEY_QUALIFIERS = frozenset("api private secret access signing encryption license ssh master".split())
+_KEY_QUALIFIERS = frozenset(
+    "api private secret access signing encryption license ssh master".split()
+)
 # `token_count` and `password_file` are about a secret, and do not hold one.
 _ABOUT_A_SECRET = frozenset(
     "count len length size type types kind name names file path dir url index limit sock "
@@ -39,7 +41,9 @@ _QUOTED_VALUE = (
     r"""('''|\"\"\"|'|")((?:\\.|(?!\3)[^\\\n]){1,4000})\3"""
 )
 # A default for a secret variable: `getenv("NAME", "value")`
-_DEFAULT_VALUE = r"""\b(?:getenv|get|setdefault)\(['"]([\w-]{1,60})(['"],\s?)('|")((?:(?!\3).){1,4000})\3"""
+_DEFAULT_VALUE = (
+    r"""\b(?:getenv|get|setdefault)\(['"]([\w-]{1,60})(['"],\s?)('|")((?:(?!\3).){1,4000})\3"""
+)
 # `name=value`, in a query string or a connection string
 _BARE_VALUE = r"""(?:^|(?<=[?&;'" ]))([A-Za-z_][\w-]{0,60})=([^\s&;'"(),<]{1,400})(?=[\s&;'"]|$)"""
 

@@ -55,13 +55,15 @@ class Rules:
 
 def _loop_state(spot: Spot, loop: ast.While) -> object:
     names, class_name = FrameNames(spot.frame), spot.site.block.class_name
-    values = [resolve(node, names, class_name) for node in operand_nodes([*spot.site.parts, loop.test])]
+    values = [
+        resolve(node, names, class_name) for node in operand_nodes([*spot.site.parts, loop.test])
+    ]
     return id(spot.frame), [_outline(value) for value in values]
 
 
 def _outline(value: object) -> object:
     if is_plain_key(value):
-        return value if value == value else "nan"  # noqa: PLR0124
+        return value if value == value else "nan"
     if type(value) in (list, dict, set) or type(value).__name__ == "deque":
         return id(value), len(value)  # type: ignore[arg-type]
     return None if callable(value) else id(value)

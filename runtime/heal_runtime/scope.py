@@ -46,7 +46,9 @@ def _inside(root: str, path: str) -> bool:
 def project_root(folder: str) -> str:
     """The nearest folder with `pyproject.toml` or `.git`, or else `folder` itself."""
     start = current = os.path.realpath(folder)
-    while not any(os.path.exists(os.path.join(current, mark)) for mark in ("pyproject.toml", ".git")):
+    while not any(
+        os.path.exists(os.path.join(current, mark)) for mark in ("pyproject.toml", ".git")
+    ):
         if os.path.dirname(current) == current:
             return start
         current = os.path.dirname(current)
@@ -64,7 +66,9 @@ def scope_from(entries: list[str], base: str, script: str | None = None) -> Scop
     scope = Scope([], [])
     for entry in entries:
         path = os.path.join(base, os.path.expanduser(entry))
-        is_name = all(part.isidentifier() for part in entry.split(".")) and not entry.endswith(".py")
+        is_name = all(part.isidentifier() for part in entry.split(".")) and not entry.endswith(
+            ".py"
+        )
         if not is_name and not os.path.exists(path):
             raise ValueError(f"the scope {entry!r} is neither a folder nor an import name")
         scope.folders += [os.path.realpath(path)] if os.path.exists(path) else []

@@ -72,7 +72,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     demo = commands.add_parser("demo", help="heal a bundled job that dies near its end")
-    demo.add_argument("--keep", type=Path, metavar="DIR", help="run it in DIR, and leave its files there")
+    demo.add_argument(
+        "--keep", type=Path, metavar="DIR", help="run it in DIR, and leave its files there"
+    )
 
     run = commands.add_parser(
         "run",
@@ -81,7 +83,11 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = run.add_argument
-    add("--python", metavar="PATH", help="the program's interpreter (default: the active venv, ./.venv, then PATH)")
+    add(
+        "--python",
+        metavar="PATH",
+        help="the program's interpreter (default: the active venv, ./.venv, then PATH)",
+    )
     add(
         "--scope",
         action="append",
@@ -89,11 +95,19 @@ def _parser() -> argparse.ArgumentParser:
         metavar="X",
         help="folder or import name that may be healed; repeatable (default: the project, less its venvs)",
     )
-    add("--healer", choices=HEALERS, help="default: auto, which is llm if a model is set, else builtin")
+    add(
+        "--healer",
+        choices=HEALERS,
+        help="default: auto, which is llm if a model is set, else builtin",
+    )
     add("--heal", type=Path, metavar="FILE", help="use this heal instead of a healer")
     add("--model", metavar="M", help="the model's name; also OPENAI_MODEL")
     add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")
-    add("--yes", action="store_true", help="ask nothing: apply the best heal that the policy permits")
+    add(
+        "--yes",
+        action="store_true",
+        help="ask nothing: apply the best heal that the policy permits",
+    )
     add("--invent", action="store_true", help="let --yes apply a heal that invents a value")
     add("--report", type=Path, metavar="FILE", help="write the report as JSON")
 

@@ -15,7 +15,15 @@ _CHOICES = {
     "e": "edit",
     "r": "let it raise",
 }
-_SPELT_OUT = {"apply": "a", "y": "a", "yes": "a", "matching": "m", "next": "n", "edit": "e", "raise": "r"}
+_SPELT_OUT = {
+    "apply": "a",
+    "y": "a",
+    "yes": "a",
+    "matching": "m",
+    "next": "n",
+    "edit": "e",
+    "raise": "r",
+}
 
 
 class TerminalDecider:
@@ -67,7 +75,10 @@ class TerminalDecider:
 
     def _show(self, proposal: Proposal, crash: Crash) -> None:
         write, heal = self._terminal.write, proposal.heal
-        write(f"Heal, from {heal.healer}" + ("" if heal.passes_on else f" ({MARK_WORDS[heal.mark]})"), "bold")
+        write(
+            f"Heal, from {heal.healer}" + ("" if heal.passes_on else f" ({MARK_WORDS[heal.mark]})"),
+            "bold",
+        )
         write(_indented(heal.code, "    "), "heal")
         write(f"  Reason: {heal.reason}")
         write(f"  Then it {wording.resumes(heal, crash)}.")
@@ -84,7 +95,11 @@ _DECISIONS = {
 
 
 def _values(crash: Crash) -> list[tuple[str, str]]:
-    known = [each for each in crash.operands if each.value.state == "known" and not each.value.is_callable]
+    known = [
+        each
+        for each in crash.operands
+        if each.value.state == "known" and not each.value.is_callable
+    ]
     shown = {each.expression: each.value.text for each in known if each.value.type != "module"}
     own = next(frame for frame in crash.stack if frame.number == 0)
     others = own.values if own.function != "<module>" or not shown else {}

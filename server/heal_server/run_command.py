@@ -81,7 +81,9 @@ def _report_path(path: Path | None) -> Path | None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise UsageError(f"--report: cannot make the folder {path.parent}: {error.strerror}") from None
+        raise UsageError(
+            f"--report: cannot make the folder {path.parent}: {error.strerror}"
+        ) from None
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise UsageError(f"--report: {path} cannot be written")
     return path

@@ -18,7 +18,9 @@ _STYLES = {"error": "1;31", "heal": "32", "caution": "33", "dim": "2", "bold": "
 class Terminal:
     def __init__(self, reading: int, writing: int) -> None:
         self._reading, self._writing = reading, writing
-        self._colours = os.name != "nt" and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._colours = (
+            os.name != "nt" and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        )
 
     @classmethod
     def open(cls) -> "Terminal | None":

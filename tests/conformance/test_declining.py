@@ -43,7 +43,12 @@ def test_traceback_output_and_exit_code_are_as_in_plain_python(python, project):
 
 
 def test_a_module_run_with_m_too(python, project):
-    folder = project({"pkg/__init__.py": "", "pkg/__main__.py": "import sys\nprint(sys.argv[1:])\n1 / 0\n"})
-    expected, result = plain(python, folder, "-m", "pkg", "-x"), healed(python, folder, "-m", "pkg", "-x")
+    folder = project(
+        {"pkg/__init__.py": "", "pkg/__main__.py": "import sys\nprint(sys.argv[1:])\n1 / 0\n"}
+    )
+    expected, result = (
+        plain(python, folder, "-m", "pkg", "-x"),
+        healed(python, folder, "-m", "pkg", "-x"),
+    )
     assert (result.out, result.err, result.code) == (expected.out, expected.err, expected.code)
     assert [crash["outcome"] for crash in result.crashes] == ["declined"]

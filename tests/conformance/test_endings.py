@@ -24,7 +24,9 @@ def test_pauses_before_any_cleanup_runs(python, project):
             print(work(file)[0], cleaned)
     """)
     seen = []
-    result = healed(python, folder, at_pause=lambda _, paused: seen.append(paused.inspect("cleaned").value.text))
+    result = healed(
+        python, folder, at_pause=lambda _, paused: seen.append(paused.inspect("cleaned").value.text)
+    )
     assert seen == ["[]"]
     assert result.lines == ["False [True]"]
 
@@ -114,7 +116,13 @@ def test_an_ending_that_the_place_cannot_honour_is_refused(python, project):
     """)
     result = healed(python, folder)
     assert result.lines == ["done 1"]
-    for reason in ("not in a function", "not in a loop", "takes a value", "`__iter__`", "cannot return a value"):
+    for reason in (
+        "not in a function",
+        "not in a loop",
+        "takes a value",
+        "`__iter__`",
+        "cannot return a value",
+    ):
         assert reason in result.news
 
 
@@ -278,8 +286,12 @@ def test_a_recursion_error_can_be_healed(python, project):
 def test_the_deepest_nesting_still_runs(python, project):
     loops = "".join("    " * n + f"for i{n} in [0]:\n" for n in range(20))
     shallower = "".join("    " * n + f"for j{n} in [0]:\n" for n in range(14))
-    chain = "if x == 0: pass\n" + "".join(f"elif x == {n}: print(1 // 0)  #> print({n})\n" for n in range(1, 60))
-    source = f"{loops}{'    ' * 20}print('deep')\n{shallower}{'    ' * 14}x = 1 / 0  #> x = 59\n{chain}"
+    chain = "if x == 0: pass\n" + "".join(
+        f"elif x == {n}: print(1 // 0)  #> print({n})\n" for n in range(1, 60)
+    )
+    source = (
+        f"{loops}{'    ' * 20}print('deep')\n{shallower}{'    ' * 14}x = 1 / 0  #> x = 59\n{chain}"
+    )
     assert healed(python, project(source)).lines == ["deep", "59"]
 
 

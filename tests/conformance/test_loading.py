@@ -33,12 +33,14 @@ x = 1 is 1
 
 
 def test_the_program_sees_what_it_would_in_plain_python(python, project, monkeypatch):
-    folder = project({
-        "main.py": LOOKS_AROUND,
-        "helper.py": "",
-        "token.py": "import importlib.util, sysconfig\nMINE = 1\nexec(open(sysconfig.get_path('stdlib') + '/token.py').read())\n",
-        "site dir/sitecustomize.py": "MINE = 2\n",
-    })
+    folder = project(
+        {
+            "main.py": LOOKS_AROUND,
+            "helper.py": "",
+            "token.py": "import importlib.util, sysconfig\nMINE = 1\nexec(open(sysconfig.get_path('stdlib') + '/token.py').read())\n",
+            "site dir/sitecustomize.py": "MINE = 2\n",
+        }
+    )
     monkeypatch.setenv("PYTHONPATH", str(folder / "site dir"))
     expected = plain(python, folder, "main.py", "an argument")
     assert expected.code == 0, expected.err
@@ -48,8 +50,9 @@ def test_the_program_sees_what_it_would_in_plain_python(python, project, monkeyp
 
 
 def test_child_processes_are_healed(python, project):
-    folder = project({
-        "main.py": """
+    folder = project(
+        {
+            "main.py": """
             import multiprocessing, subprocess, sys
             def work(method):
                 print(method, 1 / 0, flush=True)  #> print(method, flush=True)
@@ -59,9 +62,10 @@ def test_child_processes_are_healed(python, project):
                     process = multiprocessing.get_context(method).Process(target=work, args=(method,))
                     process.start(); process.join()
         """,
-        "child.py": "import helper\nprint(helper.x + None)  #> print('child', helper.x)\n",
-        "helper.py": "x = int('x')  #> x = 4\n",
-    })
+            "child.py": "import helper\nprint(helper.x + None)  #> print('child', helper.x)\n",
+            "helper.py": "x = int('x')  #> x = 4\n",
+        }
+    )
     assert healed(python, folder).lines == ["child 4", "fork", "spawn"]
 
 
@@ -84,31 +88,36 @@ def test_a_damaged_cache_is_only_a_miss(either_tier, project, tmp_path, monkeypa
 
 
 def test_a_venv_in_the_project_is_out_of_scope_unless_named(either_tier, project):
-    folder = project({
-        "main.py": "import sys; sys.path.append('env/lib')\nimport package\npackage.f()  #> print('in main')\n",
-        "env/pyvenv.cfg": "",
-        "env/lib/package.py": "def f():\n    1 / 0  #> print('in package')\n",
-    })
+    folder = project(
+        {
+            "main.py": "import sys; sys.path.append('env/lib')\nimport package\npackage.f()  #> print('in main')\n",
+            "env/pyvenv.cfg": "",
+            "env/lib/package.py": "def f():\n    1 / 0  #> print('in package')\n",
+        }
+    )
     assert healed(either_tier, folder).lines == ["in main"]
     assert healed(either_tier, folder, names=["package"]).lines == ["in package"]
 
 
 def test_sources_in_any_encoding(python, project):
     line = "x = 'é' + 1  #> x = 'healed'"
-    folder = project({
-        "main.py": "import bom, latin\n",
-        "bom.py": f"\ufeffif True:\r\n\ty = '😀'; {line}\r\nprint(x)\r\n".encode(),
-        "latin.py": f"# coding: latin-1\n{line}\nprint(x)\n".encode("latin-1"),
-    })
+    folder = project(
+        {
+            "main.py": "import bom, latin\n",
+            "bom.py": f"\ufeffif True:\r\n\ty = '😀'; {line}\r\nprint(x)\r\n".encode(),
+            "latin.py": f"# coding: latin-1\n{line}\nprint(x)\n".encode("latin-1"),
+        }
+    )
     result = healed(python, folder)
     assert result.lines == ["healed", "healed"]
     assert [crash.statement.text for crash in result.paused] == ["x = 'é' + 1"] * 2
 
 
 def test_modules_that_pytest_rewrites(project):
-    folder = project({
-        "conftest.py": "import pytest\n@pytest.fixture\ndef n():\n    return int('x')  #> return 4\n",
-        "test_it.py": '''
+    folder = project(
+        {
+            "conftest.py": "import pytest\n@pytest.fixture\ndef n():\n    return int('x')  #> return 4\n",
+            "test_it.py": '''
             """Tests."""
             import pytest
             def test_healed(n):
@@ -121,7 +130,8 @@ def test_modules_that_pytest_rewrites(project):
             def test_skipped():
                 pytest.skip("no")
         ''',
-    })
+        }
+    )
     for _ in ("cold", "warm"):
         result = healed(sys.executable, folder, "-m", "pytest", "-q", "-p", "no:cacheprovider")
         assert "1 failed, 2 passed, 1 skipped" in result.out

@@ -13,4 +13,6 @@ def test_every_ending_does_what_writing_it_there_would(python, tmp_path):
     assert len(expected.lines) > 1000
     assert [news for news in result.told if not news.startswith("healed")] == []
     assert (result.code, result.err) == (0, "")
-    assert [pair for pair in zip(result.lines, expected.lines, strict=True) if pair[0] != pair[1]][:3] == []
+    assert [pair for pair in zip(result.lines, expected.lines, strict=True) if pair[0] != pair[1]][
+        :3
+    ] == []

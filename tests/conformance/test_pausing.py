@@ -4,7 +4,7 @@ import pytest
 
 from support.harness import healed, plain
 
-HANDLED = '''
+HANDLED = """
 import asyncio, contextlib, copy, errno, functools, sys, threading, unittest
 
 def fail(kind=KeyError, *arguments):
@@ -124,7 +124,7 @@ except KeyboardInterrupt: pass
 print("done")
 try: fail()
 except KeyError: sys.exit(3)
-'''
+"""
 
 
 def test_an_error_that_the_program_handles_never_pauses(python, project):
@@ -134,7 +134,7 @@ def test_an_error_that_the_program_handles_never_pauses(python, project):
     assert (result.out, result.err, result.code) == ("done\n", "", 3)
 
 
-UNHANDLED = '''
+UNHANDLED = """
 import asyncio, contextlib, errno, tempfile, threading
 healed = []
 def fail(kind=KeyError, *arguments):
@@ -199,7 +199,7 @@ async def main():
     await asyncio.wait_for(failing(), 9)
 asyncio.run(main())
 print(len(healed))
-'''
+"""
 
 
 def test_an_error_that_the_program_does_not_handle_pauses_where_it_is_raised(python, project):
@@ -251,9 +251,10 @@ def test_a_future_is_in_doubt_until_its_result_is_asked_for(python, project):
 
 
 def test_under_unittest_a_crash_pauses_and_a_failed_assertion_does_not(python, project):
-    folder = project({
-        "logic.py": "def half(n):\n    assert n % 2 == 0  #> pass\n    return n // 2\n",
-        "checks.py": """
+    folder = project(
+        {
+            "logic.py": "def half(n):\n    assert n % 2 == 0  #> pass\n    return n // 2\n",
+            "checks.py": """
             import unittest, logic
             class Checks(unittest.TestCase):
                 def test_crash(self):
@@ -262,7 +263,8 @@ def test_under_unittest_a_crash_pauses_and_a_failed_assertion_does_not(python, p
                 def test_bare(self): assert 1 == 2
                 def test_skip(self): self.skipTest("no")
         """,
-    })
+        }
+    )
     result = healed(python, folder, "-m", "unittest", "checks")
     assert [crash.site for crash in result.paused] == ["logic.py:2"]
     assert "FAILED (failures=2, skipped=1)" in result.err

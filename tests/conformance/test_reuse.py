@@ -57,7 +57,9 @@ def test_a_heal_in_a_caller_is_reused_through_the_frames_that_passed(python, pro
     result = healed(python, folder, reuse=True)
     assert result.lines == ["1", "2", "3"]
     assert len(result.paused) == 2
-    assert [(c["site"], c["outcome"], c["count"]) for c in result.crashes] == [("main.py:4", "healed", 3)]
+    assert [(c["site"], c["outcome"], c["count"]) for c in result.crashes] == [
+        ("main.py:4", "healed", 3)
+    ]
 
 
 STUCK = {
@@ -73,7 +75,9 @@ STUCK = {
 
 def test_a_heal_that_keeps_failing_cannot_loop(python, project):
     prelude = "import atexit\ncalls = []\ndef count(): calls.append(1); return ()\n"
-    prelude += "closed = open(__file__); closed.close()\natexit.register(lambda: print(len(calls)))\n"
+    prelude += (
+        "closed = open(__file__); closed.close()\natexit.register(lambda: print(len(calls)))\n"
+    )
     for name, statement in STUCK.items():
         result = healed(python, project(prelude + statement + "\n"), reuse=True)
         assert result.code == 1, name

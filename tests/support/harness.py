@@ -83,13 +83,27 @@ class Accepting:
         self._result.told.append(news)
 
 
-def healed(python, folder, *arguments, reuse=False, healer=None, decider=None, at_pause=None, names=(), **popen):
+def healed(
+    python,
+    folder,
+    *arguments,
+    reuse=False,
+    healer=None,
+    decider=None,
+    at_pause=None,
+    names=(),
+    **popen,
+):
     result, failures = Result(), []
     decider = decider(result.told.append) if decider else Accepting(result, reuse, at_pause)
-    run = Run(lambda recorder: Engine(healer or AnnotatedHealer(), decider, recorder), failures.append)
+    run = Run(
+        lambda recorder: Engine(healer or AnnotatedHealer(), decider, recorder), failures.append
+    )
     scope = Scope([str(Path(folder).resolve())], list(names))
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
-    process = run.start([python, *(arguments or ["main.py"])], scope, cwd=folder, text=True, **streams)
+    process = run.start(
+        [python, *(arguments or ["main.py"])], scope, cwd=folder, text=True, **streams
+    )
     try:
         result.out, result.err = process.communicate(timeout=TIMEOUT)
     finally:

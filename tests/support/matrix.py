@@ -103,7 +103,10 @@ STATEMENTS = {
         "for x in range(6 // d): @\n    note(x)\nelse:\n    note('ended')",
         {_RETRY: None, "use([8])": "x = note(8); note('ended')"},
     ),
-    "for, not iterable": ("for x in d: @\n    note(x)", {"d = [8]; retry()": "d = [8]; x = note(8)"}),
+    "for, not iterable": (
+        "for x in d: @\n    note(x)",
+        {"d = [8]; retry()": "d = [8]; x = note(8)"},
+    ),
     "with": (
         "with Manager(6 // d) as x: @\n    note('in')",
         {_RETRY: None, "use(Manager(4))": "with Manager(4) as x:\n    note('in')"},
@@ -173,9 +176,14 @@ def programs(version, deep_samples, seed=0):
     """The crashing program and its twin: every single block, and a sample of deeper nestings."""
     chance = random.Random(seed)
     shapes = [(scope, (), kind) for scope, kind in itertools.product(SCOPES, STATEMENTS)]
-    shapes += [(chance.choice(list(SCOPES)), (b,), k) for b, k in itertools.product(BLOCKS, STATEMENTS)]
+    shapes += [
+        (chance.choice(list(SCOPES)), (b,), k) for b, k in itertools.product(BLOCKS, STATEMENTS)
+    ]
     for _ in range(deep_samples):
-        blocks = (chance.choice(sorted(LOOPS)), *chance.choices(list(BLOCKS), k=chance.randint(1, 2)))
+        blocks = (
+            chance.choice(sorted(LOOPS)),
+            *chance.choices(list(BLOCKS), k=chance.randint(1, 2)),
+        )
         shapes.append((chance.choice(list(SCOPES)), blocks, chance.choice(list(STATEMENTS))))
     crashing, twins = [], []
     for scope, blocks, kind in shapes:
@@ -183,7 +191,10 @@ def programs(version, deep_samples, seed=0):
             continue
         heals = list(_heals(scope, blocks, kind, version).items())
         for heal, twin in heals if not blocks else chance.sample(heals, min(2, len(heals))):
-            for into, statement in (crashing, STATEMENTS[kind][0].replace("@", f" #> {heal}")), (twins, twin):
+            for into, statement in (
+                (crashing, STATEMENTS[kind][0].replace("@", f" #> {heal}")),
+                (twins, twin),
+            ):
                 body = f"d = x = 0\nnote('before')\n{statement}\nnote('after', d, x)"
                 for depth, block in enumerate(reversed(blocks)):
                     leaving = "return" if scope == "async generator" else "return note('leaving')"
@@ -196,6 +207,12 @@ def programs(version, deep_samples, seed=0):
 
 def _in_modules(cases, size=40):
     chunks = {f"part{n}.py": cases[n : n + size] for n in range(0, len(cases), size)}
-    files = {name: "from prelude import *\n" + "\n".join(chunk) + "\n" for name, chunk in chunks.items()}
+    files = {
+        name: "from prelude import *\n" + "\n".join(chunk) + "\n" for name, chunk in chunks.items()
+    }
     main = "import warnings; warnings.simplefilter('ignore', SyntaxWarning)\n"
-    return {"main.py": main + "".join(f"import {name[:-3]}\n" for name in files), "prelude.py": PRELUDE, **files}
+    return {
+        "main.py": main + "".join(f"import {name[:-3]}\n" for name in files),
+        "prelude.py": PRELUDE,
+        **files,
+    }

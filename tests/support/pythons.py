@@ -25,7 +25,9 @@ def find(version):
     probe = "import ctypes, sys; print('%d.%d' % sys.version_info[:2])"
     for candidate in filter(None, candidates):
         if os.path.exists(candidate):
-            said = subprocess.run([candidate, "-c", probe], capture_output=True, text=True, check=False)
+            said = subprocess.run(
+                [candidate, "-c", probe], capture_output=True, text=True, check=False
+            )
             if said.stdout.strip() == version:
                 return str(candidate)
     return None

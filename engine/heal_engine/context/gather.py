@@ -22,7 +22,12 @@ _MISSING = {
 
 
 def gather(crash: Crash, sources: Sources) -> list[Snippet]:
-    return [*_stack(crash, sources), *_definitions(crash, sources), *_setters(crash, sources), *_callees(crash, sources)]
+    return [
+        *_stack(crash, sources),
+        *_definitions(crash, sources),
+        *_setters(crash, sources),
+        *_callees(crash, sources),
+    ]
 
 
 def _stack(crash: Crash, sources: Sources) -> Iterator[Snippet]:
@@ -33,15 +38,27 @@ def _stack(crash: Crash, sources: Sources) -> Iterator[Snippet]:
             continue
         if frame.number == 0:
             statement = range(crash.statement.span[0], crash.statement.span[2] + 1)
-            yield Snippet(file, [*statement, *snippets.around(file, frame.line, 35)], "the failed statement", 100)
+            yield Snippet(
+                file,
+                [*statement, *snippets.around(file, frame.line, 35)],
+                "the failed statement",
+                100,
+            )
         elif frame.number < 0:
             is_origin = frame is crash.stack[0]
             why = "where the error was raised" if is_origin else f"frame {frame.number}"
-            yield Snippet(file, snippets.around(file, frame.line, 12 if is_origin else 5), why, 75 if is_origin else 40)
+            yield Snippet(
+                file,
+                snippets.around(file, frame.line, 12 if is_origin else 5),
+                why,
+                75 if is_origin else 40,
+            )
         elif frame.in_scope:
             callers += 1
             lines = snippets.around(file, frame.line, 14 if callers == 1 else 6)
-            yield Snippet(file, lines, f"caller, frame {frame.number}", 80 if callers == 1 else 55 - callers)
+            yield Snippet(
+                file, lines, f"caller, frame {frame.number}", 80 if callers == 1 else 55 - callers
+            )
 
 
 def _definitions(crash: Crash, sources: Sources) -> Iterator[Snippet]:
@@ -53,13 +70,18 @@ def _definitions(crash: Crash, sources: Sources) -> Iterator[Snippet]:
             if file is None or node is None:
                 continue
             is_blamed = f"'{definition.name.rpartition('.')[2]}'" in crash.message
-            rank = (90 if is_blamed else 70 if depth == 0 else 45 - depth) - (0 if _is_ours(file, crash) else 35)
+            rank = (90 if is_blamed else 70 if depth == 0 else 45 - depth) - (
+                0 if _is_ours(file, crash) else 35
+            )
             if isinstance(node, nodes.ClassDef):
                 why = f"{'a base of the type' if depth else 'the type'} of `{operand.expression}`"
                 yield Snippet(file, snippets.outline(node, 70 if depth == 0 else 30), why, rank)
             else:
                 owners = snippets.enclosing(file, node.tolineno)[:-1]
-                lines = [*snippets.body(node, 50), *(n for owner in owners for n in snippets.header(owner))]
+                lines = [
+                    *snippets.body(node, 50),
+                    *(n for owner in owners for n in snippets.header(owner)),
+                ]
                 yield Snippet(file, lines, f"the definition of `{operand.expression}`", rank)
 
 
@@ -76,7 +98,11 @@ def _find(file: SourceFile, definition: Definition) -> nodes.FunctionDef | nodes
 
 def _callees(crash: Crash, sources: Sources) -> Iterator[Snippet]:
     """Callees that no live value names, such as a method of a call's result, found by name."""
-    known = {each.expression.rpartition(".")[2] for each in crash.operands if each.value.state != "unknown"}
+    known = {
+        each.expression.rpartition(".")[2]
+        for each in crash.operands
+        if each.value.state != "unknown"
+    }
     called = dict.fromkeys(re.findall(r"\.(\w+)\(", crash.statement.text))
     for name in islice((name for name in called if name not in known), 3):
         for file in islice(sources.containing(f"def {name}("), 2):
@@ -94,11 +120,17 @@ def _setters(crash: Crash, sources: Sources) -> Iterator[Snippet]:
         return
     name = match.group(1)
     # A relative of the object that lacks it is the likeliest to show what was meant.
-    family = {d.name.rpartition(".")[2] for operand in crash.operands for d in operand.value.definitions}
+    family = {
+        d.name.rpartition(".")[2] for operand in crash.operands for d in operand.value.definitions
+    }
     found = []
     for file in islice(sources.containing(name), _MOST_FILES_PARSED):
         for node in _settings_of(name, kind == "KeyError", file):
-            classes = [s for s in snippets.enclosing(file, node.fromlineno) if isinstance(s, nodes.ClassDef)]
+            classes = [
+                s
+                for s in snippets.enclosing(file, node.fromlineno)
+                if isinstance(s, nodes.ClassDef)
+            ]
             is_kin = any(not family.isdisjoint([each.name, *each.basenames]) for each in classes)
             rank = 60 + 25 * is_kin - 30 * is_test(file.path) - len(found) / 10
             lines = snippets.around(file, node.fromlineno, 3)
@@ -111,8 +143,12 @@ def _settings_of(name: str, is_key: bool, file: SourceFile) -> Iterator[nodes.No
     for node in file.tree.nodes_of_class(nodes.NodeNG) if file.tree else ():
         parent = node.parent
         if isinstance(node, nodes.Const) and node.value == name:
-            stores_item = isinstance(parent, nodes.Subscript) and parent.ctx and parent.ctx.name == "Store"
-            is_literal_key = isinstance(parent, nodes.Dict) and any(key is node for key, _ in parent.items)
+            stores_item = (
+                isinstance(parent, nodes.Subscript) and parent.ctx and parent.ctx.name == "Store"
+            )
+            is_literal_key = isinstance(parent, nodes.Dict) and any(
+                key is node for key, _ in parent.items
+            )
             called = parent.func.as_string() if isinstance(parent, nodes.Call) else ""
             if stores_item or is_literal_key or called.endswith(("setdefault", "setattr")):
                 yield node

@@ -29,7 +29,9 @@ def around(file: SourceFile, line: int, radius: int) -> list[int]:
     if scopes and isinstance(scopes[-1], nodes.FunctionDef):
         first, last = scopes[-1].fromlineno, scopes[-1].tolineno
     hidden = {n for scope in scopes for n in _long_docstring(scope)}
-    near = sorted((n for n in range(first, last + 1) if n not in hidden), key=lambda n: abs(n - line))
+    near = sorted(
+        (n for n in range(first, last + 1) if n not in hidden), key=lambda n: abs(n - line)
+    )
     return [line, *(n for scope in scopes for n in header(scope)), *near[: 2 * radius + 1]]
 
 
@@ -41,7 +43,9 @@ def enclosing(file: SourceFile, line: int) -> list[nodes.FunctionDef | nodes.Cla
         if isinstance(node, nodes.FunctionDef | nodes.ClassDef):
             scopes.append(node)
         statements = (child for child in node.get_children() if child.is_statement)
-        node = next((child for child in statements if _start(child) <= line <= child.tolineno), None)
+        node = next(
+            (child for child in statements if _start(child) <= line <= child.tolineno), None
+        )
     return scopes
 
 
@@ -59,9 +63,15 @@ def body(function: nodes.FunctionDef, most: int) -> list[int]:
 def outline(kind: nodes.ClassDef, most: int) -> list[int]:
     """A class in brief: its header, its own attributes, its constructor, and its methods' names."""
     functions = [node for node in kind.body if isinstance(node, nodes.FunctionDef)]
-    fields = [node.fromlineno for node in kind.body if isinstance(node, nodes.Assign | nodes.AnnAssign)]
-    constructor = [n for node in functions if node.name == "__init__" for n in body(node, most * 2 // 3)]
-    return [*header(kind), *fields[:20], *constructor, *(header(node)[0] for node in functions)][:most]
+    fields = [
+        node.fromlineno for node in kind.body if isinstance(node, nodes.Assign | nodes.AnnAssign)
+    ]
+    constructor = [
+        n for node in functions if node.name == "__init__" for n in body(node, most * 2 // 3)
+    ]
+    return [*header(kind), *fields[:20], *constructor, *(header(node)[0] for node in functions)][
+        :most
+    ]
 
 
 def render(snippets: list[Snippet], sources: Sources, budget: int) -> str:
@@ -75,8 +85,14 @@ def render(snippets: list[Snippet], sources: Sources, budget: int) -> str:
         # No one snippet may crowd out the rest.
         allowance = min(left - heading, budget // 3)
         added = set()
-        for number in dict.fromkeys(n for n in snippet.lines if n not in taken and 0 < n <= len(text)):
-            cost = count_tokens(text[number - 1][:_LONGEST_LINE]) + 3 if text[number - 1].strip() else 0
+        for number in dict.fromkeys(
+            n for n in snippet.lines if n not in taken and 0 < n <= len(text)
+        ):
+            cost = (
+                count_tokens(text[number - 1][:_LONGEST_LINE]) + 3
+                if text[number - 1].strip()
+                else 0
+            )
             if cost > allowance:
                 break
             allowance, left = allowance - cost, left - cost
@@ -107,4 +123,8 @@ def _start(node: nodes.NodeNG) -> int:
 
 def _long_docstring(scope: nodes.FunctionDef | nodes.ClassDef) -> range:
     doc = scope.doc_node
-    return range(doc.fromlineno, doc.tolineno + 1) if doc and doc.tolineno - doc.fromlineno > 3 else range(0)
+    return (
+        range(doc.fromlineno, doc.tolineno + 1)
+        if doc and doc.tolineno - doc.fromlineno > 3
+        else range(0)
+    )

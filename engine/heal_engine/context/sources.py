@@ -37,7 +37,9 @@ class SourceFile:
         try:
             with warnings.catch_warnings(action="ignore"):
                 parsed = ast.parse(self.text)
-                return TreeRebuilder(MANAGER, data=self.text).visit_module(parsed, self.path.stem, str(self.path), False)
+                return TreeRebuilder(MANAGER, data=self.text).visit_module(
+                    parsed, self.path.stem, str(self.path), False
+                )
         except (SyntaxError, ValueError, RecursionError, KeyError):  # or newer syntax than ours
             return None
 
@@ -53,14 +55,20 @@ class Sources:
         self._roots = [Path(root).resolve() for root in crash.roots]
         defined = [d.path for operand in crash.operands for d in operand.value.definitions]
         # Outside the project, only what the crash itself passed through or names.
-        self._involved = {Path(p).resolve() for p in [*(f.path for f in crash.stack), *defined] if os.path.isfile(p)}
+        self._involved = {
+            Path(p).resolve()
+            for p in [*(f.path for f in crash.stack), *defined]
+            if os.path.isfile(p)
+        }
         self._shown: dict[Path, list[str]] = {}
 
     def open(self, path: str | Path) -> SourceFile | None:
         try:
             resolved = Path(path).resolve()
             status = resolved.stat()
-            in_project = resolved.suffix == ".py" and any(resolved.is_relative_to(r) for r in self._roots)
+            in_project = resolved.suffix == ".py" and any(
+                resolved.is_relative_to(r) for r in self._roots
+            )
             if (in_project or resolved in self._involved) and status.st_size <= _LARGEST_FILE:
                 return _read(resolved, (status.st_mtime_ns, status.st_size))
         except (OSError, SyntaxError, ValueError):
@@ -70,9 +78,17 @@ class Sources:
     def find(self, name: str) -> SourceFile | None:
         """Open a file by the name that a healer was shown, or by the end of its path."""
         ending = Path(name).parts
-        direct = [Path(name)] if Path(name).is_absolute() else [b / name for r in self._roots for b in (r, r.parent)]
-        by_ending = (p for p in (*self._involved, *self._project_files) if p.parts[-len(ending) :] == ending)
-        return next(filter(None, map(self.open, direct)), None) or next(filter(None, map(self.open, by_ending)), None)
+        direct = (
+            [Path(name)]
+            if Path(name).is_absolute()
+            else [b / name for r in self._roots for b in (r, r.parent)]
+        )
+        by_ending = (
+            p for p in (*self._involved, *self._project_files) if p.parts[-len(ending) :] == ending
+        )
+        return next(filter(None, map(self.open, direct)), None) or next(
+            filter(None, map(self.open, by_ending)), None
+        )
 
     def name_of(self, file: SourceFile) -> str:
         """A short name that gives away nothing of where the project lives."""
@@ -103,11 +119,17 @@ class Sources:
         found = [root for root in self._roots if root.is_file()]
         for root in self._roots:
             for folder, children, names in os.walk(root):
-                children[:] = sorted(c for c in children if c[0] != "." and not is_environment(os.path.join(folder, c)))
+                children[:] = sorted(
+                    c
+                    for c in children
+                    if c[0] != "." and not is_environment(os.path.join(folder, c))
+                )
                 found += [Path(folder, name) for name in sorted(names) if name.endswith(".py")]
                 if len(found) > _MOST_FILES:
                     break
-        return sorted(dict.fromkeys(found), key=lambda path: (path not in self._involved, is_test(path)))
+        return sorted(
+            dict.fromkeys(found), key=lambda path: (path not in self._involved, is_test(path))
+        )
 
 
 def is_test(path: Path) -> bool:

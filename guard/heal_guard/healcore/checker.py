@@ -230,7 +230,9 @@ class _Checker(ast.NodeVisitor):
         module = UNKNOWN if node.level else sys.modules.get(name, UNKNOWN)
         for alias in node.names:
             if alias.name == "*" or name == "__future__":
-                self._object(node, Objection("import", "import the names that you need, one by one"))
+                self._object(
+                    node, Objection("import", "import the names that you need, one by one")
+                )
                 continue
             value = peek(module, alias.name) if is_known(module) else UNKNOWN
             if not node.level:

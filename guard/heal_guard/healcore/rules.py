@@ -95,7 +95,9 @@ _REFUSED_CALLS = {
     "posix.kill posix.killpg posix.fork posix.forkpty posix.execv posix.execve nt._exit nt.abort "
     "nt.kill nt.execv nt.execve os.execl os.execle os.execlp os.execlpe os.execvp os.execvpe",
 }
-_REFUSED_CALL_REASON = {n: reason for reason, names in _REFUSED_CALLS.items() for n in names.split()}
+_REFUSED_CALL_REASON = {
+    n: reason for reason, names in _REFUSED_CALLS.items() for n in names.split()
+}
 
 ATTRIBUTE_FUNCTIONS = {getattr: "get", hasattr: "get", setattr: "set", delattr: "set"}
 

@@ -62,7 +62,10 @@ def run_heal(source: str, spot: Spot, error: BaseException, keep_loops: bool) ->
 
     def run() -> Outcome:
         try:
-            ending, value = translate(source, spot.site.block.class_name, False)(machine) or ("next", None)
+            ending, value = translate(source, spot.site.block.class_name, False)(machine) or (
+                "next",
+                None,
+            )
         except BaseException as raised:
             if raised is not machine.raised:
                 raise
@@ -129,7 +132,11 @@ def _limited(machine: Machine, run: Callable[[], Outcome]) -> Outcome:
     except Stop:
         pass
     except BaseException as error:
-        lines = [e.tb_lineno for e in frames.traceback_entries(error) if e.tb_frame.f_code.co_filename == FILENAME]
+        lines = [
+            e.tb_lineno
+            for e in frames.traceback_entries(error)
+            if e.tb_frame.f_code.co_filename == FILENAME
+        ]
         where = f"line {lines[0]}" if lines else "its ending"
         outcome = Outcome("failed", f"{where} raised", error=error.with_traceback(None))
     if machine.violation is not None:
@@ -140,7 +147,12 @@ def _limited(machine: Machine, run: Callable[[], Outcome]) -> Outcome:
 
 
 def _conclude(
-    spot: Spot, ending: str, value: Any, variables: Variables, error: BaseException, keep_loops: bool
+    spot: Spot,
+    ending: str,
+    value: Any,
+    variables: Variables,
+    error: BaseException,
+    keep_loops: bool,
 ) -> Outcome:
     jump = ending
     if ending == "use" and spot.site.kind in ("if", "while"):
@@ -168,5 +180,7 @@ def _replacing(new: BaseException, old: BaseException) -> BaseException:
 @functools.lru_cache(maxsize=256)
 def _deferred_names(source: str) -> set[str]:
     """The names in parts of the heal that can run after it has ended."""
-    parts = [n for n in ast.walk(healcore.parse(source)) if isinstance(n, (ast.GeneratorExp, ast.Lambda))]
+    parts = [
+        n for n in ast.walk(healcore.parse(source)) if isinstance(n, (ast.GeneratorExp, ast.Lambda))
+    ]
     return {node.id for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)}

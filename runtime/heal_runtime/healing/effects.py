@@ -21,7 +21,15 @@ _FUNCTIONS = frozenset(
     "_abc._abc_instancecheck",
     "_abc._abc_subclasscheck",
 }
-_MODULES = ("math.", "cmath.", "decimal.Decimal", "datetime.", "unicodedata.", "re.Pattern.", "re.Match.")
+_MODULES = (
+    "math.",
+    "cmath.",
+    "decimal.Decimal",
+    "datetime.",
+    "unicodedata.",
+    "re.Pattern.",
+    "re.Match.",
+)
 _IMMUTABLE = (str, bytes, int, float, complex, tuple, frozenset, range)
 _READING_METHODS = frozenset(
     """
@@ -53,5 +61,7 @@ def is_pure(function: object) -> bool:
         return True
     if qualified_name(owner).startswith("numpy."):
         return method in _ARRAY_METHODS
-    is_container = issubclass(owner, (dict, list, set)) or qualified_name(owner).startswith(_CONTAINERS)
+    is_container = issubclass(owner, (dict, list, set)) or qualified_name(owner).startswith(
+        _CONTAINERS
+    )
     return is_container and method in _READING_METHODS

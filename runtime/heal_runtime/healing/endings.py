@@ -106,7 +106,9 @@ def retry_cautions(spot: Spot, lookup: Lookup) -> list[str]:
     for node in _nodes(spot.site):
         if isinstance(node, ast.Call) and not is_pure(resolve(node.func, lookup, class_name)):
             name = getattr(node.func, "attr", getattr(node.func, "id", None))
-            cautions.append(f"retry() may repeat the call of {name}()" if name else "retry() may repeat a call")
+            cautions.append(
+                f"retry() may repeat the call of {name}()" if name else "retry() may repeat a call"
+            )
         for used in _iterated(node):
             if iterators.is_iterator(resolve(used, lookup, class_name)):
                 name = getattr(used, "attr", getattr(used, "id", "an iterator"))
@@ -119,8 +121,14 @@ def _iterated(node: ast.AST) -> Collection[ast.AST]:
         return [node.iter]
     if isinstance(node, ast.Call):
         return node.args
-    is_unpacking = isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Tuple, ast.List))
-    return [getattr(node, "value")] if is_unpacking or isinstance(node, (ast.Starred, ast.YieldFrom)) else []
+    is_unpacking = isinstance(node, ast.Assign) and isinstance(
+        node.targets[0], (ast.Tuple, ast.List)
+    )
+    return (
+        [getattr(node, "value")]
+        if is_unpacking or isinstance(node, (ast.Starred, ast.YieldFrom))
+        else []
+    )
 
 
 def _nodes(site: sites.Site) -> list[ast.AST]:

@@ -88,7 +88,7 @@ class Inspector(Machine):
         if any(function is harmless for harmless in _NEVER_CONSUME):
             arguments = tuple(a.iterator if type(a) is Untouched else a for a in arguments)
         for called in (function, *filter(None, [keywords.get("key")])):
-            if not is_pure(called) and not _runs_python(called) or "out" in keywords:
+            if (not is_pure(called) and not _runs_python(called)) or "out" in keywords:
                 self._would(f"call {qualified_name(called) or type(called).__name__}")
         result = function(*arguments, **keywords)
         if is_a(function, type):
@@ -119,7 +119,9 @@ class Inspector(Machine):
             self._would("read from a file")
 
     def _would(self, action: str) -> None:
-        self.refuse(Objection("inspection", f"this would {action}, and an inspection may change nothing"))
+        self.refuse(
+            Objection("inspection", f"this would {action}, and an inspection may change nothing")
+        )
 
 
 def _runs_python(function: Any) -> bool:
@@ -127,7 +129,9 @@ def _runs_python(function: Any) -> bool:
     if is_a(function, type):
         steps = [class_attribute(function, name) for name in ("__new__", "__init__")]
         plain = (object.__dict__["__new__"], object.__dict__["__init__"])
-        return all(is_a(s, (FunctionType, staticmethod)) or any(s is p for p in plain) for s in steps)
+        return all(
+            is_a(s, (FunctionType, staticmethod)) or any(s is p for p in plain) for s in steps
+        )
     return is_a(function.__func__ if is_a(function, MethodType) else function, FunctionType)
 
 

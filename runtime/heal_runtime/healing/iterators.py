@@ -19,7 +19,9 @@ _NOT_FOLLOWED = (type, types.ModuleType, types.FrameType, types.CodeType, str, b
 
 
 def is_iterator(value: object) -> bool:
-    return any(class_attribute(type(value), name) is not MISSING for name in ("__next__", "__anext__"))
+    return any(
+        class_attribute(type(value), name) is not MISSING for name in ("__next__", "__anext__")
+    )
 
 
 def dead_generator(roots: Iterable[Any], error: BaseException) -> str | None:
@@ -32,7 +34,9 @@ def dead_generator(roots: Iterable[Any], error: BaseException) -> str | None:
             code = peek(value, prefix + "_code")
             if any(code is each for each in finished):
                 noun = "coroutine" if prefix == "cr" else "generator"
-                return f"the {noun} `{code.co_name}` raised, so it is finished and gives nothing more"
+                return (
+                    f"the {noun} `{code.co_name}` raised, so it is finished and gives nothing more"
+                )
     return None
 
 
@@ -79,5 +83,7 @@ def _reachable(roots: Iterable[Any]) -> Iterator[Any]:
         yield value
         if depth >= _DEEPEST or (type(value) in (list, dict, tuple, set) and len(value) > 1000):
             continue
-        held = value.__closure__ or () if is_a(value, types.FunctionType) else gc.get_referents(value)
+        held = (
+            value.__closure__ or () if is_a(value, types.FunctionType) else gc.get_referents(value)
+        )
         pending.extend((each, depth + 1) for each in held)

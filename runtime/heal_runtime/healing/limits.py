@@ -18,7 +18,11 @@ _NAG_SECONDS = 0.2  # the program's code may swallow the first interruption
 _raise_in_thread = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_ulong, ctypes.c_void_p)(
     ("PyThreadState_SetAsyncExc", ctypes.pythonapi)
 )
-_get_ident, _new_lock, _start_thread = _thread.get_ident, _thread.allocate_lock, _thread.start_new_thread
+_get_ident, _new_lock, _start_thread = (
+    _thread.get_ident,
+    _thread.allocate_lock,
+    _thread.start_new_thread,
+)
 
 
 class Stop(BaseException):
@@ -77,7 +81,9 @@ class Limits:
             _signal.setitimer(_signal.ITIMER_REAL, 0)
             _signal.signal(_signal.SIGALRM, handler)
             if left:
-                _signal.setitimer(_signal.ITIMER_REAL, max(left - (monotonic() - started), 1e-3), interval)
+                _signal.setitimer(
+                    _signal.ITIMER_REAL, max(left - (monotonic() - started), 1e-3), interval
+                )
 
         return stop
 

@@ -21,7 +21,9 @@ _sleep = time.sleep
 
 
 class Machine:
-    def __init__(self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits) -> None:
+    def __init__(
+        self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits
+    ) -> None:
         self.variables, self.undo, self.limits = variables, undo, limits
         self.names, self.updating = _Names(self, False), _Names(self, True)
         self.step = limits.step

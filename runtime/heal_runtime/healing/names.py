@@ -74,7 +74,9 @@ class Variables:
             old = self.lookup(name)
             is_live_cell = name in self._shared and name not in self._pending and old is not MISSING
             if is_live_cell and value is not MISSING:
-                frames.write_locals(frame, {name: value})  # closures that the heal calls must see it
+                frames.write_locals(
+                    frame, {name: value}
+                )  # closures that the heal calls must see it
                 self._undo.add(lambda: frames.write_locals(frame, {name: old}))
             else:
                 self._pending[name] = value
@@ -83,7 +85,9 @@ class Variables:
             if value is MISSING:
                 self._undo.change_item(namespace, name, lambda: namespace.__delitem__(name), False)
             else:
-                self._undo.change_item(namespace, name, lambda: namespace.__setitem__(name, value), False)
+                self._undo.change_item(
+                    namespace, name, lambda: namespace.__setitem__(name, value), False
+                )
 
     def deleted(self) -> set[str]:
         return {name for name, value in self._pending.items() if value is MISSING}
@@ -94,7 +98,11 @@ class Variables:
     def unbound(self) -> set[str]:
         """The function's variables that would have no value after `commit`."""
         names = frames.variable_names(self._code) if self._in_function else ()
-        return {name for name in names if self._pending.get(name, self._locals.get(name, MISSING)) is MISSING}
+        return {
+            name
+            for name in names
+            if self._pending.get(name, self._locals.get(name, MISSING)) is MISSING
+        }
 
     def commit(self) -> None:
         if self._pending and self._frame is not None:

@@ -1,6 +1,6 @@
 """Compile checked HealCore into a function whose every step goes through a `Machine`.
 
-    row["n"] = int(text)    ->    m.items(m.names["row"])["n"] = m.call(m.names["int"], ...)
+row["n"] = int(text)    ->    m.items(m.names["row"])["n"] = m.call(m.names["int"], ...)
 """
 
 from __future__ import annotations
@@ -47,7 +47,9 @@ def _ask(method: str, *arguments: Any) -> ast.expr:
 
 def _keyed(mapping: ast.expr, key: str, context: ast.expr_context) -> ast.expr:
     index: Any = ast.Constant(key)
-    return ast.Subscript(mapping, getattr(ast, "Index")(index) if sys.version_info < (3, 9) else index, context)
+    return ast.Subscript(
+        mapping, getattr(ast, "Index")(index) if sys.version_info < (3, 9) else index, context
+    )
 
 
 class _Translator(ast.NodeTransformer):
@@ -73,7 +75,10 @@ class _Translator(ast.NodeTransformer):
         return _keyed(owner, mangle(node.attr, self._class_name), node.ctx)
 
     def visit_Subscript(self, node: ast.Subscript, updating: bool = False) -> ast.expr:
-        node.value, node.slice = _ask("items", self.visit(node.value), updating), self.visit(node.slice)
+        node.value, node.slice = (
+            _ask("items", self.visit(node.value), updating),
+            self.visit(node.slice),
+        )
         return node
 
     def visit_AugAssign(self, node: Any) -> ast.stmt:
@@ -125,7 +130,9 @@ class _Translator(ast.NodeTransformer):
     def visit_Raise(self, node: ast.Raise) -> ast.stmt:
         if node.exc is None:
             return self._end("raise")
-        return ast.Raise(_ask("raising", self.visit(node.exc)), node.cause and self.visit(node.cause))
+        return ast.Raise(
+            _ask("raising", self.visit(node.exc)), node.cause and self.visit(node.cause)
+        )
 
     def visit_For(self, node: ast.For) -> ast.stmt:
         node.target, node.iter = self.visit(node.target), _ask("steps", self.visit(node.iter))

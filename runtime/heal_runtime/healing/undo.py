@@ -11,7 +11,14 @@ from typing import Any, Callable
 from heal_guard.resolve import MISSING, class_attribute, instance_dict, is_a, peek, qualified_name
 from heal_runtime.healing.effects import is_pure
 
-_CONTAINERS: tuple[Any, ...] = (list, collections.OrderedDict, dict, set, collections.deque, bytearray)
+_CONTAINERS: tuple[Any, ...] = (
+    list,
+    collections.OrderedDict,
+    dict,
+    set,
+    collections.deque,
+    bytearray,
+)
 _IMMUTABLE = (int, float, complex, str, bytes, tuple, frozenset, bool, type(None))
 
 
@@ -41,7 +48,9 @@ class UndoLog:
             self.lasting.append(effect)
 
     def change_attribute(self, target: Any, name: str, change: Callable[[], object]) -> None:
-        is_managed = class_attribute(type(class_attribute(type(target), name)), "__set__") is not MISSING
+        is_managed = (
+            class_attribute(type(class_attribute(type(target), name)), "__set__") is not MISSING
+        )
         is_hooked = is_a(class_attribute(type(target), "__setattr__"), types.FunctionType)
         old = instance_dict(target).get(name, MISSING)
         if is_managed or (is_hooked and old is MISSING):
@@ -52,7 +61,9 @@ class UndoLog:
         change()
         self.add(lambda: delattr(target, name) if old is MISSING else setattr(target, name, old))
 
-    def change_item(self, target: Any, key: Any, change: Callable[[], object], deleting: bool) -> None:
+    def change_item(
+        self, target: Any, key: Any, change: Callable[[], object], deleting: bool
+    ) -> None:
         # Deleting moves the other items, and putting one back would not restore their order.
         if (deleting or type(key) is slice) and self._save(target):
             change()
@@ -62,7 +73,9 @@ class UndoLog:
         if deleting and not isinstance(target, Mapping):
             self.note(f"a deletion from a {type(target).__name__}")
         else:
-            self.add(lambda: target.__delitem__(key) if old is MISSING else target.__setitem__(key, old))
+            self.add(
+                lambda: target.__delitem__(key) if old is MISSING else target.__setitem__(key, old)
+            )
 
     def before_update(self, value: Any) -> None:
         """`value` is on the left of `+=` or its like, which may change it in place."""

@@ -22,7 +22,9 @@ def surely_bound(node: ast.stmt) -> set[str]:
     if isinstance(node, ast.AnnAssign) and node.value is not None:
         return _stored([node.target])
     if isinstance(node, ast.If):
-        arms = [arm for arm in (node.body, node.orelse) if not (arm and isinstance(arm[-1], _EXITS))]
+        arms = [
+            arm for arm in (node.body, node.orelse) if not (arm and isinstance(arm[-1], _EXITS))
+        ]
         return set.intersection(*map(_bound_by, arms)) if arms else set()
     if isinstance(node, WITHS):
         return _stored(item.optional_vars for item in node.items if item.optional_vars)

@@ -180,7 +180,9 @@ class Appender:
 
     def load_exception_class(self, base_name: int) -> None:
         """Push `Exception` without the builtins, as the base of `AssertionError`."""
-        self.emit("LOAD_ASSERTION_ERROR" if "LOAD_ASSERTION_ERROR" in OP else "LOAD_COMMON_CONSTANT")
+        self.emit(
+            "LOAD_ASSERTION_ERROR" if "LOAD_ASSERTION_ERROR" in OP else "LOAD_COMMON_CONSTANT"
+        )
         self.emit("LOAD_ATTR", base_name << 1)
 
     def locate(self, line: int | None) -> None:

@@ -199,7 +199,7 @@ class Layout:
         common = self._exits(site.block, copies)
         common["next"] = self._landing(self._pads.after[site], copies)
         jumps = {sites.START: {**common, "retry": before}, sites.REST: common}
-        phases = {step: sites.START for step in steps}
+        phases = dict.fromkeys(steps, sites.START)
         use: int | None = None
         if site.kind in ("if", "while"):
             otherwise = self._index.block(site.node, "orelse")
@@ -263,7 +263,7 @@ class Layout:
                 phases[step] = sites.NEXT
             elif op in bytecode.ITEM_FETCHERS and step.depth == running:
                 # 3.14 inlines `any(x for ...)` as a loop too, but that one binds no target.
-                if op == OP["GET_ANEXT"] or following and self._in(following, target):
+                if op == OP["GET_ANEXT"] or (following and self._in(following, target)):
                     phases[step], fetch = sites.NEXT, step.instruction.start
                     if previous and previous.instruction.op in bytecode.ITERATOR_MAKERS:
                         maker = previous.instruction.start

@@ -60,7 +60,9 @@ def bind(code: CodeType, support: object) -> CodeType:
         return code.replace(co_consts=tuple(constants))
     fields = "argcount kwonlyargcount nlocals stacksize flags code consts names varnames filename"
     names = f"{fields} name firstlineno lnotab freevars cellvars".split()
-    return CodeType(*[tuple(constants) if n == "consts" else getattr(code, "co_" + n) for n in names])
+    return CodeType(
+        *[tuple(constants) if n == "consts" else getattr(code, "co_" + n) for n in names]
+    )
 
 
 class _Build:
@@ -260,7 +262,9 @@ class _SiteRewrite:
 
     def _test(self) -> ast.stmt:
         b, test = self._b, self._node.test
-        truth = ast.IfExp(test, b.const(True), b.const(False), **_Build(_blamed(self._node, test)).at)
+        truth = ast.IfExp(
+            test, b.const(True), b.const(False), **_Build(_blamed(self._node, test)).at
+        )
         return self._retrying([b.set(truth)])
 
     def _rest(self) -> ast.stmt:
@@ -275,7 +279,9 @@ class _SiteRewrite:
     def _two_steps(self, first: ast.expr, waiting: ast.expr, second: list[ast.stmt]) -> ast.stmt:
         """Put `first` in T, then run `second` on it; `use()` replaces T in either step."""
         b = self._b
-        steps = [b.attempt(step, "Error", self._pause(sites.START)) for step in ([b.set(first)], second)]
+        steps = [
+            b.attempt(step, "Error", self._pause(sites.START)) for step in ([b.set(first)], second)
+        ]
         finish = ast.While(waiting, steps[1:], [], **b.at)
         return b.forever([steps[0], finish, self._retry(), b.jump(ast.Break)])
 

@@ -72,7 +72,9 @@ def _adapt_pytest(module: Any, loader: Loader) -> None:
     """Answer pytest's look-up in its own cache, so that it neither compiles nor saves the module."""
     read_pyc = module._read_pyc
     version = getattr(sys.modules.get("_pytest"), "__version__", "")
-    parameters = module.rewrite_asserts.__code__.co_varnames[: module.rewrite_asserts.__code__.co_argcount]
+    parameters = module.rewrite_asserts.__code__.co_varnames[
+        : module.rewrite_asserts.__code__.co_argcount
+    ]
 
     def read_instrumented(path: Any, *args: Any, **kwargs: Any) -> Any:
         importer = sys._getframe(1).f_locals

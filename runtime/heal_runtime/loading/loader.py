@@ -59,4 +59,6 @@ class Loader:
             assert rewriter is not None
             rewriter.apply(tree, source.data)
 
-        return compile_instrumented(source.data, source.path, source.id, transform if rewriter else None)
+        return compile_instrumented(
+            source.data, source.path, source.id, transform if rewriter else None
+        )

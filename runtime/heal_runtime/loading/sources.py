@@ -48,10 +48,19 @@ class SourceFile:
         line, column = node.lineno, self._characters(node.lineno, max(node.col_offset, 0))
         if not hasattr(node, "body") and site.kind != "match" and hasattr(node, "end_lineno"):
             end_line: int = getattr(node, "end_lineno")
-            return line, column, end_line, self._characters(end_line, getattr(node, "end_col_offset"))
+            return (
+                line,
+                column,
+                end_line,
+                self._characters(end_line, getattr(node, "end_col_offset")),
+            )
         if isinstance(node, ast.If) and self.lines[line - 1][:column].strip() == "elif":
             column = self.lines[line - 1].index("elif")  # 3.7 starts an `elif` at its test
-        return (line, column, *self._scan_end(line, column, hasattr(node, "body") or site.kind == "match"))
+        return (
+            line,
+            column,
+            *self._scan_end(line, column, hasattr(node, "body") or site.kind == "match"),
+        )
 
     def text(self, span: tuple[int, int, int, int]) -> str:
         line, column, end_line, end_column = span

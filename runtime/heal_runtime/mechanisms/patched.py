@@ -83,7 +83,9 @@ class _RetryWatch:
         if entry is None:
             return None
         code, _, streak = entry
-        if self._tool is not None and all(c is not code for c, _, _ in list(self._watched.values())):
+        if self._tool is not None and all(
+            c is not code for c, _, _ in list(self._watched.values())
+        ):
             _monitoring.set_local_events(self._tool, code, 0)
         return streak
 

@@ -18,9 +18,19 @@ from heal_runtime.mechanisms.stand_ins import Ending, Held, Inert, Prepared, reb
 from heal_runtime.state import frames
 
 _MOST_FRAMES = 10_000
-_FETCHES = ("FOR_ITER", "GET_ANEXT", "YIELD_FROM", "YIELD_VALUE", "SEND", "END_ASYNC_FOR", "END_FINALLY")
+_FETCHES = (
+    "FOR_ITER",
+    "GET_ANEXT",
+    "YIELD_FROM",
+    "YIELD_VALUE",
+    "SEND",
+    "END_ASYNC_FOR",
+    "END_FINALLY",
+)
 # Their `next()` cannot fail, so no heal will need them.
-_SAFE_ITERATORS = frozenset(type(iter(each)) for each in ([], (), "", "\xe9", b"", range(0), reversed([])))
+_SAFE_ITERATORS = frozenset(
+    type(iter(each)) for each in ([], (), "", "\xe9", b"", range(0), reversed([]))
+)
 
 
 class Rewritten(Mechanism):
@@ -99,7 +109,9 @@ class Support(Inert):
         streak = self._streaks.pop(id(frame), None)
         if streak is not None and not (streak.site is site and _was_retrying(frame)):
             streak = None
-        return _RewrittenSpot(frame, self._source, site, phase, _jumps(site, phase), iterator, streak)
+        return _RewrittenSpot(
+            frame, self._source, site, phase, _jumps(site, phase), iterator, streak
+        )
 
     def _answer(self, frame: FrameType, site: Site, phase: str, resume: Resume) -> object:
         jump, value = resume.jump, resume.value
@@ -153,10 +165,15 @@ def _jumps(site: Site, phase: str) -> set[str]:
 def _was_retrying(frame: FrameType) -> bool:
     """A retry leaves the hidden variable bound; getting past the statement deletes it."""
     held = [value for name, value in frames.read_locals(frame).items() if rewrite.is_hidden(name)]
-    return any(value is Inert.RETRY or (type(value) in (Held, Prepared) and value.retried) for value in held)
+    return any(
+        value is Inert.RETRY or (type(value) in (Held, Prepared) and value.retried)
+        for value in held
+    )
 
 
 def _trim_our_frames(error: BaseException) -> None:
     entry = error.__traceback__
-    while entry is not None and entry.tb_next is not None and frames.is_ours(entry.tb_next.tb_frame):
+    while (
+        entry is not None and entry.tb_next is not None and frames.is_ours(entry.tb_next.tb_frame)
+    ):
         entry.tb_next = entry.tb_next.tb_next

@@ -19,7 +19,11 @@ class Ending:
 
     def __init__(self, jump: str, value: Any = None) -> None:
         self.raises, self.returns = jump == "raise", jump == "return"
-        self.breaks, self.continues, self.stays = jump == "break", jump == "continue", jump == "stay"
+        self.breaks, self.continues, self.stays = (
+            jump == "break",
+            jump == "continue",
+            jump == "stay",
+        )
         self.pop = [value].pop
 
 

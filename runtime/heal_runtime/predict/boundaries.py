@@ -30,8 +30,16 @@ _BOUNDARIES = (
     Boundary("pluggy", ("_multicall", "execute"), answers=("SkipTest", "Exit", "UsageError")),
     Boundary("_pytest.runner", ("from_call",), answers=("SkipTest", "Exit")),
     Boundary("_pytest.config", ("_importconftest",)),
-    Boundary("unittest.case", ("run", "doCleanups", "doClassCleanups"), answers=("SkipTest", "_ShouldStop")),
-    Boundary("unittest.suite", ("_handleClassSetUp", "_handleModuleFixture", "_tearDownPreviousClass"), answers=("SkipTest",)),
+    Boundary(
+        "unittest.case",
+        ("run", "doCleanups", "doClassCleanups"),
+        answers=("SkipTest", "_ShouldStop"),
+    ),
+    Boundary(
+        "unittest.suite",
+        ("_handleClassSetUp", "_handleModuleFixture", "_tearDownPreviousClass"),
+        answers=("SkipTest",),
+    ),
     Boundary("unittest.loader", ("_find_test_path",), answers=("SkipTest",)),
     Boundary("threading", ("_bootstrap_inner",)),
     Boundary("multiprocessing.process", ("_bootstrap",)),

@@ -93,7 +93,7 @@ class Environment:
         if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
             left, right = self.value(node.left), self.value(node.right)
             known = is_plain_key(left) and is_plain_key(right)
-            if type(left) is tuple and type(right) is tuple or known:
+            if (type(left) is tuple and type(right) is tuple) or known:
                 return _ARITHMETIC[type(node.op)](left, right)
             return UNKNOWN
         if isinstance(node, ast.Call):
@@ -153,9 +153,9 @@ def _compares_plainly(value: Any) -> bool:
     return is_plain_key(value) or type(value) is type or is_a(value, enum.Enum)
 
 
-def enter_call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> (
-    tuple[Definition, Environment] | None
-):
+def enter_call(
+    function: Any, arguments: list[Any], keywords: dict[str, Any]
+) -> tuple[Definition, Environment] | None:
     """The source of a Python function, and its names as this call would find them."""
     if is_a(function, MethodType):
         function, arguments = function.__func__, [function.__self__, *arguments]

@@ -27,7 +27,10 @@ from heal_runtime.state.frames import FrameNames
 
 _DEEPEST_CALL = 4
 _GROUP = getattr(builtins, "BaseExceptionGroup", ())
-_GENERATOR_MANAGERS = ("contextlib._GeneratorContextManager", "contextlib._AsyncGeneratorContextManager")
+_GENERATOR_MANAGERS = (
+    "contextlib._GeneratorContextManager",
+    "contextlib._AsyncGeneratorContextManager",
+)
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -88,7 +91,9 @@ def _through_try(
     return going
 
 
-def _matches(flight: Flight, clause: ast.ExceptHandler, environment: Environment, star: bool) -> Any:
+def _matches(
+    flight: Flight, clause: ast.ExceptHandler, environment: Environment, star: bool
+) -> Any:
     if clause.type is None:
         return True
     kinds = environment.value(clause.type)
@@ -184,7 +189,9 @@ def _call(node: ast.expr | None, environment: Environment, depth: int) -> Ways:
     return Ways(falls=True)
 
 
-def _through_item(item: ast.withitem, flight: Flight, environment: Environment, depth: int) -> Flight | None:
+def _through_item(
+    item: ast.withitem, flight: Flight, environment: Environment, depth: int
+) -> Flight | None:
     bound = environment.value(item.optional_vars) if item.optional_vars else UNKNOWN
     return _through_expression(item.context_expr, bound, flight, environment, depth)
 
@@ -305,7 +312,11 @@ def _through_exit(kind: type, instance: Any, flight: Flight, depth: int) -> Flig
 
 
 def _suppresses(
-    value: ast.expr | None, environment: Environment, parameters: set[str], flight: Flight, depth: int
+    value: ast.expr | None,
+    environment: Environment,
+    parameters: set[str],
+    flight: Flight,
+    depth: int,
 ) -> bool:
     """Whether `__exit__` may return something true here."""
     if isinstance(value, ast.Await):

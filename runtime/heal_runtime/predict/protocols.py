@@ -37,7 +37,9 @@ def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
     if issubclass(kind, AttributeError):
         return None if _is_probed(frame, caller) else flight
     if issubclass(kind, IndexError) and name == "__getitem__":
-        subscripted = _operation(caller) in _SUBSCRIPTS or _mentions(caller, "__getitem__", "getitem")
+        subscripted = _operation(caller) in _SUBSCRIPTS or _mentions(
+            caller, "__getitem__", "getitem"
+        )
         return flight if subscripted else None  # iteration by index ends this way
     if issubclass(kind, KeyError) and name in ("__getitem__", "__missing__"):
         return None if _operation(caller) == "LOAD_NAME" else flight  # a custom namespace
@@ -61,7 +63,9 @@ def _is_probed(frame: FrameType, caller: FrameType) -> bool:
     if code.co_argcount and name != "__getattr__":
         owner = type(frames.FrameNames(frame)(code.co_varnames[0]))
         member = type(class_attribute(owner, name))
-        is_getter = class_attribute(member, "__set__") is not MISSING or "prop" in member.__name__.lower()
+        is_getter = (
+            class_attribute(member, "__set__") is not MISSING or "prop" in member.__name__.lower()
+        )
         falls_back = is_a(class_attribute(owner, "__getattr__"), FunctionType)
         if falls_back and (is_getter or name == "__getattribute__"):
             return True

@@ -15,7 +15,9 @@ from heal_runtime.loading.cache import read_bytes
 from heal_runtime.state.frames import source_path
 
 _MOST_POSITIONS = 20_000
-_SETUPS = {op for name, op in dis.opmap.items() if name.startswith("SETUP_") and name != "SETUP_LOOP"}
+_SETUPS = {
+    op for name, op in dis.opmap.items() if name.startswith("SETUP_") and name != "SETUP_LOOP"
+}
 
 
 class Region(NamedTuple):
@@ -66,7 +68,9 @@ def position_of(frame: FrameType) -> Position:
 
 
 def position_in(definition: Definition, line: int) -> Position:
-    return _locate(definition.node.body, line, "<module>")._replace(class_name=definition.class_name)
+    return _locate(definition.node.body, line, "<module>")._replace(
+        class_name=definition.class_name
+    )
 
 
 def definition_of(function: FunctionType) -> Definition | None:
@@ -107,7 +111,9 @@ def _at(statements: list[Any], line: int) -> Any:
 
 def _suites(node: ast.AST) -> list[tuple[str, list[ast.stmt]]]:
     suites = [("body", getattr(node, "body", []))]
-    suites += [("clause", part.body) for part in getattr(node, "handlers", getattr(node, "cases", ()))]
+    suites += [
+        ("clause", part.body) for part in getattr(node, "handlers", getattr(node, "cases", ()))
+    ]
     suites += [(role, getattr(node, role, [])) for role in ("orelse", "finalbody")]
     return [(role, suite) for role, suite in suites if suite]
 
@@ -121,7 +127,8 @@ def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
             break
         statement = node
         role, statements = next(
-            (suite for suite in reversed(_suites(node)) if _first_line(suite[1][0]) <= line), ("", [])
+            (suite for suite in reversed(_suites(node)) if _first_line(suite[1][0]) <= line),
+            ("", []),
         )
         if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
             # On a one-line definition, only the frame's name says which side of it we are on.
@@ -140,7 +147,9 @@ def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
     return Position(tuple(reversed(regions)), statement, class_name)
 
 
-def _find_definition(statements: list[ast.stmt], code: CodeType, owner: str | None) -> Definition | None:
+def _find_definition(
+    statements: list[ast.stmt], code: CodeType, owner: str | None
+) -> Definition | None:
     node = _at(statements, code.co_firstlineno)
     if isinstance(node, FUNCTIONS) and node.name == code.co_name:
         if code.co_firstlineno in (_first_line(node), node.lineno):

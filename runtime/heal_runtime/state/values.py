@@ -9,7 +9,15 @@ import types
 from itertools import islice
 from typing import Any, Iterable, Iterator
 
-from heal_guard.resolve import bases, class_attribute, instance_dict, is_a, is_known, peek, qualified_name
+from heal_guard.resolve import (
+    bases,
+    class_attribute,
+    instance_dict,
+    is_a,
+    is_known,
+    peek,
+    qualified_name,
+)
 from heal_runtime.redaction import REDACTED, Redactor, is_secret_name
 
 _ITEMS = 8
@@ -129,7 +137,9 @@ class Renderer:
             return self._container(value, dict, "{}", parts, depth)
         for base, brackets in _SEQUENCES:
             if is_a(value, base):
-                return self._container(value, base, brackets, self._elements(value, base, depth), depth)
+                return self._container(
+                    value, base, brackets, self._elements(value, base, depth), depth
+                )
         return self._array(value) or self._object(value, depth)
 
     def _elements(self, value: Any, base: Any, depth: int) -> Iterator[str]:
@@ -149,7 +159,9 @@ class Renderer:
         quoted = repr(text if base is str else text.encode("latin-1", "replace"))
         return quoted if size <= shown else f"{quoted}... ({size} long)"
 
-    def _container(self, value: Any, base: Any, brackets: str, parts: Iterable[str], depth: int) -> str:
+    def _container(
+        self, value: Any, base: Any, brackets: str, parts: Iterable[str], depth: int
+    ) -> str:
         size, name = base.__len__(value), type(value).__name__
         if depth < 0 and size:
             return f"<{name} of {size}>"
@@ -185,6 +197,8 @@ class Renderer:
         if name.startswith("_io."):
             held = {key: peek(value, key) for key in ("name", "mode", "closed")}
             held = {key: item for key, item in held.items() if is_known(item)}
-        parts = [f" {k}={self._named(k, v, depth - 2)}" for k, v in islice(held.items(), self._items)]
+        parts = [
+            f" {k}={self._named(k, v, depth - 2)}" for k, v in islice(held.items(), self._items)
+        ]
         more = f" ... {len(held)} attributes" if len(held) > self._items else ""
         return f"<{name}{''.join(parts)}{more}>"

@@ -39,7 +39,17 @@ def _run_in(folder: Path) -> int:
 
     options = ["--healer", "builtin", "--yes"]
     say(f"now again, with no model and no network: heal-lsp run {' '.join(options)} main.py")
-    command = [sys.executable, "-P", "-m", "heal_server", "run", "--python", sys.executable, *options, "main.py"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "heal_server",
+        "run",
+        "--python",
+        sys.executable,
+        *options,
+        "main.py",
+    ]
     status = subprocess.run(command, cwd=folder, check=False).returncode
     say(f"invoice.csv has {_rows(folder):,} rows.")
     return status

@@ -61,7 +61,9 @@ class Crashes:
         try:
             self._registration.publish(roots)
         except OSError as error:
-            self._decider.warn(f"Debug sessions cannot find this server: {error}. Set HEAL_LSP_CACHE to a writable folder.")
+            self._decider.warn(
+                f"Debug sessions cannot find this server: {error}. Set HEAL_LSP_CACHE to a writable folder."
+            )
 
     def close(self) -> None:
         listener, self._listener = self._listener, None
@@ -82,8 +84,14 @@ class Crashes:
             paths = {entry.crash.statement.path for entry in self._entries.values()}
             current = {documents.uri_of(self._server.workspace, path) for path in paths}
             for uri in sorted(current | self._published, key=current.__contains__):
-                found = [diagnostic for _, diagnostic in self.in_document(uri)] if uri in current else []
-                self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri=uri, diagnostics=found))
+                found = (
+                    [diagnostic for _, diagnostic in self.in_document(uri)]
+                    if uri in current
+                    else []
+                )
+                self._server.text_document_publish_diagnostics(
+                    types.PublishDiagnosticsParams(uri=uri, diagnostics=found)
+                )
             self._published = current
 
     def heal(self, key: str) -> Future[str]:
@@ -117,7 +125,9 @@ class Crashes:
     def _engine(self, run: _Run) -> Engine:
         if run.engine is None:
             project = Project.around(run.project)
-            healer = choose_healer(HealerOptions(project.healer, ModelOptions.configured(), project.limits))
+            healer = choose_healer(
+                HealerOptions(project.healer, ModelOptions.configured(), project.limits)
+            )
             run.engine = Engine(healer, self._decider, run.recorder)
         return run.engine
 

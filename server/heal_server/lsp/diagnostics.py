@@ -15,7 +15,11 @@ def crash_diagnostic(workspace: Workspace, crash: Crash) -> types.Diagnostic:
     if origin.number < 0 and not origin.path.startswith("<"):
         where = documents.range_of(workspace, origin.path, (origin.line, 0, origin.line, 0))
         location = types.Location(uri=documents.uri_of(workspace, origin.path), range=where)
-        related.append(types.DiagnosticRelatedInformation(location=location, message=f"Raised here, in {origin.function}"))
+        related.append(
+            types.DiagnosticRelatedInformation(
+                location=location, message=f"Raised here, in {origin.function}"
+            )
+        )
     doubt = " (may be handled later)" if crash.may_be_handled else ""
     return types.Diagnostic(
         range=documents.range_of(workspace, statement.path, statement.span),

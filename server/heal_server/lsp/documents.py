@@ -40,7 +40,9 @@ def range_of(workspace: Workspace, path: str, span: tuple[int, int, int, int]) -
 
     def position(line: int, column: int) -> types.Position:
         before = lines[line - 1][:column] if 0 < line <= len(lines) else " " * column
-        return types.Position(line=max(line - 1, 0), character=workspace.position_codec.client_num_units(before))
+        return types.Position(
+            line=max(line - 1, 0), character=workspace.position_codec.client_num_units(before)
+        )
 
     return types.Range(start=position(*span[:2]), end=position(*span[2:]))
 

@@ -27,7 +27,8 @@ def create_server() -> tuple[LanguageServer, Crashes]:
         crashes.publish()  # the client may spell the file's URI in another way than we guessed
 
     @server.feature(
-        types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
+        types.TEXT_DOCUMENT_CODE_ACTION,
+        types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
     )
     def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
         if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:

@@ -28,12 +28,16 @@ class EditorDecider:
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
         text = f"{crash.site}: {news}"
-        self._server.window_log_message(types.LogMessageParams(type=types.MessageType.Info, message=text))
+        self._server.window_log_message(
+            types.LogMessageParams(type=types.MessageType.Info, message=text)
+        )
         if is_warning:
             self.warn(text)
 
     def warn(self, text: str) -> None:
-        self._server.window_show_message(types.ShowMessageParams(type=types.MessageType.Warning, message=_plain(text)))
+        self._server.window_show_message(
+            types.ShowMessageParams(type=types.MessageType.Warning, message=_plain(text))
+        )
 
     def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
         if isinstance(proposal, str):

@@ -10,7 +10,15 @@ from heal_engine.healers.builtin.scene import Repair, Scene
 _NAME = "builtin"
 _MOST_REPAIRS = 4
 # These are no fault of the current item. Skipping it would go on to skip all the others.
-_NOT_THE_ITEM = {"NameError", "ImportError", "MemoryError", "RecursionError", "SyntaxError", "SystemError", "OSError"}
+_NOT_THE_ITEM = {
+    "NameError",
+    "ImportError",
+    "MemoryError",
+    "RecursionError",
+    "SyntaxError",
+    "SystemError",
+    "OSError",
+}
 _STILL_THE_ITEM = {"FileNotFoundError", "IsADirectoryError", "UnboundLocalError"}
 
 
@@ -23,7 +31,9 @@ class BuiltinHealer:
                 yield heal
         if turn.crash.has_caller_in_scope:
             yield Heal(PASS_ON, "No rule fits here, but one may in a caller.", "derived", _NAME)
-        raise GaveUp("the built-in rules have " + ("nothing more" if turn.rejections else "no heal for this"))
+        raise GaveUp(
+            "the built-in rules have " + ("nothing more" if turn.rejections else "no heal for this")
+        )
 
 
 def _repairs(turn: Turn) -> list[Heal]:
@@ -51,4 +61,6 @@ def _skips(turn: Turn) -> Iterator[Heal]:
     if loop is None or loop.kind != "for" or is_systemic or crash.left_a_loop:
         return
     if crash.allows("continue"):
-        yield Heal("continue", f"Skip this item of the loop at line {loop.line}.", "dropping", _NAME)
+        yield Heal(
+            "continue", f"Skip this item of the loop at line {loop.line}.", "dropping", _NAME
+        )

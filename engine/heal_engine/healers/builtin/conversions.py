@@ -25,7 +25,9 @@ _CURRENCY = "$€£¥₹"
 # The first that works is taken, so the narrowest comes first.
 _TO_NUMBER = (
     Conversion("int({0})", "is a whole number written as text", makes="int"),
-    Conversion("float({0})", "is a number written as text", "{0}.strip()[-1:].isdigit()", makes="number"),
+    Conversion(
+        "float({0})", "is a number written as text", "{0}.strip()[-1:].isdigit()", makes="number"
+    ),
 )
 # Text that `int` or `float` rejected. "1,234" could be either of two numbers, so it is a guess.
 _NUMBER_SPELLINGS = (
@@ -41,31 +43,57 @@ _NUMBER_SPELLINGS = (
         "and all(len(part) == 3 for part in {0}.strip().split('.')[0].split(',')[1:])",
     ),
     Conversion(f"{{0}}.strip().strip({_CURRENCY!r})", "has a currency sign"),
-    Conversion("{0}.strip().split('.')[0]", "is a whole number with a decimal point", "not {0}.strip().split('.', 1)[1].strip('0')"),
-    Conversion("{0}.replace(',', '')", "may have a comma between its thousands, or a decimal comma", mark="inventing"),
+    Conversion(
+        "{0}.strip().split('.')[0]",
+        "is a whole number with a decimal point",
+        "not {0}.strip().split('.', 1)[1].strip('0')",
+    ),
+    Conversion(
+        "{0}.replace(',', '')",
+        "may have a comma between its thousands, or a decimal comma",
+        mark="inventing",
+    ),
     Conversion("'0'", "is not a number, so count it as zero", mark="inventing"),
 )
 _BY_TYPE = {
-    "str": (Conversion("{0}.encode()", "is text where bytes are needed", lasting=False, makes="bytes"),),
+    "str": (
+        Conversion("{0}.encode()", "is text where bytes are needed", lasting=False, makes="bytes"),
+    ),
     "bytes": (Conversion("{0}.decode()", "is bytes where text is needed", makes="str"),),
-    "float": (Conversion("int({0})", "is a whole number held as a float", "{0}.is_integer()", makes="int"),),
+    "float": (
+        Conversion(
+            "int({0})", "is a whole number held as a float", "{0}.is_integer()", makes="int"
+        ),
+    ),
     "list": (
-        Conversion("tuple({0})", "is a list where a tuple is needed", lasting=False, makes="hashable"),
+        Conversion(
+            "tuple({0})", "is a list where a tuple is needed", lasting=False, makes="hashable"
+        ),
         Conversion(
             "[float(each) if isinstance(each, str) else each for each in {0}]",
             "holds numbers written as text",
             "any(isinstance(each, (int, float)) for each in {0})",
             lasting=False,
         ),
-        Conversion("[str(each) for each in {0}]", "holds items that are not text", "None not in {0}", lasting=False),
+        Conversion(
+            "[str(each) for each in {0}]",
+            "holds items that are not text",
+            "None not in {0}",
+            lasting=False,
+        ),
     ),
     "tuple": (Conversion("list({0})", "is a tuple where a list is needed", makes="list"),),
     **{
-        view: (Conversion("list({0})", "is a view where a list is needed", lasting=False, makes="list"),)
+        view: (
+            Conversion(
+                "list({0})", "is a view where a list is needed", lasting=False, makes="list"
+            ),
+        )
         for view in ("dict_keys", "dict_values", "dict_items", "range")
     },
     "NoneType": tuple(
-        Conversion(empty, f"is None, so take it as {empty}", mark="inventing") for empty in ("0", "''", "[]", "{{}}")
+        Conversion(empty, f"is None, so take it as {empty}", mark="inventing")
+        for empty in ("0", "''", "[]", "{{}}")
     ),
 }
 _TO_TEXT = Conversion("str({0})", "is not text, and text is needed", lasting=False, makes="str")
@@ -78,7 +106,13 @@ def repairs(scene: Scene) -> Iterator[Repair]:
         if ast.unparse(culprit.func) in ("int", "float") and len(culprit.args) == 1:
             yield from (_repair(culprit.args[0], each) for each in _NUMBER_SPELLINGS)
     elif culprit is not None and "ZeroDivisionError" in kinds:
-        yield Repair(culprit, "0", "The divisor is zero, so take the result as zero.", "inventing", lasting=False)
+        yield Repair(
+            culprit,
+            "0",
+            "The divisor is zero, so take the result as zero.",
+            "inventing",
+            lasting=False,
+        )
     elif kinds & {"TypeError", "AttributeError"}:
         yield from _retypings(scene)
 
@@ -93,7 +127,10 @@ def _retypings(scene: Scene) -> Iterator[Repair]:
     values = [(node, value) for node in operands if (value := scene.value(node))]
     has_number = any(value.type in _NUMBERS for _, value in values)
     # `label + count` could be a sum or a caption: a string literal beside it says which.
-    is_caption = any(isinstance(node, ast.Constant | ast.JoinedStr) and value.type == "str" for node, value in values)
+    is_caption = any(
+        isinstance(node, ast.Constant | ast.JoinedStr) and value.type == "str"
+        for node, value in values
+    )
     has_numeric_text = any(
         value.type == "str" and scene.value(f"float({ast.unparse(node)})") for node, value in values
     )
@@ -102,7 +139,12 @@ def _retypings(scene: Scene) -> Iterator[Repair]:
             continue
         conversions = list(_BY_TYPE.get(value.type, ()))
         if value.type == "str":
-            exact = [each for other, each in values if each.type == "decimal.Decimal" for each in [_like(other)]]
+            exact = [
+                each
+                for other, each in values
+                if each.type == "decimal.Decimal"
+                for each in [_like(other)]
+            ]
             conversions[:0] = exact or _TO_NUMBER
         elif value.type in _NUMBERS or value.type.startswith("pathlib."):
             # Text that should have been a number, like "n/a", must not turn a sum into a join.
@@ -112,7 +154,9 @@ def _retypings(scene: Scene) -> Iterator[Repair]:
         for conversion in conversions:
             # With no way to try the statement, go only by what the error itself asks for.
             named = value.type.rpartition(".")[2] in scene.crash.message
-            if scene.culprit or (named and conversion.makes and conversion.makes in scene.crash.message):
+            if scene.culprit or (
+                named and conversion.makes and conversion.makes in scene.crash.message
+            ):
                 if not (conversion in _TO_NUMBER and is_caption):
                     yield _repair(node, conversion)
 

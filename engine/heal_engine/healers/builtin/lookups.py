@@ -70,7 +70,12 @@ def _attributes(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
     if owner is None or owner.type == "NoneType":
         return
     if repr(node.attr) in owner.keys:
-        yield Repair(node, f"({source})[{node.attr!r}]", f"`{node.attr}` is a key here, not an attribute.", lasting=False)
+        yield Repair(
+            node,
+            f"({source})[{node.attr!r}]",
+            f"`{node.attr}` is a key here, not an attribute.",
+            lasting=False,
+        )
     for name, mark in nearest(node.attr, owner.attributes):
         reason = f"There is no attribute `{node.attr}`; the nearest is `{name}`."
         yield Repair(node, f"({source}).{name}", reason, mark, lasting=False)
@@ -80,10 +85,22 @@ def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
     if scene.crash.error != "NameError":
         return  # an unbound local is spelt right, and has no value
     if node.id in HARMLESS_MODULES:
-        yield Repair(node, node.id, f"`{node.id}` was never imported.", lasting=False, imports=f"import {node.id}")
+        yield Repair(
+            node,
+            node.id,
+            f"`{node.id}` was never imported.",
+            lasting=False,
+            imports=f"import {node.id}",
+        )
     known = [name for frame in scene.crash.stack if frame.number == 0 for name in frame.values]
     for name, mark in nearest(node.id, [*known, *scene.crash.global_names, *dir(builtins)]):
-        yield Repair(node, name, f"There is no name `{node.id}`; the nearest is `{name}`.", mark, lasting=False)
+        yield Repair(
+            node,
+            name,
+            f"There is no name `{node.id}`; the nearest is `{name}`.",
+            mark,
+            lasting=False,
+        )
 
 
 def nearest(wanted: str, names: Iterable[str]) -> Iterator[tuple[str, Mark]]:
@@ -94,7 +111,9 @@ def nearest(wanted: str, names: Iterable[str]) -> Iterator[tuple[str, Mark]]:
     if len(same) == 1:
         yield same[0], "derived"
     else:
-        yield from ((name, "inventing") for name in difflib.get_close_matches(wanted, same or others, n=1))
+        yield from (
+            (name, "inventing") for name in difflib.get_close_matches(wanted, same or others, n=1)
+        )
 
 
 def _folded(name: str) -> str:

@@ -55,7 +55,9 @@ class Scene:
         source = expression if isinstance(expression, str) else ast.unparse(expression)
         if source not in self._probes:
             exhausted = len(self._probes) >= _MOST_PROBES
-            self._probes[source] = Reply(status="refused") if exhausted else self._paused.inspect(source)
+            self._probes[source] = (
+                Reply(status="refused") if exhausted else self._paused.inspect(source)
+            )
         return self._probes[source]
 
     def value(self, expression: str | ast.expr) -> Value | None:
@@ -91,13 +93,23 @@ class Scene:
             return None
         replacement = ast.parse(repair.replacement, mode="eval").body
         tried = self.culprit or self.expression
-        status = "refused" if repair.imports else self.probe(_replaced(tried, repair.node, replacement)).status
-        if status == "failed" or (not repair.imports and self.probe(replacement).status == "failed"):
+        status = (
+            "refused"
+            if repair.imports
+            else self.probe(_replaced(tried, repair.node, replacement)).status
+        )
+        if status == "failed" or (
+            not repair.imports and self.probe(replacement).status == "failed"
+        ):
             return None
         lines = [repair.imports, repair.provided and f"assert {repair.provided}"]
         rewritten = self._rewritten(repair.node, replacement)
         # An untried repair stays inside the heal, where a failure is undone.
-        if repair.lasting and (status == "ok" or rewritten is None) and self._is_assignable(repair.node):
+        if (
+            repair.lasting
+            and (status == "ok" or rewritten is None)
+            and self._is_assignable(repair.node)
+        ):
             lines += [f"{ast.unparse(repair.node)} = {repair.replacement}", "retry()"]
         elif rewritten is not None:
             lines.append(rewritten)
@@ -128,7 +140,9 @@ class Scene:
             return self.holds(f"isinstance({ast.unparse(node.value)}, (dict, list))")
         if isinstance(node, ast.Attribute):
             owner = ast.unparse(node.value)
-            return self.holds(f"not hasattr(type({owner}), {node.attr!r})")  # not a property or a field
+            return self.holds(
+                f"not hasattr(type({owner}), {node.attr!r})"
+            )  # not a property or a field
         return isinstance(node, ast.Name)
 
 
@@ -146,7 +160,14 @@ def _main_expression(statement: ast.stmt) -> ast.expr | None:
         return ast.BinOp(statement.target, statement.op, statement.value)
     if isinstance(statement, ast.With | ast.AsyncWith):
         return statement.items[0].context_expr if len(statement.items) == 1 else None
-    value = next((getattr(statement, name) for name in ("value", "test", "iter") if hasattr(statement, name)), None)
+    value = next(
+        (
+            getattr(statement, name)
+            for name in ("value", "test", "iter")
+            if hasattr(statement, name)
+        ),
+        None,
+    )
     if isinstance(value, ast.Yield | ast.YieldFrom):
         value = value.value
     return None if isinstance(statement, ast.Assert) else value

@@ -52,13 +52,17 @@ class LlmHealer:
                 if heal.passes_on and not crash.has_caller_in_scope:
                     chat.answer(call, "No caller is in scope. Heal it here, or give up.")
                 elif turn.has_rejected(heal.code):
-                    chat.answer(call, "That heal was already tried. Write a different one, or give up.")
+                    chat.answer(
+                        call, "That heal was already tried. Write a different one, or give up."
+                    )
                 else:
                     yield heal
                     useless, rejected = 0, rejected + 1
                     if rejected >= _MOST_REJECTED_HEALS:
                         raise GaveUp(f"none of the model's {rejected} heals was of use")
-                    chat.answer(call, f"Not applied, and its writes are undone: {turn.rejections[-1][1]}")
+                    chat.answer(
+                        call, f"Not applied, and its writes are undone: {turn.rejections[-1][1]}"
+                    )
         raise GaveUp(f"the model gave {useless} useless replies in a row")
 
 

@@ -38,7 +38,10 @@ class SubmitHeal(BaseModel):
     """Propose a heal. If it is refused or fails, you are told why."""
 
     code: str = Field(min_length=1, description="HealCore code")
-    reason: str = Field("The model gave no reason.", description="one sentence for the user: the cause, and the repair")
+    reason: str = Field(
+        "The model gave no reason.",
+        description="one sentence for the user: the cause, and the repair",
+    )
     mark: Mark = Field(
         "derived",
         description="derived: computed from the program's own data; dropping: skips work; inventing: makes a value up",
@@ -93,7 +96,11 @@ def schema(action: type[Action]) -> dict[str, Any]:
         each.pop("default", None)
         if "anyOf" in each:  # some servers cannot turn a union into a grammar
             each.update(each.pop("anyOf")[0])
-    required = [name for name, field in action.model_fields.items() if field.is_required() or name in ("reason", "mark")]
+    required = [
+        name
+        for name, field in action.model_fields.items()
+        if field.is_required() or name in ("reason", "mark")
+    ]
     return {"type": "object", "properties": properties, "required": required}
 
 
@@ -105,7 +112,10 @@ def from_call(name: object, arguments: object) -> Action | Unusable:
             return ACTIONS[name].model_validate_json(arguments or "{}")
         return ACTIONS[name].model_validate(arguments or {})
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
+        problems = (
+            f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}"
+            for each in error.errors()
+        )
         return Unusable(f"The arguments of {name} are wrong. {'; '.join(problems)}")
 
 
@@ -113,7 +123,9 @@ def from_text(text: str) -> Action | Unusable:
     """Read a reply without tool calls: a JSON object, or else a heal as a block of code."""
     text = _THINKING.sub("", text).strip()
     blocks = _FENCE.findall(text)
-    code = next((block for language, block in reversed(blocks) if language in ("python", "py")), None)
+    code = next(
+        (block for language, block in reversed(blocks) if language in ("python", "py")), None
+    )
     asked = _json_object(text) if code is None else None
     if asked is not None:
         name = asked.get("tool") or asked.get("name") or asked.get("action") or "submit_heal"
@@ -142,4 +154,7 @@ def _is_heal(text: str) -> bool:
         body = healcore.parse(text).body
     except (SyntaxError, ValueError, RecursionError):
         return False
-    return any(not isinstance(node, ast.Expr | ast.AnnAssign) or healcore.ending_call(node) for node in body)
+    return any(
+        not isinstance(node, ast.Expr | ast.AnnAssign) or healcore.ending_call(node)
+        for node in body
+    )

@@ -64,16 +64,33 @@ class Endpoint:
 
     def __init__(self, model: ModelOptions) -> None:
         # The client wants a key even for a local server that has none.
-        self.client = openai.OpenAI(base_url=model.base_url, api_key=model.api_key or "none", max_retries=0)
+        self.client = openai.OpenAI(
+            base_url=model.base_url, api_key=model.api_key or "none", max_retries=0
+        )
         self.takes_tools = True
-        self.parameters: dict[str, Any] = {"model": model.name, "temperature": 0, "max_tokens": _REPLY_TOKENS}
+        self.parameters: dict[str, Any] = {
+            "model": model.name,
+            "temperature": 0,
+            "max_tokens": _REPLY_TOKENS,
+        }
 
     def adapt(self, complaint: str) -> bool:
         """Drop what the server complained of. False if there is nothing left to drop."""
         complaint = complaint.lower()
-        if "max_tokens" in self.parameters and "max_tokens" in complaint and "context" not in complaint:
+        if (
+            "max_tokens" in self.parameters
+            and "max_tokens" in complaint
+            and "context" not in complaint
+        ):
             self.parameters["max_completion_tokens"] = self.parameters.pop("max_tokens")
-        elif rejected := next((n for n in ("temperature", "max_completion_tokens") if n in complaint and n in self.parameters), None):
+        elif rejected := next(
+            (
+                n
+                for n in ("temperature", "max_completion_tokens")
+                if n in complaint and n in self.parameters
+            ),
+            None,
+        ):
             del self.parameters[rejected]
         elif self.takes_tools and ("tool" in complaint or "function" in complaint):
             self.takes_tools = False
@@ -84,7 +101,12 @@ class Endpoint:
 
 class Chat:
     def __init__(
-        self, endpoint: Endpoint, budget: Budget, redactor: Redactor, opening: str, is_abandoned: Callable[[], bool]
+        self,
+        endpoint: Endpoint,
+        budget: Budget,
+        redactor: Redactor,
+        opening: str,
+        is_abandoned: Callable[[], bool],
     ) -> None:
         self._endpoint, self._budget, self._redactor = endpoint, budget, redactor
         self._is_abandoned = is_abandoned
@@ -99,15 +121,31 @@ class Chat:
         self._messages.append(reply)
         if not made:
             cut_short = Unusable("Your reply was cut short. Be brief, and call one of the tools.")
-            return [Call(None, cut_short if choice.finish_reason == "length" else actions.from_text(text))]
+            return [
+                Call(
+                    None, cut_short if choice.finish_reason == "length" else actions.from_text(text)
+                )
+            ]
         calls, reply["tool_calls"] = [], []
         for number, each in enumerate(made):
-            call_id, name, given = each.id or f"call{number}", each.function.name, each.function.arguments
+            call_id, name, given = (
+                each.id or f"call{number}",
+                each.function.name,
+                each.function.arguments,
+            )
             calls.append(Call(call_id, actions.from_call(name, given)))
             # Servers parse the history again, and fail on arguments that are not JSON.
             action = calls[-1].action
-            arguments = "{}" if isinstance(action, Unusable) else action.model_dump_json(exclude_unset=True)
-            reply["tool_calls"].append({"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}})
+            arguments = (
+                "{}" if isinstance(action, Unusable) else action.model_dump_json(exclude_unset=True)
+            )
+            reply["tool_calls"].append(
+                {
+                    "id": call_id,
+                    "type": "function",
+                    "function": {"name": name, "arguments": arguments},
+                }
+            )
         return calls
 
     def answer(self, call: Call, text: str) -> None:
@@ -144,7 +182,9 @@ class Chat:
                 problem, passing = f"it could not be reached ({error.__cause__ or error})", True
             else:
                 reported = completion.usage.total_tokens if completion.usage else None
-                self._budget.tokens += reported or estimate + count_tokens(completion.choices[0].model_dump_json())
+                self._budget.tokens += reported or estimate + count_tokens(
+                    completion.choices[0].model_dump_json()
+                )
                 return completion.choices[0]
             pause = next(pauses, None) if passing else None
             if pause is None or self._budget.calls >= self._budget.limits.calls:
@@ -158,7 +198,14 @@ class Chat:
         if not endpoint.takes_tools:
             return {**endpoint.parameters, "messages": [system, *map(_as_text, self._messages)]}
         tools = [
-            {"type": "function", "function": {"name": name, "description": kind.__doc__, "parameters": actions.schema(kind)}}
+            {
+                "type": "function",
+                "function": {
+                    "name": name,
+                    "description": kind.__doc__,
+                    "parameters": actions.schema(kind),
+                },
+            }
             for name, kind in actions.ACTIONS.items()
         ]
         return {**endpoint.parameters, "messages": [system, *self._messages], "tools": tools}
@@ -171,7 +218,9 @@ class Chat:
         def send() -> None:
             try:
                 completions = self._endpoint.client.chat.completions
-                result.set_result(completions.with_raw_response.create(**request, timeout=allowed + 1).text)
+                result.set_result(
+                    completions.with_raw_response.create(**request, timeout=allowed + 1).text
+                )
             except Exception as error:
                 result.set_exception(error)
 
@@ -189,10 +238,17 @@ class Chat:
 
 def _as_text(message: dict[str, Any]) -> dict[str, Any]:
     calls = [each["function"] for each in message.get("tool_calls", ())]
-    text = "\n".join([message["content"], *(f'{{"tool": "{c["name"]}", "arguments": {c["arguments"]}}}' for c in calls)])
+    text = "\n".join(
+        [
+            message["content"],
+            *(f'{{"tool": "{c["name"]}", "arguments": {c["arguments"]}}}' for c in calls),
+        ]
+    )
     return {"role": "user" if message["role"] == "tool" else message["role"], "content": text}
 
 
 def _complaint(error: openai.APIStatusError) -> str:
     body = error.body
-    return " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error.message).split())
+    return " ".join(
+        str(body.get("message", body) if isinstance(body, dict) else body or error.message).split()
+    )

@@ -89,7 +89,12 @@ def _endings(crash: Crash) -> str:
     loop = f"the loop at line {statement.loop.line}" if statement.loop else ""
     is_simple = statement.kind in ("statement", "yield")
     meanings: dict[Ending, str] = {
-        "next": "reach the end: " + ("go on after the statement, so assign what it would have" if is_simple else "skip the whole block"),
+        "next": "reach the end: "
+        + (
+            "go on after the statement, so assign what it would have"
+            if is_simple
+            else "skip the whole block"
+        ),
         "retry": "; ".join(["`retry()`: run it again", *crash.retry_cautions]),
         "use": f"`use(value)`: the {'yield' if is_simple else 'header'}'s expression takes this value",
         "return": f"`return value`: return from {statement.function}",
@@ -113,10 +118,15 @@ def _operands(crash: Crash) -> list[str]:
             lines.append(f"{operand.expression} does not exist")
         elif value.state == "known" and not value.is_callable:
             lines.append(f"{operand.expression}: {value.type} = {value.text}")
-            lacks = any(o.value.state == "missing" and o.expression.startswith(operand.expression) for o in crash.operands)
+            lacks = any(
+                o.value.state == "missing" and o.expression.startswith(operand.expression)
+                for o in crash.operands
+            )
             names = value.keys or (value.held_attributes if value.definitions else [])
             if lacks and names:
-                lines.append(f"  its {'keys' if value.keys else 'attributes'}: {', '.join(names[:_MOST_NAMES])}")
+                lines.append(
+                    f"  its {'keys' if value.keys else 'attributes'}: {', '.join(names[:_MOST_NAMES])}"
+                )
     return lines
 
 
@@ -125,14 +135,21 @@ def _stack(crash: Crash, budget: int) -> str:
     operands = {operand.expression for operand in crash.operands}
     values: dict[int, str] = {}
     for frame in sorted(frames, key=lambda frame: abs(frame.number)):
-        lines = [f"    {n} = {v[:200]}" for n, v in frame.values.items() if frame.number or n not in operands]
+        lines = [
+            f"    {n} = {v[:200]}"
+            for n, v in frame.values.items()
+            if frame.number or n not in operands
+        ]
         values[frame.number] = _fitted(lines, budget // 2)
         budget -= count_tokens(values[frame.number])
     rows = []
     for frame in frames:
         state = "paused" if frame.number == 0 else "already left" if frame.number < 0 else "caller"
         scope = "" if frame.in_scope else ", not in scope"
-        rows += [f"frame {frame.number} ({state}{scope}): {frame.location}, in {frame.function}", values[frame.number]]
+        rows += [
+            f"frame {frame.number} ({state}{scope}): {frame.location}, in {frame.function}",
+            values[frame.number],
+        ]
     return "\n".join(filter(None, rows))
 
 

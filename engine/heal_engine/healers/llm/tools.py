@@ -23,7 +23,9 @@ def _inspect(action: Inspect, turn: Turn) -> str:
     if reply.value is None:
         return f"{reply.status.capitalize()}: {reply.reason}"
     value = reply.value
-    names = f"\nattributes: {', '.join(value.attributes[:_MOST_NAMES])}" if value.definitions else ""
+    names = (
+        f"\nattributes: {', '.join(value.attributes[:_MOST_NAMES])}" if value.definitions else ""
+    )
     return f"{value.type}: {value.text}{names}"
 
 
