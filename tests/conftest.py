@@ -20,13 +20,32 @@ def _own_environment(tmp_path_factory):
         yield
 
 
-@pytest.fixture(params=pythons.VERSIONS)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--pythons", help="`all`, or versions such as 3.8,3.14 (default: one of each tier)"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    chosen = metafunc.config.getoption("pythons")
+    if "python" in metafunc.fixturenames:
+        versions = (
+            pythons.VERSIONS
+            if chosen == "all"
+            else chosen.split(",")
+            if chosen
+            else list(pythons.TIERS)
+        )
+        metafunc.parametrize("python", versions, indirect=True)
+
+
+@pytest.fixture
 def python(request):
-    """Every supported interpreter."""
-    return pythons.require(request.param)
+    """Each interpreter that `--pythons` names."""
+    return pythons.require(request.param, is_named=bool(request.config.getoption("pythons")))
 
 
-@pytest.fixture(params=["3.11", "3.13"])
+@pytest.fixture(params=list(pythons.TIERS))
 def either_tier(request):
     """One interpreter for each way of resuming."""
     return pythons.require(request.param)

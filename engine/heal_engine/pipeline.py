@@ -39,7 +39,8 @@ class Engine:
         crash = turn.crash
         objection = self._decider.objects(crash)
         if objection:
-            return self._decline(turn, objection)
+            self._decline(turn, objection)
+            return None
         for failed in crash.failed_heals:
             _tell_failure(turn, failed)
             turn.rejections.append((failed.code, failed.reason))
@@ -48,7 +49,7 @@ class Engine:
                 return reply
 
         suggestions, why_none = self._suggestions(turn), "no heal was found"
-        heal = None
+        heal: Heal | None = None
         while True:
             try:
                 heal = heal or next(suggestions, None)
@@ -62,7 +63,8 @@ class Engine:
             if decision.action == "wait":
                 return None
             if decision.action == "decline":
-                return self._decline(turn, decision.reason)
+                self._decline(turn, decision.reason)
+                return None
             if heal and decision.action == "apply" and (reply := self._try(turn, heal, decision)):
                 return reply
             if heal and decision.action == "next":

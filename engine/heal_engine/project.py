@@ -19,7 +19,7 @@ class Project:
     root: Path
     scope: list[str] = field(default_factory=list)
     healer: str = "auto"
-    limits: ModelLimits = ModelLimits()
+    limits: ModelLimits = field(default_factory=ModelLimits)
 
     @classmethod
     def around(cls, folder: Path) -> "Project":

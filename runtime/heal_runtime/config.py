@@ -12,7 +12,8 @@ from heal_runtime.link import Endpoint
 from heal_runtime.scope import Scope
 
 RUN_VARIABLE = "HEAL_LSP_RUN"
-_GUARD_VARIABLE = "HEAL_LSP_GUARD"
+# For `boot/`, which starts before any of this can be imported.
+_GUARD_VARIABLE, _BYTECODE_VARIABLE = "HEAL_LSP_GUARD", "HEAL_LSP_BYTECODE"
 
 RUNTIME_FOLDER = os.path.dirname(os.path.abspath(__file__))
 GUARD_FOLDER = os.path.dirname(os.path.abspath(heal_guard.__file__))
@@ -33,6 +34,7 @@ class RunConfig:
         return {
             RUN_VARIABLE: json.dumps(asdict(self)),
             _GUARD_VARIABLE: GUARD_FOLDER,
+            _BYTECODE_VARIABLE: os.path.join(self.cache, "runtime"),
             "PYTHONPATH": os.pathsep.join([BOOT_FOLDER, *filter(None, paths)]),
         }
 

@@ -138,7 +138,8 @@ class Crash:
     def _reply(self, outcome: Outcome) -> Message:
         reason = outcome.reason
         if outcome.error is not None:
-            reason += f" {type(outcome.error).__name__}: {describe.error_message(outcome.error, self.redactor)}"
+            message = describe.error_message(outcome.error, self.redactor)
+            reason += f" {type(outcome.error).__name__}: {message}"
         return {
             "status": outcome.status,
             "reason": reason,

@@ -63,9 +63,10 @@ def classify_stop(exception: Any, as_raised: bool) -> str:
     """For the bridge: `crash:KEY`, `repeat` for a stop that our pause stands for, or `other`."""
     if get_ident() in _stopped:
         return "crash:" + _stopped[get_ident()][0].key
-    _, error, entry = exception or (None, None, None)
-    is_repeat = entry is not None and _repeats_pause[0](entry.tb_frame, error, as_raised)
-    return "repeat" if is_repeat else "other"
+    if not exception or exception[2] is None:
+        return "other"
+    _, error, entry = exception
+    return "repeat" if _repeats_pause[0](entry.tb_frame, error, as_raised) else "other"
 
 
 def _debugger() -> Any:

@@ -109,10 +109,10 @@ def error_message(error: BaseException, redactor: Redactor) -> str:
 def summarize(spot: Spot, error: BaseException) -> Message:
     """What the report needs to know about a crash."""
     entries = [e for e in frames.traceback_entries(error) if not frames.is_ours(e.tb_frame)]
-    raised = (entries[-1].tb_frame, entries[-1].tb_lineno) if entries else (spot.frame, None)
+    frame, line = (entries[-1].tb_frame, entries[-1].tb_lineno) if entries else (spot.frame, None)
     return {
         "site": f"{relative_path(spot.source.path)}:{spot.site.node.lineno}",
-        "raised_at": f"{relative_path(frames.source_path(raised[0]))}:{raised[1] or spot.site.node.lineno}",
+        "raised_at": f"{relative_path(frames.source_path(frame))}:{line or spot.site.node.lineno}",
         "error": type(error).__name__,
     }
 
@@ -211,7 +211,8 @@ def _definitions(value: Any) -> list[Message]:
 
 
 def _frame(entry: StackEntry, renderer: Renderer, with_values: bool) -> Message:
-    frame, values = entry.frame, {}
+    frame = entry.frame
+    values: dict[str, str] = {}
     variables = frames.read_locals(frame) if with_values else {}
     for name, value in list(variables.items()) if is_a(variables, dict) else ():
         is_code = is_a(

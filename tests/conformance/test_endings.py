@@ -102,6 +102,36 @@ def test_never_goes_on_with_a_spoiled_iterator(python, project):
     assert "out of step" in result.news
 
 
+def test_a_warm_loop_knows_that_its_generator_raised(python, project):
+    folder = project("""
+        def rows(count):
+            for n in range(count, -1, -1):
+                yield 1 // n  #> raise
+        def work():
+            for count in (0, 1, 500):
+                for row in rows(count):  #> retry()  #> continue  #> break
+                    pass
+                else:
+                    print("never")
+                print(count)
+        work()
+    """)
+    result = healed(python, folder)
+    assert result.lines == ["0", "1", "500"]
+    assert [crash.statement.phase for crash in result.paused[1::2]] == ["next"] * 3
+
+
+def test_the_first_item_can_be_skipped_though_it_binds_nothing(python, project):
+    folder = project("""
+        def work():
+            for text in "x1":
+                number = int(text)  #> continue
+                print(number)
+        work()
+    """)
+    assert healed(python, folder).lines == ["1"]
+
+
 def test_an_ending_that_the_place_cannot_honour_is_refused(python, project):
     folder = project("""
         x = 1 / 0  #> return 1  #> break  #> continue  #> use(1)  #> x = 1

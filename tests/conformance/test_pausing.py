@@ -160,7 +160,7 @@ try: pass
 except KeyError: pass
 else: fail()
 try: fail(ValueError) if not healed else [][0]
-except IndexError: fail()
+except IndexError: result = fail()
 except KeyError: pass
 for attempt in [2]:
     try: fail()

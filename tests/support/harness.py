@@ -17,7 +17,7 @@ from heal_engine.pipeline import Engine
 from heal_engine.run import Run
 from heal_runtime.scope import Scope
 
-TIMEOUT = 90
+TIMEOUT = 60
 
 
 @dataclass

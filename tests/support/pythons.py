@@ -10,6 +10,10 @@ from pathlib import Path
 import pytest
 
 VERSIONS = [f"3.{minor}" for minor in range(7, 16)]
+TIERS = {
+    "rewrite": ["3.11", "3.10", "3.9", "3.8", "3.7"],
+    "patch": ["3.13", "3.12", "3.14", "3.15"],
+}
 REPOSITORY = Path(__file__).parents[2]
 
 
@@ -39,11 +43,13 @@ class Python(str):
     version = ()
 
 
-def require(version):
-    path = find(version)
+def require(name, is_named=False):
+    """An interpreter by its version or its tier. One that was asked for by name must be there."""
+    version = next((each for each in TIERS.get(name, [name]) if find(each)), name)
+    path = None if version in TIERS else find(version)
     if path is None:
-        missing = pytest.fail if os.environ.get("HEAL_LSP_ALL_PYTHONS") else pytest.skip
-        missing(f"Python {version} is not installed; .ci/pythons installs it")
+        missing = pytest.fail if is_named else pytest.skip
+        missing(f"no Python for {name} is installed; .ci/pythons installs it")
     python = Python(path)
     python.version = tuple(map(int, version.split(".")))
     return python

@@ -9,6 +9,7 @@ from collections import deque
 from typing import Any, Iterable, Iterator
 
 from heal_guard.resolve import MISSING, class_attribute, is_a, peek
+from heal_runtime.mechanisms.base import FINISHED
 from heal_runtime.state import frames
 
 _MOST_OBJECTS = 5000
@@ -33,16 +34,19 @@ def dead_generator(roots: Iterable[Any], error: BaseException) -> str | None:
         if prefix and peek(value, prefix + "_frame") is None:
             code = peek(value, prefix + "_code")
             if any(code is each for each in finished):
-                noun = "coroutine" if prefix == "cr" else "generator"
-                return (
-                    f"the {noun} `{code.co_name}` raised, so it is finished and gives nothing more"
-                )
+                return _is_finished("coroutine" if prefix == "cr" else "generator", code)
     return None
+
+
+def _is_finished(noun: str, code: types.CodeType) -> str:
+    return f"the {noun} `{code.co_name}` raised, so it is finished and gives nothing more"
 
 
 def spoiled(iterator: Any, error: BaseException) -> str | None:
     """Why a loop cannot go on with the iterator whose `next()` raised `error`."""
     dead = dead_generator([iterator], error)
+    if iterator is FINISHED:
+        dead = _is_finished("generator", frames.traceback_entries(error)[1].tb_frame.f_code)
     if dead:
         return dead + ": the loop would end early"
     for link in _chain(iterator):

@@ -31,7 +31,7 @@ class Machine:
         self.raised: BaseException | None = None
         self._code, self._globals = frame.f_code, frame.f_globals
 
-    def object(self, objection: Objection | None) -> None:
+    def enforce(self, objection: Objection | None) -> None:
         if objection is not None:
             self.refuse(objection)
 
@@ -45,13 +45,13 @@ class Machine:
 
     def seen(self, value: Any, name: object = None) -> Any:
         """Every value that the heal reads passes here."""
-        self.object(rules.judge_value(value))
+        self.enforce(rules.judge_value(value))
         return value
 
     def bind(self, name: str, value: Any) -> Any:
         if self.variables.is_global(name):
             current = self.variables.lookup(name)
-            self.object(None if current is value else rules.judge_replacement(name, current))
+            self.enforce(None if current is value else rules.judge_replacement(name, current))
         self.variables.store(name, value)
         return value
 
@@ -87,7 +87,7 @@ class Machine:
         self: Machine = given[0]
         function, arguments = given[1], given[2:]
         self.step()
-        self.object(rules.judge_value(function))
+        self.enforce(rules.judge_value(function))
         for argument in (*arguments, *keywords.values()):
             if rules.attribute_function(argument):
                 self.refuse(checker.computed_name(argument))
@@ -190,7 +190,7 @@ class _Members:
 
 class _Attributes(_Members):
     def __getitem__(self, name: str) -> Any:
-        self._machine.object(rules.judge_attribute(name, writing=False))
+        self._machine.enforce(rules.judge_attribute(name, writing=False))
         return self._read(self._machine.seen(getattr(self._owner, name), name))
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -200,7 +200,7 @@ class _Attributes(_Members):
         self._change(name, lambda: delattr(self._owner, name))
 
     def _change(self, name: str, change: Any) -> None:
-        self._machine.object(rules.judge_attribute_store(self._owner, name))
+        self._machine.enforce(rules.judge_attribute_store(self._owner, name))
         self._machine.undo.change_attribute(self._owner, name, change)
 
 

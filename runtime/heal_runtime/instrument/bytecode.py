@@ -200,9 +200,15 @@ class Appender:
                 self.line_table.append(number)
 
 
-def unchecked_read(code: CodeType, start: int, unbound: set[str]) -> str | None:
+def unchecked_read(code: CodeType, start: int, unbound: set[str], first_stub: int) -> str | None:
     """A local that code running from `start` could load, unbound, without checking for that."""
-    instructions, handlers = decode(code), read_handlers(code)
+    handlers = read_handlers(code)
+    # A stub jumps back into the code only for another heal, which gets a check of its own.
+    instructions = {
+        at: each
+        for at, each in decode(code).items()
+        if not (each.op in BACKWARD_JUMPS and each.target < first_stub <= at)
+    }
     for slot, name in enumerate(code.co_varnames):
         if name in unbound and name not in code.co_cellvars:
             if _loads_before_storing(instructions, handlers, start, slot):

@@ -31,6 +31,8 @@ class Stub(NamedTuple):
     phase: str
     jumps: dict[str, int]  # where each jump lands, in the order in which the stub tests them
     inner_jumps: frozenset[int]
+    first_stub: int  # where the compiler's own instructions end
+    fetches: frozenset[int]  # where this site's loop asks for its next item
 
     def answer(self, jump: str, value: object) -> object:
         """The hook's result that makes this stub take `jump`, or raise `value`."""
@@ -42,9 +44,10 @@ class Stub(NamedTuple):
 
 
 def find_stub(code: CodeType, offset: int) -> Stub:
-    source_id, inner_jumps, stubs = marshal.loads(code.co_consts[-1])
+    source_id, inner_jumps, first_stub, stubs = marshal.loads(code.co_consts[-1])
     _, number, phase, jumps = next(stub for stub in stubs if offset // 2 < stub[0])
-    return Stub(source_id, number, phase, jumps, frozenset(inner_jumps))
+    fetches = frozenset(each[3].get("retry") for each in stubs if each[1:3] == (number, sites.NEXT))
+    return Stub(source_id, number, phase, jumps, frozenset(inner_jumps), first_stub, fetches)
 
 
 def patch(code: CodeType, source_id: str, index: SiteIndex, pads: Pads, spans: Spans) -> CodeType:
@@ -67,12 +70,13 @@ def patch(code: CodeType, source_id: str, index: SiteIndex, pads: Pads, spans: S
         writer.write(place)
         jumps = {name: landing.at for name, landing in place.jumps.items()}
         stubs.append((out.here, place.site.number, place.phase, jumps))
+    notes = source_id, layout.inner_jumps, len(code.co_code) // 2, stubs
     return code.replace(
         co_code=bytes(out.code),
         co_linetable=bytes(out.line_table),
         co_exceptiontable=out.exception_table(),
         co_names=(*code.co_names, HOOK_NAME, "__base__"),
-        co_consts=(*constants, marshal.dumps((source_id, layout.inner_jumps, stubs))),
+        co_consts=(*constants, marshal.dumps(notes)),
         co_stacksize=code.co_stacksize + _STUB_STACK,
     )
 

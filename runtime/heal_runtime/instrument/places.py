@@ -64,7 +64,7 @@ class Spans:
         for block in self._index.blocks_of.get(parent, ()):
             for node in block.statements:
                 site = self._index.site_of.get(node)
-                owners = (site,) if site else ()
+                owners: tuple[Site, ...] = (site,) if site else ()
                 start = min(map(_start, [node, *getattr(node, "decorator_list", ())]))
                 if around and isinstance(parent, sites.WITHS) and _start(parent) == start:
                     owners += around

@@ -48,7 +48,7 @@ def is_hidden(name: object) -> bool:
 
 
 def bind(code: CodeType, support: object) -> CodeType:
-    """Put `support` in the place that `rewrite` kept for it, which `marshal` could not have saved."""
+    """Put `support` in the place that `rewrite` kept for it. `marshal` could not save it."""
     constants = []
     for constant in code.co_consts:
         if type(constant) is CodeType:

@@ -69,7 +69,7 @@ def _adapt_runpy(module: ModuleType, loader: Loader) -> None:
 
 
 def _adapt_pytest(module: Any, loader: Loader) -> None:
-    """Answer pytest's look-up in its own cache, so that it neither compiles nor saves the module."""
+    """Answer pytest's look-up in its own cache, so that it compiles and saves nothing."""
     read_pyc = module._read_pyc
     version = getattr(sys.modules.get("_pytest"), "__version__", "")
     parameters = module.rewrite_asserts.__code__.co_varnames[

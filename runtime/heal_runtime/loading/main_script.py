@@ -18,7 +18,7 @@ from heal_runtime.loading.loader import Loader
 
 
 def install(loader: Loader) -> None:
-    def claim_script(path: str) -> object:
+    def claim_script(path: str) -> Any:
         # Only the interpreter itself calls with no Python frame beneath.
         if sys._getframe().f_back is None and isfile(path):
             sys.path_hooks.remove(claim_script)

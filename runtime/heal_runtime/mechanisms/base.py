@@ -9,6 +9,9 @@ from typing import Any, Callable, Collection, NamedTuple, Optional
 from heal_runtime.instrument.sites import Site
 from heal_runtime.loading.sources import SourceFile
 
+# In the place of a loop's iterator: a generator that raised, and is out of reach.
+FINISHED = object()
+
 
 @dataclass
 class Streak:

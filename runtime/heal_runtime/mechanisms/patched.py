@@ -9,10 +9,10 @@ from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any
 
-from heal_runtime.instrument import bytecode
+from heal_runtime.instrument import bytecode, sites
 from heal_runtime.instrument.patch import HOOK_NAME, Stub, find_stub
 from heal_runtime.loading import sources
-from heal_runtime.mechanisms.base import Mechanism, OnError, Spot, Streak
+from heal_runtime.mechanisms.base import FINISHED, Mechanism, OnError, Spot, Streak
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _FREE_TOOL_IDS = (4, 3)  # the others are reserved for debuggers, coverage and profilers
@@ -23,9 +23,11 @@ class _PatchedSpot(Spot):
     stub: Stub | None = None
 
     def unchecked_read(self, jump: str, unbound: set[str]) -> str | None:
+        jump = "next" if jump == "break" and self.iterator is FINISHED else jump
         if self.stub is None or jump not in self.stub.jumps or not unbound:
             return None
-        return bytecode.unchecked_read(self.frame.f_code, self.stub.jumps[jump], unbound)
+        start = self.stub.jumps[jump]
+        return bytecode.unchecked_read(self.frame.f_code, start, unbound, self.stub.first_stub)
 
 
 class Patched(Mechanism):
@@ -38,15 +40,16 @@ class Patched(Mechanism):
         if not isinstance(error, Exception):
             return None
         frame = _getframe(1)
-        resume = self._on_error(frame, error, lambda: self._spot(frame, iterator))
+        resume = self._on_error(frame, error, lambda: self._spot(frame, error, iterator))
         if resume is None:
             return None
         stub = find_stub(frame.f_code, frame.f_lasti)
         if resume.streak is not None:
             self._retries.watch(frame, stub, resume.streak)
-        return stub.answer(resume.jump, resume.value)
+        has_left = resume.jump == "break" and _lost_its_generator(stub, error)
+        return stub.answer("next" if has_left else resume.jump, resume.value)
 
-    def _spot(self, frame: FrameType, iterator: Any) -> Spot | None:
+    def _spot(self, frame: FrameType, error: Exception, iterator: Any) -> Spot | None:
         stub = find_stub(frame.f_code, frame.f_lasti)
         source = sources.by_id.get(stub.source_id)
         if source is None:
@@ -55,7 +58,19 @@ class Patched(Mechanism):
         streak = self._retries.take(id(frame))
         if streak is not None and streak.site is not site:
             streak = None
+        if _lost_its_generator(stub, error):
+            jumps = {*stub.jumps, "break", "continue"}
+            return _PatchedSpot(frame, source, site, sites.NEXT, jumps, FINISHED, streak, stub)
         return _PatchedSpot(frame, source, site, stub.phase, stub.jumps, iterator, streak, stub)
+
+
+def _lost_its_generator(stub: Stub, error: BaseException) -> bool:
+    """From 3.13, a warm loop's generator raises through the handler of the instruction before.
+
+    That is the stub for the start of the header, and the generator is off the stack by then.
+    """
+    entry = error.__traceback__
+    return stub.phase == sites.START and entry is not None and entry.tb_lasti // 2 in stub.fetches
 
 
 class _RetryWatch:

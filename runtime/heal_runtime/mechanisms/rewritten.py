@@ -28,9 +28,8 @@ _FETCHES = (
     "END_FINALLY",
 )
 # Their `next()` cannot fail, so no heal will need them.
-_SAFE_ITERATORS = frozenset(
-    type(iter(each)) for each in ([], (), "", "\xe9", b"", range(0), reversed([]))
-)
+_SAFE_SAMPLES: tuple[Any, ...] = ([], (), "", "\xe9", b"", range(0), reversed([]))
+_SAFE_ITERATORS = frozenset(type(iter(each)) for each in _SAFE_SAMPLES)
 
 
 class Rewritten(Mechanism):

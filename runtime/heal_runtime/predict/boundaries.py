@@ -98,6 +98,6 @@ def is_reporting_manager(name: str) -> bool:
 
 
 def expects_errors(function: ast.expr) -> bool:
-    """Whether this is one of the test helpers named like `raises`, whose first argument is expected."""
+    """Whether this is a test helper named like `raises`, whose first argument is expected."""
     name = str(getattr(function, "attr", getattr(function, "id", ""))).lower()
     return "raises" in name and not any(word in name for word in ("not", "no_"))

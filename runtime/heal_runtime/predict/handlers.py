@@ -22,7 +22,7 @@ from heal_runtime.predict.conditions import (
     enter_call_node,
     is_subclass,
 )
-from heal_runtime.predict.regions import Region, position_in, position_of
+from heal_runtime.predict.regions import Definition, Region, position_in, position_of
 from heal_runtime.state.frames import FrameNames
 
 _DEEPEST_CALL = 4
@@ -213,6 +213,8 @@ def _through_expression(
     if boundaries.expects_errors(node.func):
         expected = environment.value(node.args[0]) if node.args else UNKNOWN
         return flight if is_subclass(flight.kind, expected) is False else None
+    if getattr(node.func, "attr", "") == "_recreate_cm":  # a manager used as a decorator
+        return _through_decorator(environment.value(getattr(node.func, "value")), flight, depth)
     if is_a(function, type):
         if is_known(bound) and type(bound) is function:
             return _through_manager(bound, flight, depth)
@@ -260,8 +262,23 @@ def _generator_function(function: Any) -> Any:
 def _through_generator_call(
     function: Any, call: ast.Call, flight: Flight, environment: Environment, depth: int
 ) -> Flight | None:
-    entered = enter_call_node(function, call, environment)
-    if entered is None or boundaries.is_reporting_manager(qualified_name(function)):
+    if boundaries.is_reporting_manager(qualified_name(function)):
+        return flight
+    return _through_yields(enter_call_node(function, call, environment), flight, depth)
+
+
+def _through_decorator(manager: Any, flight: Flight, depth: int) -> Flight | None:
+    """A `@contextmanager` that decorates a function starts its generator anew for each call."""
+    call = [peek(manager, name) for name in ("func", "args", "kwds")]
+    if qualified_name(type(manager)) not in _GENERATOR_MANAGERS or not all(map(is_known, call)):
+        return _through_manager(manager, flight, depth)
+    return _through_yields(enter_call(call[0], list(call[1]), call[2]), flight, depth)
+
+
+def _through_yields(
+    entered: tuple[Definition, Environment] | None, flight: Flight, depth: int
+) -> Flight | None:
+    if entered is None:
         return flight
     definition, inside = entered
     going: Flight | None = flight

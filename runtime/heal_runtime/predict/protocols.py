@@ -49,7 +49,7 @@ def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
 
 
 def _is_fetching(caller: FrameType | None) -> bool:
-    """Whether the caller is taking an item from a native iterator, such as `iter(function, end)`."""
+    """Whether the caller is taking an item from a native iterator, like `iter(function, end)`."""
     if caller is None:
         return False
     if _operation(caller) == "FOR_ITER":

@@ -101,7 +101,7 @@ def _first_line(node: ast.AST) -> int:
     parts = [node, *getattr(node, "decorator_list", ())]
     if not hasattr(node, "end_lineno") and not hasattr(node, "body"):
         parts += ast.walk(node)  # 3.7 numbers a statement that starts with a long string by its end
-    return min(part.lineno for part in parts if hasattr(part, "lineno"))
+    return min(int(part.lineno) for part in parts if hasattr(part, "lineno"))
 
 
 def _at(statements: list[Any], line: int) -> Any:

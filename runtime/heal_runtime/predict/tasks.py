@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import functools
 import sys
-from types import FrameType
+from types import FrameType, MethodType
 from typing import Any
 
 from heal_guard.resolve import UNKNOWN, is_a, is_known, peek
@@ -36,7 +36,8 @@ def waiter(future: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] |
         onward = None
         for callback, _ in getattr(future, "_callbacks", None) or ():
             function = callback.func if is_a(callback, functools.partial) else callback
-            name, owner = peek(function, "__name__"), peek(function, "__self__")
+            named = function.__func__ if is_a(function, MethodType) else function
+            name, owner = peek(named, "__name__"), peek(function, "__self__")
             if not is_known(name):  # before 3.10 the native wake-up is an object of its own
                 name = type(function).__name__
                 owner = owner if is_known(owner) else _task_waiting_for(future)

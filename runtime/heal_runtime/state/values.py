@@ -1,4 +1,4 @@
-"""Bounded, redacted text for a live value. None of the program's code runs: no `repr`, no property."""
+"""Bounded, redacted text for a live value. No `repr` or property of the program's runs."""
 
 from __future__ import annotations
 
