@@ -16,8 +16,8 @@ _EXIT_SECONDS = 5.0
 
 
 def serve(reader: IO[bytes], writer: IO[bytes], find_python: Callable[[str], str | None]) -> None:
-    """Speak DAP on these streams. `find_python` picks a project's interpreter if a launch names none."""
-    # -P, so that a project's own `debugpy.py` or `json.py` is not picked up from the working directory.
+    """Speak DAP on these streams. `find_python` serves a launch that names no interpreter."""
+    # -P, so that a `debugpy.py` or `json.py` in the working directory is not picked up.
     command = [sys.executable, "-P", "-m", "debugpy.adapter"]
     adapter = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert adapter.stdin is not None and adapter.stdout is not None
@@ -37,7 +37,7 @@ def serve(reader: IO[bytes], writer: IO[bytes], find_python: Callable[[str], str
 
 
 class _Children:
-    """A client attaches to each child through a port of debugpy's. We give it one of ours instead."""
+    """A client attaches to each child through a port of debugpy's. We give it one of ours."""
 
     def __init__(self, debuggee: Debuggee) -> None:
         self._debuggee = debuggee

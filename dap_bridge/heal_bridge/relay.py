@@ -109,7 +109,8 @@ class Relay:
                 has_explained = True
                 debugger.say(
                     "paused, but no language server is running for this workspace. "
-                    "Start `heal-lsp serve` in your editor to heal the crash, or Continue to let it raise."
+                    "Start `heal-lsp serve` in your editor to heal the crash, "
+                    "or Continue to let it raise."
                 )
             with self._changed:
                 self._changed.wait_for(lambda: self.over, _LOOK_AGAIN_SECONDS)
@@ -142,5 +143,8 @@ class Relay:
                 stop.debugger.resume(stop.thread_id)
             else:
                 stop.debugger.serve_one(stop.frame_id)
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting is None or self.stop is not stop, 5)
+            self._wait_until_taken(stop)
+
+    def _wait_until_taken(self, stop: Stop) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting is None or self.stop is not stop, 5)

@@ -20,7 +20,7 @@ class Session:
     def __init__(
         self, client: Wire, adapter: Wire, debuggee: Debuggee, proxy: Callable[[Message], Message]
     ) -> None:
-        """`proxy` gives the address at which a child process's session goes through a bridge too."""
+        """`proxy` gives the address at which a child's session goes through a bridge too."""
         self._client, self._adapter, self._debuggee, self._proxy = client, adapter, debuggee, proxy
         # Deciding about a stop takes requests of our own, so reading and forwarding are apart.
         self._inbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()

@@ -47,7 +47,10 @@ class Engine:
         for heal, decision in self._accepted.get(crash.signature, ()):
             if not turn.has_rejected(heal.code) and (reply := self._try(turn, heal, decision)):
                 return reply
+        return self._ask_healer(turn)
 
+    def _ask_healer(self, turn: Turn) -> Reply | None:
+        crash = turn.crash
         suggestions, why_none = self._suggestions(turn), "no heal was found"
         heal: Heal | None = None
         while True:

@@ -93,7 +93,8 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="X",
-        help="folder or import name that may be healed; repeatable (default: the project, less its venvs)",
+        help="folder or import name that may be healed; repeatable "
+        "(default: the project, less its venvs)",
     )
     add(
         "--healer",

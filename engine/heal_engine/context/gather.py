@@ -1,7 +1,7 @@
 """Decide what source bears on a crash, and how much."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from astroid import nodes
@@ -66,7 +66,7 @@ def _definitions(crash: Crash, sources: Sources) -> Iterator[Snippet]:
     for operand in crash.operands:
         for depth, definition in enumerate(operand.value.definitions):
             file = sources.open(definition.path)
-            node = file and _find(file, definition)
+            node = _find(file, definition) if file else None
             if file is None or node is None:
                 continue
             is_blamed = f"'{definition.name.rpartition('.')[2]}'" in crash.message
@@ -89,10 +89,11 @@ def _find(file: SourceFile, definition: Definition) -> nodes.FunctionDef | nodes
     if definition.line is not None:
         scopes = snippets.enclosing(file, definition.line)
         return scopes[-1] if scopes else None
-    found = [file.tree] if file.tree else []
+    found: list[nodes.FunctionDef | nodes.ClassDef] = []
+    owners: Sequence[nodes.LocalsDictNodeNG] = [file.tree] if file.tree else []
     for part in definition.name.replace(".<locals>", "").split("."):
-        named = [node for scope in found for node in scope.locals.get(part, ())]
-        found = [node for node in named if isinstance(node, nodes.FunctionDef | nodes.ClassDef)]
+        named = [node for scope in owners for node in scope.locals.get(part, ())]
+        owners = found = [n for n in named if isinstance(n, nodes.FunctionDef | nodes.ClassDef)]
     return found[-1] if found else None
 
 
@@ -123,7 +124,7 @@ def _setters(crash: Crash, sources: Sources) -> Iterator[Snippet]:
     family = {
         d.name.rpartition(".")[2] for operand in crash.operands for d in operand.value.definitions
     }
-    found = []
+    found: list[Snippet] = []
     for file in islice(sources.containing(name), _MOST_FILES_PARSED):
         for node in _settings_of(name, kind == "KeyError", file):
             classes = [
@@ -159,7 +160,8 @@ def _settings_of(name: str, is_key: bool, file: SourceFile) -> Iterator[nodes.No
             if node.attrname == name:
                 yield node
         elif isinstance(node, nodes.AssignName | nodes.FunctionDef | nodes.ClassDef):
-            if node.name == name and isinstance(parent.frame(), nodes.ClassDef | nodes.Module):
+            owner = parent.frame() if parent else None
+            if node.name == name and isinstance(owner, nodes.ClassDef | nodes.Module):
                 yield node
         elif isinstance(node, nodes.Import | nodes.ImportFrom):
             if any((alias or imported) == name for imported, alias in node.names):

@@ -101,7 +101,8 @@ def render(snippets: list[Snippet], sources: Sources, budget: int) -> str:
             left -= heading
             chosen[snippet.file] = taken | added, list(dict.fromkeys([*reasons, snippet.why]))
     return "\n\n".join(
-        f"### {sources.name_of(file)}: {'; '.join(reasons)}\n{numbered(sources.shown_lines(file), sorted(taken))}"
+        f"### {sources.name_of(file)}: {'; '.join(reasons)}\n"
+        + numbered(sources.shown_lines(file), sorted(taken))
         for file, (taken, reasons) in chosen.items()
     )
 

@@ -25,7 +25,7 @@ class Turn:
     paused: Paused
     crash: Crash
     decider: Decider
-    # Each heal that was refused, failed or not wanted, with the reason. It grows between suggestions.
+    # Each heal that was refused, failed or not wanted, and why. It grows between suggestions.
     rejections: list[tuple[str, str]] = field(default_factory=list)
 
     def tell(self, news: str, is_warning: bool = False) -> None:

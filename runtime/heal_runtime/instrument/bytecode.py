@@ -209,36 +209,29 @@ def unchecked_read(code: CodeType, start: int, unbound: set[str], first_stub: in
         for at, each in decode(code).items()
         if not (each.op in BACKWARD_JUMPS and each.target < first_stub <= at)
     }
-    for slot, name in enumerate(code.co_varnames):
-        if name in unbound and name not in code.co_cellvars:
-            if _loads_before_storing(instructions, handlers, start, slot):
-                return name
-    return None
-
-
-def _loads_before_storing(
-    instructions: Instructions, handlers: list[Handler | None], start: int, slot: int
-) -> bool:
-    pending, seen = [start], {start}
+    names = code.co_varnames
+    slots = [n for n, name in enumerate(names) if name in unbound and name not in code.co_cellvars]
+    # For each instruction, a bit for each of these locals that may still be unbound there.
+    unset, pending = {start: sum(1 << slot for slot in slots)}, [start]
     while pending:
-        instruction = instructions[pending.pop()]
-        following = []
+        at = pending.pop()
+        instruction, before = instructions[at], unset[at]
+        after = before
+        for use, slot in _local_uses(instruction):
+            if use == "load" and after >> slot & 1:
+                return names[slot]
+            after &= ~(1 << slot)
         handler = handlers[instruction.at]
-        if handler is not None:
-            following.append(handler.target)
-        use = next((use for use, used in _local_uses(instruction) if used == slot), None)
-        if use == "load":
-            return True
-        if use is None:
-            if instruction.op in JUMPS:
-                following.append(instruction.target)
-            if instruction.op not in NO_FALL_THROUGH:
-                following.append(instruction.end)
-        for at in following:
-            if at not in seen and at in instructions:
-                seen.add(at)
+        following = [(handler.target, before)] if handler is not None else []
+        if instruction.op in JUMPS:
+            following.append((instruction.target, after))
+        if instruction.op not in NO_FALL_THROUGH:
+            following.append((instruction.end, after))
+        for at, bits in following:
+            if at in instructions and bits & ~unset.get(at, 0):
+                unset[at] = unset.get(at, 0) | bits
                 pending.append(at)
-    return False
+    return None
 
 
 def _local_uses(instruction: Instruction) -> list[tuple[str, int]]:

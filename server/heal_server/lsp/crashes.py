@@ -62,7 +62,8 @@ class Crashes:
             self._registration.publish(roots)
         except OSError as error:
             self._decider.warn(
-                f"Debug sessions cannot find this server: {error}. Set HEAL_LSP_CACHE to a writable folder."
+                f"Debug sessions cannot find this server: {error}. "
+                "Set HEAL_LSP_CACHE to a writable folder."
             )
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ def uri_of(workspace: Workspace, path: str) -> str:
     """The client's own spelling, which may differ from ours in case, escapes or symbolic links."""
     for document in list(workspace.text_documents.values()):
         if is_file(document.uri, path):
-            return document.uri
+            return str(document.uri)
     real = Path(path).resolve()
     for root in workspace_roots(workspace):
         if real.is_relative_to(Path(root).resolve()):

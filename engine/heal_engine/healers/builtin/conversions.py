@@ -139,12 +139,7 @@ def _retypings(scene: Scene) -> Iterator[Repair]:
             continue
         conversions = list(_BY_TYPE.get(value.type, ()))
         if value.type == "str":
-            exact = [
-                each
-                for other, each in values
-                if each.type == "decimal.Decimal"
-                for each in [_like(other)]
-            ]
+            exact = [_like(other) for other, each in values if each.type == "decimal.Decimal"]
             conversions[:0] = exact or _TO_NUMBER
         elif value.type in _NUMBERS or value.type.startswith("pathlib."):
             # Text that should have been a number, like "n/a", must not turn a sum into a join.

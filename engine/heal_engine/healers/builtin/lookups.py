@@ -121,7 +121,7 @@ def _folded(name: str) -> str:
 
 
 def _is_slip(a: str, b: str) -> bool:
-    """One letter added, dropped or swapped with its neighbour. A changed one often means another word."""
+    """One letter added, dropped or swapped with the next. A changed one may be another word."""
     if min(len(a), len(b)) < 4 or re.findall(r"\d+", a) != re.findall(r"\d+", b):
         return False
     short, long = sorted((a, b), key=len)

@@ -1,4 +1,4 @@
-"""The failed statement as the built-in rules see it, and a way to try a repair without applying it."""
+"""The failed statement as the built-in rules see it, and a way to try a repair on it."""
 
 import ast
 import copy
@@ -124,7 +124,7 @@ class Scene:
             if any(part is node for part in ast.walk(statement.target)):
                 target = _replaced(statement.target, node, replacement)
                 is_place = isinstance(target, ast.Name | ast.Attribute | ast.Subscript)
-                changed = ast.AugAssign(target, statement.op, statement.value)  # type: ignore[arg-type]
+                changed = ast.AugAssign(target, statement.op, statement.value)
                 return ast.unparse(changed) if is_place else None
             code = ast.unparse(_replaced(statement, node, replacement))
         elif kind == "statement":

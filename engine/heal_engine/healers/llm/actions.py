@@ -44,7 +44,8 @@ class SubmitHeal(BaseModel):
     )
     mark: Mark = Field(
         "derived",
-        description="derived: computed from the program's own data; dropping: skips work; inventing: makes a value up",
+        description="derived: computed from the program's own data; "
+        "dropping: skips work; inventing: makes a value up",
     )
 
     @field_validator("code")

@@ -211,7 +211,7 @@ class Chat:
         return {**endpoint.parameters, "messages": [system, *self._messages], "tools": tools}
 
     def _within_time(self, request: dict[str, Any]) -> str:
-        """The client's own time-out restarts with each byte, so the deadline is kept from outside."""
+        """The client's own time-out restarts with each byte, so we keep the deadline outside."""
         started, allowed = time.monotonic(), self._budget.seconds_left
         result: Future[str] = Future()
 
