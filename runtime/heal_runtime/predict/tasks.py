@@ -97,3 +97,9 @@ def _frames(task: Any) -> list[FrameType]:
         following = [peek(awaited, name) for name in ("cr_await", "gi_yieldfrom")]
         awaited = next((each for each in following if is_known(each) and each is not None), UNKNOWN)
     return frames
+
+
+def is_cancellation(error: BaseException) -> bool:
+    """On Python 3.7 alone, a task's cancellation is an `Exception`."""
+    module = sys.modules.get("asyncio")
+    return isinstance(error, getattr(module, "CancelledError", ()))

@@ -24,6 +24,8 @@ _CATCHING = {
 
 def predict(start: FrameType, error: BaseException) -> Fate:
     """What becomes of `error`, which is about to leave the statement that `start` is on."""
+    if tasks.is_cancellation(error):
+        return Fate.HANDLED
     going: Flight | Fate = Flight(type(error), error)
     frame: FrameType | None = start
     while frame is not None and isinstance(going, Flight):

@@ -1,0 +1,245 @@
+"""`heal-lsp dap` and `heal-lsp serve`, driven as an editor drives them, with real debugpy."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from heal_server import demo
+from support import harness
+from support.clients import Debugger, Editor
+from support.model import ScriptedModel, call, submits
+
+PRICED = """
+    def total(price):
+        doubled = price + 1.5
+        return doubled * 2
+
+    print(total("4.25"))
+    print("end")
+"""
+
+
+def open_files(pid):
+    links = (Path(folder, name) for folder in [f"/proc/{pid}/fd"] for name in os.listdir(folder))
+    return [os.path.basename(os.path.realpath(link)) for link in links]
+
+
+def test_the_demo_is_healed_from_launch_to_exit(project, debuggable, editor, debugger):
+    job = Path(demo.__file__).parent / "job"
+    folder = project({path.name: path.read_bytes() for path in job.glob("*.py")})
+    debugger.launch(folder, debuggable)
+
+    stop = debugger.stop()
+    assert (stop["reason"], stop["place"]) == ("exception", "pricing.py:10")
+    assert "TypeError" in debugger.ask("exceptionInfo", threadId=stop["threadId"])["exceptionId"]
+    frames = debugger.ask("stackTrace", threadId=stop["threadId"])["stackFrames"]
+    caller = next(frame for frame in frames if frame["name"] == "main")
+    assert debugger.evaluate({"frame": caller["id"]}, "invoice.closed") == "False"
+    if sys.platform == "linux":
+        assert "invoice.csv" in open_files(debugger.event("process")["systemProcessId"])
+
+    (diagnostic,) = editor.diagnostics(folder / "pricing.py")
+    assert diagnostic["source"] == "heal-lsp"
+    assert diagnostic["range"]["start"] == {"line": 9, "character": 4}
+    (action,) = editor.actions(folder / "pricing.py", diagnostic)
+    assert action["title"] == "Heal and continue"
+    running = editor.run(action)
+    message, titles = editor.answer("Apply to matching crashes")
+    assert "float(price)" in message
+    assert titles[0] == "Apply"
+    assert editor.result(running) == {"outcome": "healed"}
+
+    debugger.event("continued")
+    assert debugger.exit_code() == 0
+    assert len(debugger.events("stopped")) == 1
+    assert "total    194,995.50" in debugger.output("stdout")
+    assert "3 crashes were healed" in debugger.output("console")
+    assert len((folder / "invoice.csv").read_text().splitlines()) == 10_001
+    assert editor.diagnostics(folder / "pricing.py", 0) == []
+
+
+@pytest.mark.parametrize(
+    "filters", [[], ["uncaught"], ["raised", "uncaught", "userUnhandled"]], ids=len
+)
+def test_a_plain_continue_declines_with_no_second_stop(project, debuggable, debugger, filters):
+    folder = project(PRICED)
+    debugger.launch(folder, debuggable, filters)
+    stop = debugger.stop()
+    assert stop["place"] == "main.py:2"
+    debugger.ask("continue", threadId=stop["threadId"])
+    assert debugger.exit_code() == 1
+    assert len(debugger.events("stopped")) == 1
+    last = harness.plain(debuggable, folder).err.splitlines()[-1]
+    assert debugger.output("stderr").splitlines()[-1] == last
+    assert "heal_runtime" not in debugger.output("stderr")
+
+
+def test_breakpoints_steps_and_the_console_work_around_a_heal(
+    project, debuggable, editor, debugger
+):
+    folder = project(PRICED)
+    debugger.launch(folder, debuggable, breakpoints={folder / "main.py": [5, 3]})
+    stop = debugger.stop()
+    assert (stop["reason"], stop["place"]) == ("breakpoint", "main.py:5")
+    debugger.ask("stepIn", threadId=stop["threadId"])
+    stop = debugger.stop()
+    assert stop["place"] == "main.py:2"
+    assert debugger.evaluate(stop, "sorted(locals())") == "['price']"
+    debugger.ask("continue", threadId=stop["threadId"])
+
+    stop = debugger.stop()
+    assert stop["reason"] == "exception"
+    assert debugger.evaluate(stop, "price * 2") == "'4.254.25'"
+    assert editor.heal(folder / "main.py", "Apply") == "healed"
+
+    stop = debugger.stop()
+    assert (stop["reason"], stop["place"]) == ("breakpoint", "main.py:3")
+    debugger.evaluate(stop, "doubled = 50")
+    debugger.ask("stepOut", threadId=stop["threadId"])
+    stop = debugger.stop()
+    debugger.ask("next", threadId=stop["threadId"])
+    stop = debugger.stop()
+    assert stop["place"] == "main.py:6"
+    debugger.ask("continue", threadId=stop["threadId"])
+    assert debugger.exit_code() == 0
+    assert debugger.output("stdout").split() == ["100", "end"]
+
+
+def test_a_handled_error_still_stops_under_the_raised_filter(project, debuggable, debugger):
+    folder = project("try:\n    int('x')\nexcept ValueError:\n    print('handled')\n")
+    debugger.launch(folder, debuggable, ["raised"])
+    stop = debugger.stop()
+    assert stop["place"] == "main.py:2"
+    debugger.ask("continue", threadId=stop["threadId"])
+    assert debugger.exit_code() == 0
+
+
+def test_a_library_crash_stops_in_the_frame_that_can_be_healed(project, debuggable, debugger):
+    folder = project("import json\njson.loads('{')\n")
+    debugger.launch(folder, debuggable, justMyCode=False)
+    stop = debugger.stop()
+    assert stop["place"] == "main.py:2"
+    debugger.ask("continue", threadId=stop["threadId"])
+    assert debugger.exit_code() == 1
+    assert len(debugger.events("stopped")) == 1
+
+
+def test_saying_no_keeps_the_program_paused_until_it_is_let_raise(project, editor, debugger):
+    main = project(PRICED) / "main.py"
+    debugger.launch(main.parent, sys.executable)
+    stop = debugger.stop()
+    (diagnostic,) = editor.diagnostics(main)
+    (action,) = editor.actions(main, diagnostic)
+    for choice in ("Don't apply", None):
+        running = editor.run(action)
+        editor.answer(choice)
+        assert editor.result(running) == {"outcome": "paused"}
+        assert debugger.evaluate(stop, "price") == "'4.25'"
+    running = editor.run(action)
+    editor.answer("Let it raise")
+    editor.result(running)
+    assert debugger.exit_code() == 1
+    editor.diagnostics(main, 0)
+    assert editor.result(editor.run(action)) == {"outcome": "gone"}
+
+
+def test_a_server_that_starts_late_or_again_finds_the_crash(project, start, debugger):
+    main = project(PRICED) / "main.py"
+    debugger.launch(main.parent, sys.executable)
+    debugger.stop()
+    debugger.take(lambda message: "no language server" in str(message))
+    first = start(Editor, "serve")
+    first.open(main.parent)
+    first.diagnostics(main)
+    first.process.kill()
+    second = start(Editor, "serve")
+    second.open(main.parent)
+    assert second.heal(main, "Apply") == "healed"
+    assert debugger.exit_code() == 0
+
+
+def test_the_model_inspects_a_stopped_program_and_mends_a_failed_heal(project, start, debugger):
+    main = project(PRICED) / "main.py"
+    replies = [
+        call("inspect", expression="price.split('.')"),
+        submits("price = int(price)\nretry()"),
+        submits("price = float(price)\nretry()"),
+    ]
+    with ScriptedModel(*replies) as model:
+        environment = {**os.environ, "OPENAI_MODEL": "scripted", "OPENAI_BASE_URL": model.url}
+        editor = start(Editor, "serve", env=environment)
+        editor.open(main.parent)
+        debugger.launch(main.parent, sys.executable)
+        assert editor.heal(main, "Apply", "Apply") == "healed"
+    assert debugger.exit_code() == 0
+    assert "['4', '25']" in model.answers[0]
+    assert "ValueError" in model.answers[1]
+    assert debugger.output("stdout").split() == ["11.5", "end"]
+
+
+def test_two_threads_each_get_their_own_heal(project, debuggable, editor, debugger):
+    folder = project(
+        {
+            "main.py": """
+                import threading, one, two
+                together = threading.Barrier(2)
+                threads = [threading.Thread(target=m.work, args=(together,)) for m in (one, two)]
+                for thread in threads: thread.start()
+                for thread in threads: thread.join()
+                print(one.result, two.result)
+            """,
+            "one.py": "def work(b, n='1'):\n    global result\n    b.wait()\n    result = n + 1\n",
+            "two.py": "def work(b, d={'key': 7}):\n    global result\n    b.wait()\n    result = d['Key']\n",
+        }
+    )
+    debugger.launch(folder, debuggable)
+    first = editor.notice("textDocument/publishDiagnostics", lambda p: p["diagnostics"])
+    path = folder / first["uri"].rpartition("/")[2]
+    running = editor.run(editor.actions(path, first["diagnostics"][0])[0])
+    editor.answer("Apply")
+    assert editor.result(running) == {"outcome": "healed"}
+    assert editor.heal(folder / {"one.py": "two.py", "two.py": "one.py"}[path.name], 0) == "healed"
+    assert debugger.exit_code() == 0
+    assert debugger.output("stdout").split() == ["2", "7"]
+
+
+def test_a_child_process_is_healed_in_a_session_of_its_own(project, debuggable, editor, debugger):
+    folder = project(
+        {
+            "main.py": "import subprocess, sys\nsys.exit(subprocess.call([sys.executable, 'child.py']))",
+            "child.py": PRICED,
+        }
+    )
+    debugger.launch(folder, debuggable)
+    child = Debugger.attach(debugger.event("debugpyAttach"))
+    assert child.stop()["place"] == "child.py:2"
+    assert editor.heal(folder / "child.py", "Apply") == "healed"
+    assert debugger.exit_code() == 0
+    assert debugger.output("stdout").split() == ["11.5", "end"]
+
+
+def test_a_crash_under_pytest_is_healed(project, editor, debugger):
+    folder = project({"test_it.py": "def test_it(n='2'):\n    m = n + 1\n    assert m == 3\n"})
+    debugger.launch(folder, sys.executable, module="pytest", args=["-q"])
+    assert debugger.stop()["place"] == "test_it.py:2"
+    assert editor.heal(folder / "test_it.py", "Apply") == "healed"
+    assert debugger.exit_code() == 0
+
+
+def test_a_bad_scope_fails_the_launch_with_its_reason(project, debugger):
+    debugger.ask("initialize", adapterID="debugpy")
+    response = debugger.response(debugger.post("launch", program="main.py", healScope=[3]))
+    assert not response["success"]
+    assert '"healScope" must be a list' in response["message"]
+
+
+def test_ending_the_session_at_a_pause_leaves_nothing_behind(project, editor, debugger):
+    main = project(PRICED) / "main.py"
+    debugger.launch(main.parent, sys.executable)
+    editor.diagnostics(main)
+    debugger.ask("disconnect", terminateDebuggee=True)
+    assert editor.diagnostics(main, 0) == []
+    debugger.close()
+    assert debugger.process.returncode == 0
