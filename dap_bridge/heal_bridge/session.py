@@ -12,7 +12,6 @@ from heal_bridge.wire import ProtocolError, Wire
 from heal_runtime.link import Message
 
 _RUNTIME = "__import__('sys').modules['heal_runtime.debugger']"
-_EXCEPTION = "locals().get('__exception__') or globals().get('__exception__')"
 _RESUMING = ("continue", "next", "stepIn", "stepOut", "goto")
 
 
@@ -29,7 +28,7 @@ class Session:
         self._hides_continued = False
 
     def run(self) -> None:
-        """Returns when the adapter has gone. It is told to go when the client does."""
+        """Returns when the adapter or the client has gone."""
         for pump in (self._from_client, self._read_adapter):
             threading.Thread(target=pump, daemon=True).start()
         while (message := self._inbox.get()) is not None:
@@ -56,6 +55,7 @@ class Session:
             self.say(f"ending the session: {error}")
         finally:
             self._adapter.close()
+            self._inbox.put(None)
 
     def _adjusted(self, request: Message) -> Message | None:
         command, arguments = request.get("command"), request.get("arguments") or {}
@@ -137,7 +137,7 @@ class Session:
             return True
         as_raised = self._ask("exceptionInfo", threadId=thread_id).get("breakMode") == "always"
         kind, _, key = self._evaluate(
-            f"classify_stop({_EXCEPTION}, {as_raised})", frames[0]["id"]
+            f"classify_stop({as_raised})", frames[0]["id"]
         ).partition(":")
         relay = self._debuggee.relay(key) if kind == "crash" else None
         if relay is not None:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Callable
 from heal_runtime.config import OWN_FOLDERS
 from heal_runtime.healing.translate import FILENAME
 from heal_runtime.link import Connection
+from heal_runtime.state.frames import callers
 
 if TYPE_CHECKING:
     from heal_runtime.crash import Crash
@@ -59,11 +60,14 @@ def serve_one() -> None:
     link.send(crash.handle(link.request({"event": "ready"})))
 
 
-def classify_stop(exception: Any, as_raised: bool) -> str:
+def classify_stop(as_raised: bool) -> str:
     """For the bridge: `crash:KEY`, `repeat` for a stop that our pause stands for, or `other`."""
     if get_ident() in _stopped:
         return "crash:" + _stopped[get_ident()][0].key
-    if not exception or exception[2] is None:
+    # The debugger's `__exception__` variable is missing at some kinds of stop.
+    waiting = (f for f in callers(sys._getframe()) if f.f_code.co_name == "do_wait_suspend")
+    exception = next((frame.f_locals.get("arg") for frame in waiting), None)
+    if not isinstance(exception, tuple) or exception[2] is None:
         return "other"
     _, error, entry = exception
     return "repeat" if _repeats_pause[0](entry.tb_frame, error, as_raised) else "other"

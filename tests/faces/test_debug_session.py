@@ -86,7 +86,9 @@ def test_breakpoints_steps_and_the_console_work_around_a_heal(
     debugger.ask("stepIn", threadId=stop["threadId"])
     stop = debugger.stop()
     assert stop["place"] == "main.py:2"
-    assert debugger.evaluate(stop, "sorted(locals())") == "['price']"
+    scope = debugger.ask("scopes", frameId=stop["frame"])["scopes"][0]
+    shown = debugger.ask("variables", variablesReference=scope["variablesReference"])["variables"]
+    assert [variable["name"] for variable in shown] == ["price"]
     debugger.ask("continue", threadId=stop["threadId"])
 
     stop = debugger.stop()
@@ -216,6 +218,8 @@ def test_a_child_process_is_healed_in_a_session_of_its_own(project, debuggable, 
     child = Debugger.attach(debugger.event("debugpyAttach"))
     assert child.stop()["place"] == "child.py:2"
     assert editor.heal(folder / "child.py", "Apply") == "healed"
+    child.event("terminated")
+    child.ask("disconnect")
     assert debugger.exit_code() == 0
     assert debugger.output("stdout").split() == ["11.5", "end"]
 

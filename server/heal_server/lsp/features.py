@@ -18,8 +18,11 @@ def create_server() -> tuple[LanguageServer, Crashes]:
     crashes = Crashes(server)
 
     @server.feature(types.INITIALIZE)
+    def started(_: types.InitializeParams) -> None:
+        crashes.announce(documents.workspace_roots(server.workspace))
+
     @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-    def announce(_: object) -> None:
+    def moved(_: types.DidChangeWorkspaceFoldersParams) -> None:
         crashes.announce(documents.workspace_roots(server.workspace))
 
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
