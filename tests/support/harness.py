@@ -28,6 +28,7 @@ class Result:
     crashes: list = field(default_factory=list)  # as the report has them
     paused: list = field(default_factory=list)  # the description of each pause
     told: list = field(default_factory=list)
+    report: dict = field(default_factory=dict)
 
     @property
     def lines(self):

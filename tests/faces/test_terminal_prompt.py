@@ -1,0 +1,112 @@
+"""`heal-lsp run` at a real terminal."""
+
+import os
+import shlex
+import sys
+
+import pexpect
+import pytest
+
+from support.clients import HEAL_LSP
+
+PRICES = """
+    def add(prices):
+        total = 0
+        for price in prices:
+            total += price
+        return total
+    print("sum", add([1.5, "2.5", 3, "4"]))
+"""
+
+
+@pytest.fixture
+def terminal(project):
+    started = []
+
+    def start(program=PRICES, before="", **environment):
+        command = shlex.join([*HEAL_LSP, "run", "--python", sys.executable, "main.py"])
+        options = {"env": {**os.environ, "NO_COLOR": "1", **environment}, "encoding": "utf-8"}
+        line = f"{before} {command}" if before else f"exec {command}"
+        started.append(pexpect.spawn("sh", ["-c", line], cwd=project(program), **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.close(force=True)
+
+
+def answer(screen, *typed):
+    """Returns what was shown before the last answer."""
+    for line in typed:
+        screen.expect(r"> $")
+        shown = screen.before
+        screen.sendline(line)
+    return shown
+
+
+def ending(screen):
+    screen.expect(pexpect.EOF)
+    screen.close()
+    return screen.before, screen.exitstatus
+
+
+def test_the_prompt_shows_the_error_the_values_the_heal_and_its_reason(terminal):
+    screen = terminal()
+    shown = answer(screen, "m")
+    for part in ("main.py:4", "total += price", "TypeError", "price = '2.5'", "float(price)"):
+        assert part in shown
+    for part in ("Reason:", "apply to matching crashes", "next", "edit", "let it raise"):
+        assert part in shown
+    rest, code = ending(screen)
+    assert "sum 11.0" in rest
+    assert code == 0
+
+
+def test_apply_serves_one_crash_only(terminal):
+    screen = terminal()
+    assert "price = '4'" in answer(screen, "a", "")
+    assert "sum 11.0" in ending(screen)[0]
+
+
+def test_next_offers_another_heal_and_a_typo_asks_again(terminal):
+    screen = terminal()
+    assert "drops work" in answer(screen, "n", "what")
+    assert "Type one of" in answer(screen, "m")
+    assert "sum 4.5" in ending(screen)[0]
+
+
+def test_an_edited_heal_is_checked_and_shown_before_it_runs(terminal):
+    screen = terminal()
+    assert "refused" in answer(screen, "e", "eval(price)", "", "e")
+    assert "from user" in answer(screen, "total += 100", "", "m")
+    assert "sum 204.5" in ending(screen)[0]
+
+
+def test_a_heal_is_edited_in_the_users_editor(terminal):
+    screen = terminal(EDITOR="sed -i.old -e s/float/len/")
+    assert "len(price)" in answer(screen, "e", "m")
+    assert "sum 8.5" in ending(screen)[0]
+
+
+@pytest.mark.parametrize("key", ["r\n", "\x03", "\x04"], ids=["raise", "ctrl-c", "ctrl-d"])
+def test_declining_gives_the_programs_own_error(terminal, key):
+    screen = terminal()
+    screen.expect(r"> $")
+    screen.send(key)
+    rest, code = ending(screen)
+    assert "TypeError: unsupported operand" in rest
+    assert "KeyboardInterrupt" not in rest
+    assert code == 1
+
+
+def test_the_prompt_leaves_the_programs_input_alone(terminal):
+    program = "import sys\nfor line in sys.stdin:\n    print('got', line + 1)\n"
+    screen = terminal(program, before="printf '1\\n2\\n' |")
+    answer(screen, "m")
+    rest, code = ending(screen)
+    assert ("got 2" in rest, "got 3" in rest, code) == (True, True, 0)
+
+
+def test_a_value_cannot_drive_the_terminal(terminal):
+    screen = terminal("raise ValueError('\\x1b[2Jgone')")
+    assert "\x1b" not in answer(screen, "r")
