@@ -82,8 +82,8 @@ def test_each_violation_has_a_position_and_a_reason(python, project):
     replies = at_the_pause(python, project, lambda p: [check(p, row[0]) for row in REFUSED])
     for (heal, code, line, column), reply in zip(REFUSED, replies, strict=True):
         assert reply.status == "refused", heal
-        found = reply.violations[0]
-        assert code in (None, found.code), heal
+        found = next((each for each in reply.violations if code in (None, each.code)), None)
+        assert found, heal
         assert (found.line, column in (None, found.column)) == (line, True), heal
         assert found.reason in reply.reason
 

@@ -106,7 +106,7 @@ def test_the_model_reads_nothing_but_the_projects_source(ask, tmp_path):
 
 def test_a_refused_or_failed_heal_comes_back_with_its_reason(ask):
     result, model = ask(
-        submits("due = eval('1')"), submits("amount = 0\ncustomer.nothing"), submits(RIGHT)
+        submits("due = eval('1')"), submits("amount += amount\ncustomer.nothing"), submits(RIGHT)
     )
     assert "eval" in model.answers[0]
     assert "AttributeError" in model.answers[1]

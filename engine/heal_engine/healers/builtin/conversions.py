@@ -138,9 +138,12 @@ def _retypings(scene: Scene) -> Iterator[Repair]:
         if isinstance(node, ast.Constant):
             continue
         conversions = list(_BY_TYPE.get(value.type, ()))
+        decimals = [other for other, each in values if each.type == "decimal.Decimal"]
         if value.type == "str":
-            exact = [_like(other) for other, each in values if each.type == "decimal.Decimal"]
+            exact = [_like(other, "{0}", "is a number written as text") for other in decimals]
             conversions[:0] = exact or _TO_NUMBER
+        elif value.type == "float" and decimals:
+            conversions[:0] = [_like(decimals[0], "str({0})", "is a float beside a Decimal")]
         elif value.type in _NUMBERS or value.type.startswith("pathlib."):
             # Text that should have been a number, like "n/a", must not turn a sum into a join.
             is_arithmetic = isinstance(failed, ast.BinOp | ast.Compare) and has_number
@@ -156,9 +159,9 @@ def _retypings(scene: Scene) -> Iterator[Repair]:
                     yield _repair(node, conversion)
 
 
-def _like(other: ast.expr) -> Conversion:
+def _like(other: ast.expr, argument: str, reason: str) -> Conversion:
     spelt = ast.unparse(other).replace("{", "{{").replace("}", "}}")
-    return Conversion(f"type({spelt})({{0}})", "is a number written as text")
+    return Conversion(f"type({spelt})({argument})", reason)
 
 
 def _repair(node: ast.expr, conversion: Conversion) -> Repair:
