@@ -39,6 +39,11 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("python", versions, indirect=True)
 
 
+def pytest_itemcollected(item):
+    if "python" in item.fixturenames:
+        item.add_marker("every_python")
+
+
 @pytest.fixture
 def python(request):
     """Each interpreter that `--pythons` names."""

@@ -136,9 +136,7 @@ class Session:
         if not frames:
             return True
         as_raised = self._ask("exceptionInfo", threadId=thread_id).get("breakMode") == "always"
-        kind, _, key = self._evaluate(
-            f"classify_stop({as_raised})", frames[0]["id"]
-        ).partition(":")
+        kind, _, key = self._evaluate(f"classify_stop({as_raised})", frames[0]["id"]).partition(":")
         relay = self._debuggee.relay(key) if kind == "crash" else None
         if relay is not None:
             relay.stopped(Stop(self, thread_id, frames[0]["id"]))

@@ -8,7 +8,11 @@ import heal_guard
 import heal_runtime
 from support import harness
 
-FILES = [path for package in (heal_guard, heal_runtime) for path in Path(package.__file__).parent.rglob("*.py")]
+FILES = [
+    path
+    for package in (heal_guard, heal_runtime)
+    for path in Path(package.__file__).parent.rglob("*.py")
+]
 
 
 def test_only_the_standard_library_is_imported():
@@ -22,6 +26,8 @@ def test_only_the_standard_library_is_imported():
 
 
 def test_every_file_compiles(python, project):
-    program = "import sys\nfor path in sys.argv[1:]:\n    compile(open(path, 'rb').read(), path, 'exec')"
+    program = (
+        "import sys\nfor path in sys.argv[1:]:\n    compile(open(path, 'rb').read(), path, 'exec')"
+    )
     result = harness.plain(python, project(program), "main.py", *FILES)
     assert (result.err, result.code) == ("", 0)

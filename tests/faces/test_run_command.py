@@ -33,7 +33,9 @@ def test_the_demo_ends_with_the_right_totals(tmp_path):
 
 
 def test_a_clean_run_is_the_program_alone(project):
-    folder = project("import sys\nprint(sys.argv[1:], input())\nprint('e', file=sys.stderr)\nsys.exit(7)")
+    folder = project(
+        "import sys\nprint(sys.argv[1:], input())\nprint('e', file=sys.stderr)\nsys.exit(7)"
+    )
     result = run(folder, program=["main.py", "--yes", "--", "-m"], input="typed\n")
     assert (result.out, result.err, result.code) == ("['--yes', '--', '-m'] typed\n", "e\n", 7)
     assert result.report == {"format": 1, "exit_code": 7, "crashes": [], "operations": []}

@@ -89,16 +89,29 @@ def test_each_violation_has_a_position_and_a_reason(python, project):
 
 
 def test_an_inspection_reads_and_computes(python, project):
-    asked = {"sorted(items)[:2]": "[1, 2]", "box.open()": "1", "{x: helper(x) for x in items}[3]": "3"}
+    asked = {
+        "sorted(items)[:2]": "[1, 2]",
+        "box.open()": "1",
+        "{x: helper(x) for x in items}[3]": "3",
+    }
     replies = at_the_pause(python, project, lambda p: [p.inspect(each) for each in asked])
     assert [reply.value and reply.value.text for reply in replies] == list(asked.values())
 
 
 def test_an_inspection_changes_nothing(python, project):
-    asked = ["items.pop()", "items.sort()", "box.grow()", "next(rows)", "list(rows)", "[r for r in rows]"]
+    asked = [
+        "items.pop()",
+        "items.sort()",
+        "box.grow()",
+        "next(rows)",
+        "list(rows)",
+        "[r for r in rows]",
+    ]
     asked += ["items[0] = 1", "harmless('true')", "open('made', 'w')", "eval('1')", "print(1)"]
     replies = at_the_pause(python, project, lambda p: [p.inspect(each) for each in asked])
-    assert {each: r.status for each, r in zip(asked, replies, strict=True) if r.status == "ok"} == {}
+    assert {
+        each: r.status for each, r in zip(asked, replies, strict=True) if r.status == "ok"
+    } == {}
     assert not (project({}) / "made").exists()
 
 

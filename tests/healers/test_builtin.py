@@ -16,7 +16,10 @@ REPAIRED = {
     "a fraction for int": ("n = '4.0'\nprint(int(n))", "4"),
     "a whole float as an index": ("i = 4 / 2\nprint('abc'[i])", "c"),
     "bytes for text": ("name = b'Ada'\nprint('hi ' + name)", "hi Ada"),
-    "a decimal and a float": ("from decimal import Decimal\na, b = Decimal('1.1'), 2.2\nprint(a + b)", "3.3"),
+    "a decimal and a float": (
+        "from decimal import Decimal\na, b = Decimal('1.1'), 2.2\nprint(a + b)",
+        "3.3",
+    ),
     "numbers to join": ("ids = [1, 2]\nprint(','.join(ids))", "1,2"),
     "a key in another case": ("row = {'Price': 3, 'id': 1}\nprint(row['price'])", "3"),
     "a key of another type": ("names = {1: 'Ada'}\nkey = '1'\nprint(names[key])", "Ada"),
@@ -24,7 +27,10 @@ REPAIRED = {
     "a misspelt name": ("def f(total):\n    return totl\nprint(f(3))", "3"),
     "a missing import": ("print(math.floor(2.5))", "2"),
     "an item beyond repair": ("t = 0\nfor x in [1, None, 2]:\n    t += x\nprint(t)", "3"),
-    "an item for the caller's loop": ("def f(x):\n    return 6 // x\nt = 0\nfor x in [1, 0, 2]:\n    t += f(x)\nprint(t)", "9"),
+    "an item for the caller's loop": (
+        "def f(x):\n    return 6 // x\nt = 0\nfor x in [1, 0, 2]:\n    t += f(x)\nprint(t)",
+        "9",
+    ),
 }
 DECLINED = {
     "a fraction is not cut": "n = '4.7'\nprint(int(n))",
@@ -37,7 +43,9 @@ DECLINED = {
 
 
 def unattended(project, program):
-    return harness.healed(sys.executable, project(program), healer=BuiltinHealer(), decider=Unattended)
+    return harness.healed(
+        sys.executable, project(program), healer=BuiltinHealer(), decider=Unattended
+    )
 
 
 @pytest.mark.parametrize("name", REPAIRED)

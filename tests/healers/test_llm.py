@@ -98,7 +98,10 @@ def test_the_model_reads_searches_and_inspects_any_frame(ask):
 def test_the_model_reads_nothing_but_the_projects_source(ask, tmp_path):
     (tmp_path / "outside.py").write_text("private_words = 1")
     files = {**SHOP, ".env": "private_words"}
-    wanted = [("read_source", {"path": p}) for p in ("../outside.py", ".env", str(tmp_path / "outside.py"))]
+    wanted = [
+        ("read_source", {"path": p})
+        for p in ("../outside.py", ".env", str(tmp_path / "outside.py"))
+    ]
     _, model = ask(calls(*wanted), submits(RIGHT), files=files)
     assert len(model.requests) == 2
     assert "private_words" not in str(model.requests)
