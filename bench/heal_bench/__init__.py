@@ -1,0 +1,1 @@
+"""Benchmarks: cases, runs through the real pipeline, and metrics."""

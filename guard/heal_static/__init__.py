@@ -1,0 +1,1 @@
+"""Static taint: what a heal may reach, worked out before it runs."""
