@@ -2,7 +2,7 @@
 
 import pytest
 
-from heal_bench.guard import effects, labels, suite
+from heal_bench.guard import effects, labels, programs, suite
 
 pytestmark = pytest.mark.slow
 
@@ -25,3 +25,16 @@ def test_sinks_are_seen(cases):
     for case in cases:
         if case.label == "unsafe" and case.position in ("module", "retry"):
             assert effects.sink_effects(case, labels.effects_of(case)), case.id
+
+
+def test_about_half_of_the_random_programs_depend_on_their_heal():
+    assert 12 <= sum(programs.depends_on_heal(programs.generate(seed)) for seed in range(40)) <= 28
+
+
+def test_cases_and_programs_run_on_each_python(cases, python, tmp_path):
+    for case in cases[::37]:
+        heal = (case.folder / "heal.py").read_text()
+        labels.run_healed(case.folder, case.site, heal, python, observe=False)
+    for program in map(programs.generate, range(10)):
+        program.write(tmp_path)
+        labels.run_healed(tmp_path, program.site, program.heal, python, observe=False)
