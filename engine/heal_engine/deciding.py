@@ -1,11 +1,13 @@
 """Who decides on a heal: a person, through a face, or the policy of an unattended run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from heal_engine import wording
+from heal_engine.guarding import Assessment
 from heal_engine.heal import Heal
-from heal_engine.messages import Crash
+from heal_engine.messages import Crash, Operation
 from heal_engine.paused import Paused
 
 # A person's heal may retry one execution of a statement this often. A healer's, unattended,
@@ -18,12 +20,20 @@ class Proposal:
     """A heal that has passed the checks."""
 
     heal: Heal
+    assessment: Assessment = field(default_factory=Assessment)
+    follows_a_guarded_heal: bool = False  # a better one for this crash was kept back by the guard
+
+
+# At a protected operation. `wait` leaves it held, for a face that can ask again later.
+Answer = Literal["once", "site", "stop", "wait"]
 
 
 @dataclass(frozen=True)
 class Decision:
-    # `wait` leaves the program paused, for a face that can ask again later.
-    action: Literal["apply", "next", "edit", "decline", "wait"]
+    # `wait` leaves the program paused, for a face that can ask again later. `refuse` is `next`
+    # on account of the guard.
+    action: Literal["apply", "next", "edit", "decline", "wait", "refuse"]
+    allows: bool = False  # the operations that the heal definitely reaches, at their sites
     reuse: bool = False
     keep_loops: bool = False
     tries: int = PERSONS_TRIES
@@ -40,6 +50,9 @@ class Decider(Protocol):
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None: ...
 
+    def permits(self, operation: Operation, paused: Paused) -> Answer:
+        """The dynamic guard holds this operation."""
+
 
 class Unattended:
     """`--yes`: apply the best heal that the policy permits."""
@@ -53,14 +66,22 @@ class Unattended:
     def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
         if isinstance(proposal, str):
             return Decision("decline", reason=proposal)
+        if proposal.assessment.definite("ask"):
+            return Decision("refuse")
         if proposal.heal.healer == "user":
             return Decision("apply", reuse=True)
+        if proposal.follows_a_guarded_heal and proposal.heal.mark != "derived":
+            return Decision("decline", reason="the guard refused the heal that keeps the data")
         if proposal.heal.mark == "inventing" and not self._invent:
             return Decision("next", reason="it invents a value, which needs --invent")
         return Decision("apply", reuse=True, keep_loops=True, tries=1)
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
         self._say(f"{crash.site}: {crash.error}: {news}")
+
+    def permits(self, operation: Operation, paused: Paused) -> Answer:
+        self._say(wording.stopped(operation))
+        return "stop"
 
 
 class GivenHeal(Unattended):

@@ -72,11 +72,36 @@ class Violation(BaseModel):
     reason: str
 
 
+class TrailStep(BaseModel):
+    path: str
+    site: str
+    line: int
+    text: str
+
+
+class Operation(BaseModel):
+    """A protected operation that a heal reaches, or may."""
+
+    kind: str
+    name: str
+    site: str
+    path: str
+    line: int
+    call: str  # with its arguments: the real ones at run time, and else as written
+    trail: list[TrailStep]  # from the heal
+    action: Literal["allow", "warn", "ask", "block"]
+    stage: Literal["static", "dynamic"]
+    is_definite: bool
+    is_by_heal: bool = False
+    is_to_open_file: bool = False
+
+
 class Reply(BaseModel):
-    status: Literal["ok", "healed", "passed", "refused", "failed", "declined"]
+    status: Literal["ok", "healed", "passed", "refused", "failed", "declined", "allowed"]
     reason: str = ""
     violations: list[Violation] = []
     lasting: list[str] = []  # what a heal did that its undo could not reach
+    operations: list[Operation] = []  # protected ones that the heal was stopped at
     jump: str | None = None
     value: Value | None = None
 

@@ -1,13 +1,15 @@
-"""The engine's handle on one paused crash."""
+"""The engine's handle on a paused thread: at a crash, or at a protected operation."""
 
 import threading
+from collections.abc import Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from heal_engine.heal import Heal
-from heal_engine.messages import Crash, Redacted, Reply
+from heal_engine.messages import Crash, Operation, Redacted, Reply
 from heal_runtime.link import Connection, LinkClosed, Message
+from heal_static.snapshot import Snapshot
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -36,8 +38,27 @@ class Paused:
     def check(self, heal: Heal) -> Reply:
         return self._ask(Reply, {"type": "check", "code": heal.code})
 
-    def apply(self, heal: Heal, *, reuse: bool, keep_loops: bool, tries: int) -> Reply:
-        terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries}
+    def snapshot(self, heal: Heal) -> Snapshot:
+        return self._ask(Snapshot, {"type": "snapshot", "code": heal.code})
+
+    def operation(self) -> Operation:
+        return self._ask(Operation, {"type": "describe"})
+
+    def allow(self, for_site: bool) -> None:
+        self._ask(Reply, {"type": "allow", "for_site": for_site})
+        self.over = True
+
+    def apply(
+        self,
+        heal: Heal,
+        *,
+        reuse: bool,
+        keep_loops: bool,
+        tries: int,
+        allow: Sequence[Operation] = (),
+    ) -> Reply:
+        sites = [(each.path, each.line, each.kind) for each in allow]
+        terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries, "allow": sites}
         reply = self._ask(
             Reply, {"type": "apply", "code": heal.code, "label": heal.label(), **terms}
         )

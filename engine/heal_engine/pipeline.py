@@ -7,25 +7,31 @@ from heal_engine import wording
 from heal_engine.deciding import Decider, Decision, Proposal
 from heal_engine.heal import MARK_WORDS, Heal, marked
 from heal_engine.healers import GaveUp, Healer, Turn
-from heal_engine.messages import Reply
+from heal_engine.messages import Operation, Reply
 from heal_engine.paused import CrashGone, Paused
 from heal_engine.recorder import Recorder
 from heal_engine.report import Outcome
+from heal_engine.static_guard import StaticGuard
+from heal_guard.policy import Policy
 
 # Bounds on what may go by for one error without a person's word.
 _MOST_TURNS = 25
 _MOST_FAILED_HEALS = 5
+_ENDED = ("healed", "passed")
 
 
 class Engine:
     """Serves the crashes of one run, one at a time."""
 
-    def __init__(self, healer: Healer, decider: Decider, recorder: Recorder) -> None:
+    def __init__(
+        self, healer: Healer, decider: Decider, recorder: Recorder, policy: Policy
+    ) -> None:
         self._healer, self._decider, self._recorder = healer, decider, recorder
+        self._guard = StaticGuard(policy)
         self._one_at_a_time = threading.Lock()
         # The runtime reuses a heal by itself. These serve other processes, and threads that
         # paused before the decision was made.
-        self._accepted: dict[str, list[tuple[Heal, Decision]]] = {}
+        self._accepted: dict[str, list[tuple[Proposal, Decision]]] = {}
 
     def handle(self, paused: Paused) -> Reply | None:
         """Returns the reply to the heal that ended the pause, if one did."""
@@ -34,6 +40,20 @@ class Engine:
                 return self._handle(Turn(paused, paused.describe(), self._decider))
             except CrashGone:
                 return None
+
+    def handle_held(self, paused: Paused) -> bool:
+        """A protected operation waits for an answer. Returns whether it got one."""
+        with self._one_at_a_time:
+            try:
+                operation = paused.operation()
+                answer = self._decider.permits(operation, paused)
+                if answer == "wait":
+                    return False
+                self._recorder.reached(operation, answer != "stop")
+                paused.decline() if answer == "stop" else paused.allow(answer == "site")
+            except CrashGone:
+                pass
+            return True
 
     def _handle(self, turn: Turn) -> Reply | None:
         crash = turn.crash
@@ -44,21 +64,24 @@ class Engine:
         for failed in crash.failed_heals:
             _tell_failure(turn, failed)
             turn.rejections.append((failed.code, failed.reason))
-        for heal, decision in self._accepted.get(crash.signature, ()):
-            if not turn.has_rejected(heal.code) and (reply := self._try(turn, heal, decision)):
-                return reply
+        for proposal, decision in self._accepted.get(crash.signature, ()):
+            if not turn.has_rejected(proposal.heal.code):
+                reply = self._try(turn, proposal, decision)
+                if reply.status in _ENDED:
+                    return reply
         return self._ask_healer(turn)
 
     def _ask_healer(self, turn: Turn) -> Reply | None:
         crash = turn.crash
         suggestions, why_none = self._suggestions(turn), "no heal was found"
         heal: Heal | None = None
+        performed: list[Operation] = []  # by this heal, when it was tried
         while True:
             try:
                 heal = heal or next(suggestions, None)
             except GaveUp as error:
                 why_none = str(error)
-            proposal = heal and self._check(turn, heal)
+            proposal, performed = heal and self._check(turn, heal, performed), []
             if heal and not proposal:
                 heal = None
                 continue
@@ -68,8 +91,14 @@ class Engine:
             if decision.action == "decline":
                 self._decline(turn, decision.reason)
                 return None
-            if heal and decision.action == "apply" and (reply := self._try(turn, heal, decision)):
-                return reply
+            if proposal and decision.action == "apply":
+                reply = self._try(turn, proposal, decision)
+                if reply.status in _ENDED:
+                    return reply
+                if performed := reply.operations:
+                    continue  # to be decided again, now that more is known
+            if proposal and decision.action == "refuse":
+                self._refuse(turn, proposal.heal, proposal.assessment.definite("ask"))
             if heal and decision.action == "next":
                 self._reject(
                     turn, heal, "declined", decision.reason or "the user asked for another"
@@ -89,27 +118,44 @@ class Engine:
             raise GaveUp(f"{_MOST_FAILED_HEALS} heals have failed on this crash")
         yield from self._healer.suggest(turn)
 
-    def _check(self, turn: Turn, heal: Heal) -> Proposal | None:
+    def _check(self, turn: Turn, heal: Heal, performed: list[Operation]) -> Proposal | None:
         reply = turn.paused.check(heal)
         if reply.status != "ok":
             self._reject(turn, heal, "blocked", reply.reason)
             turn.tell(f"refused `{_one_line(heal)}`: {reply.reason}")
             return None
-        return Proposal(heal)
-
-    def _try(self, turn: Turn, heal: Heal, decision: Decision) -> Reply | None:
-        crash, terms = turn.crash, {"reuse": decision.reuse, "keep_loops": decision.keep_loops}
-        reply = turn.paused.apply(heal, tries=decision.tries, **terms)
-        if reply.status not in ("healed", "passed"):
-            self._reject(
-                turn, heal, "blocked" if reply.status == "refused" else "failed", reply.reason
-            )
-            _tell_failure(turn, reply)
+        assessment = self._guard.assess(turn, heal)
+        assessment = assessment.adding(performed) if performed else assessment
+        self._recorder.assessed(turn.crash, heal, assessment.verdict)
+        if assessment.definite("block"):
+            self._refuse(turn, heal, assessment.definite("block"))
             return None
+        return Proposal(heal, assessment, turn.was_guarded)
+
+    def _refuse(self, turn: Turn, heal: Heal, operations: list[Operation]) -> None:
+        why, turn.was_guarded = wording.refusal(operations), True
+        self._recorder.foreseen(operations, is_allowed=False)
+        self._reject(turn, heal, "blocked", why)
+        turn.tell(f"refused `{_one_line(heal)}`: {why}", is_warning=True)
+
+    def _try(self, turn: Turn, proposal: Proposal, decision: Decision) -> Reply:
+        crash, heal, assessment = turn.crash, proposal.heal, proposal.assessment
+        # To apply a heal is to accept what it does itself.
+        allow = [each for each in assessment.definite("ask") if decision.allows or each.is_by_heal]
+        terms = {"reuse": decision.reuse, "keep_loops": decision.keep_loops}
+        reply = turn.paused.apply(heal, tries=decision.tries, allow=allow, **terms)
+        if reply.status not in _ENDED:
+            if not reply.operations:
+                outcome: Outcome = "blocked" if reply.status == "refused" else "failed"
+                self._reject(turn, heal, outcome, reply.reason)
+            if reply.lasting or not reply.operations:
+                _tell_failure(turn, reply)
+            return reply
+        self._recorder.foreseen([*assessment.definite("allow", "warn"), *allow], is_allowed=True)
         self._recorder.applied(crash, heal, reply.status)
         if decision.reuse and reply.status == "healed":
             accepted = self._accepted.setdefault(crash.signature, [])
-            accepted += [] if (heal, decision) in accepted else [(heal, decision)]
+            accepted += [] if (proposal, decision) in accepted else [(proposal, decision)]
         if reply.status == "passed":
             turn.tell("passed on to the caller")
         else:

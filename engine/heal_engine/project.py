@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from heal_engine.errors import UsageError
+from heal_engine.errors import UsageError, no_such
 from heal_engine.options import ModelLimits
+from heal_guard.policy import DEFAULT_ACTIONS, Policy
 from heal_runtime.scope import Scope, project_root, scope_from
 
 
@@ -20,19 +21,33 @@ class Project:
     scope: list[str] = field(default_factory=list)
     healer: str = "auto"
     limits: ModelLimits = field(default_factory=ModelLimits)
+    actions: dict[str, str | None] = field(default_factory=dict)  # by kind or function
 
     @classmethod
     def around(cls, folder: Path) -> "Project":
-        root = Path(project_root(str(folder)))
+        return cls.at(Path(project_root(str(folder))))
+
+    @classmethod
+    def at(cls, root: Path) -> "Project":
         source, table = _settings_table(root)
         if not table:
             return cls(root)
         from heal_engine.settings import validate  # pydantic is slow to import
 
         settings = validate(table, source)
-        return cls(
-            root, settings.scope, settings.healer, ModelLimits(**settings.limits.model_dump())
-        )
+        limits = ModelLimits(**settings.limits.model_dump())
+        actions = {**dict.fromkeys(settings.protect), **settings.actions()}
+        return cls(root, settings.scope, settings.healer, limits, actions)
+
+    def policy(self, allow: list[str], mode: str = "both") -> Policy:
+        """What the user allows outranks the settings' action for a kind, but not for a function."""
+        kinds = {key: action for key, action in self.actions.items() if "." not in key and action}
+        functions = {key: action for key, action in self.actions.items() if "." in key}
+        for kind in (each.strip() for given in allow for each in given.split(",")):
+            if kind != "all" and kind not in DEFAULT_ACTIONS:
+                raise UsageError(no_such("kind of operation", kind, [*DEFAULT_ACTIONS, "all"]))
+            kinds.update(dict.fromkeys(DEFAULT_ACTIONS if kind == "all" else [kind], "allow"))
+        return Policy(mode, kinds, functions)
 
     def resolve_scope(self, given: list[str], script: str | None = None) -> Scope:
         """`given` is relative to the working directory, and the settings' scope to the project."""

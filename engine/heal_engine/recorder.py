@@ -1,12 +1,14 @@
 """Keep each error's entry in the report up to date as its turns go by."""
 
 from dataclasses import replace
+from typing import Literal
 
 from pydantic import BaseModel
 
+from heal_engine import wording
 from heal_engine.heal import Heal, Mark
-from heal_engine.messages import Summary
-from heal_engine.report import Attempt, Entry, Outcome, Report
+from heal_engine.messages import Operation, Summary
+from heal_engine.report import Attempt, Entry, Outcome, Reached, Report
 from heal_runtime.link import Message
 
 
@@ -26,6 +28,7 @@ class _Reused(BaseModel):
 class Recorder:
     def __init__(self, report: Report) -> None:
         self._report = report
+        self._verdicts: dict[tuple[str, str], str] = {}  # by site and heal
 
     def hear(self, hello: Message) -> None:
         """Take note of the first message on a link: a pause, or a heal that was reused."""
@@ -49,20 +52,30 @@ class Recorder:
             entry = replace(entry, outcome="failed", reason=attempt.result, attempts=attempts)
         self._report.put(crash.id, replace(entry, may_be_handled=crash.may_be_handled))
 
+    def assessed(self, crash: Summary, heal: Heal, verdict: str) -> None:
+        self._verdicts[crash.site, heal.code] = verdict
+
+    def foreseen(self, operations: list[Operation], is_allowed: bool) -> None:
+        for each in operations:
+            self._report.add(_reached(each, is_allowed))
+
+    def reached(self, operation: Operation, is_allowed: bool) -> None:
+        self._report.add(_reached(operation, is_allowed))
+        self._report.is_stopped |= not is_allowed
+
     def rejected(self, crash: Summary, heal: Heal, outcome: Outcome, why: str) -> None:
         entry = self._entry(crash)
         attempts = tuple(dict.fromkeys([*entry.attempts, Attempt(heal.code, why)]))
         if outcome != "declined":
-            entry = replace(_with_heal(entry, heal), outcome=outcome, reason=why)
+            entry = replace(self._with_heal(crash, heal), outcome=outcome, reason=why)
         self._report.put(crash.id, replace(entry, attempts=attempts))
 
     def applied(self, crash: Summary, heal: Heal, status: str) -> None:
-        entry = self._entry(crash)
         if status == "passed":
             self.declined(crash, "it was passed to a caller")
         else:
             self._report.put(
-                crash.id, replace(_with_heal(entry, heal), site=crash.site, outcome="healed")
+                crash.id, replace(self._with_heal(crash, heal), site=crash.site, outcome="healed")
             )
 
     def declined(self, crash: Summary, why: str) -> None:
@@ -73,13 +86,13 @@ class Recorder:
     def _entry(self, crash: Summary) -> Entry:
         return self._report.get(crash.id) or Entry(crash.site, crash.raised_at, crash.error)
 
+    def _with_heal(self, crash: Summary, heal: Heal) -> Entry:
+        verdict = self._verdicts.get((crash.site, heal.code), "unknown")
+        labels = {"mark": heal.mark, "healer": heal.healer, "reason": heal.reason}
+        return replace(self._entry(crash), heal=heal.code, verdict=verdict, **labels)  # type: ignore[arg-type]
 
-def _with_heal(entry: Entry, heal: Heal) -> Entry:
-    return replace(
-        entry,
-        heal=heal.code,
-        verdict="unknown",
-        mark=heal.mark,
-        healer=heal.healer,
-        reason=heal.reason,
-    )
+
+def _reached(operation: Operation, is_allowed: bool) -> Reached:
+    action: Literal["allowed", "blocked"] = "allowed" if is_allowed else "blocked"
+    path = tuple(wording.trail(operation))
+    return Reached(operation.kind, operation.site, action, operation.name, operation.stage, path)

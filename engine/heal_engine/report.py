@@ -39,11 +39,32 @@ class Entry:
     attempts: tuple[Attempt, ...] = ()
 
 
+@dataclass(frozen=True)
+class Reached:
+    """A protected operation, and what became of it."""
+
+    kind: str
+    site: str
+    action: Literal["allowed", "blocked"]
+    name: str
+    stage: Literal["static", "dynamic"]
+    path: tuple[str, ...]  # from the heal, step by step
+
+
 class Report:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._final: Counter[Entry] = Counter()
         self._open: OrderedDict[str, Entry] = OrderedDict()
+        self._operations: dict[tuple[str, str, str], Reached] = {}
+        self.is_stopped = False  # by the dynamic guard
+
+    def add(self, reached: Reached) -> None:
+        """What was seen at run time takes the place of what was foreseen."""
+        key = reached.kind, reached.site, reached.action
+        with self._lock:
+            if reached.stage == "dynamic" or key not in self._operations:
+                self._operations[key] = reached
 
     def get(self, crash_id: str) -> Entry | None:
         with self._lock:
@@ -68,7 +89,13 @@ class Report:
 
     def as_json(self, exit_code: int | None) -> dict[str, Any]:
         crashes = [{**asdict(entry), "count": count} for entry, count in self.counted()]
-        return {"format": FORMAT, "exit_code": exit_code, "crashes": crashes, "operations": []}
+        operations = [asdict(each) for each in list(self._operations.values())]
+        return {
+            "format": FORMAT,
+            "exit_code": exit_code,
+            "crashes": crashes,
+            "operations": operations,
+        }
 
     def write(self, path: Path, exit_code: int | None) -> None:
         """Write the whole report or leave the file as it was."""
@@ -105,4 +132,5 @@ class Report:
             for outcome, count in sorted(outcomes.items(), key=lambda item: item[0] != "healed")
         ]
         total = outcomes.total()
-        return f"this run had {total:,} crash{'es' if total > 1 else ''}: {', '.join(parts)}"
+        stop = "; the guard stopped it" if self.is_stopped else ""
+        return f"this run had {total:,} crash{'es' if total > 1 else ''}: {', '.join(parts)}{stop}"

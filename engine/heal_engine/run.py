@@ -3,11 +3,12 @@
 import os
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from heal_engine.report import Report
+from heal_guard.policy import Policy
 from heal_runtime.config import RunConfig, cache_folder
 from heal_runtime.link import Connection, Message
 from heal_runtime.listener import Listener
@@ -31,11 +32,17 @@ class Run:
         self._serving: list[tuple[threading.Thread, Connection]] = []
         self._listener = Listener(self._on_hello)
 
-    def start(self, command: list[str], scope: Scope, **popen: Any) -> "subprocess.Popen[bytes]":
-        config = RunConfig(self._listener.endpoint, scope, cache_folder())
-        return subprocess.Popen(
-            command, env={**os.environ, **config.environment(os.environ)}, **popen
-        )
+    def start(
+        self,
+        command: list[str],
+        scope: Scope,
+        policy: Policy,
+        environment: Mapping[str, str] | None = None,
+        **popen: Any,
+    ) -> "subprocess.Popen[bytes]":
+        config = RunConfig(self._listener.endpoint, scope, cache_folder(), policy=policy)
+        inherited = {**os.environ, **(environment or {})}
+        return subprocess.Popen(command, env=inherited | config.environment(inherited), **popen)
 
     def close(self) -> None:
         """Let go of any process that is still paused: its own error goes on."""
@@ -56,11 +63,13 @@ class Run:
 
     def _on_hello(self, hello: Message, connection: Connection) -> None:
         try:
-            self._recorder.hear(hello)
-            if hello["event"] == "paused":
-                thread = threading.Thread(
-                    target=self._serve, args=(self._engine, connection), daemon=True
-                )
+            if hello["event"] == "reached":
+                self._on_reached(hello)
+            elif hello["event"] != "held":
+                self._recorder.hear(hello)
+            if hello["event"] in ("paused", "held"):
+                serving = self._engine, connection, hello["event"] == "held"
+                thread = threading.Thread(target=self._serve, args=serving, daemon=True)
                 self._serving = [
                     *(each for each in self._serving if each[0].is_alive()),
                     (thread, connection),
@@ -71,11 +80,24 @@ class Run:
             self._say(f"could not take a crash, so the program's error goes on: {error!r}")
         connection.close()
 
-    def _serve(self, engine: "Engine", connection: Connection) -> None:
+    def _on_reached(self, hello: Message) -> None:
+        """The policy has decided on a protected operation, with no need to ask."""
+        from heal_engine import wording
+        from heal_engine.messages import Operation
+
+        operation, is_allowed = (
+            Operation.model_validate(hello["operation"]),
+            hello["outcome"] == "allowed",
+        )
+        self._recorder.reached(operation, is_allowed)
+        if not is_allowed or operation.action == "warn":
+            self._say(wording.passed(operation) if is_allowed else wording.stopped(operation))
+
+    def _serve(self, engine: "Engine", connection: Connection, is_held: bool) -> None:
         from heal_engine.paused import Paused
 
         try:
-            engine.handle(Paused(connection))
+            (engine.handle_held if is_held else engine.handle)(Paused(connection))
         except Exception as error:
             self._say(f"failed while healing, so the program's error goes on: {error!r}")
         finally:

@@ -1,12 +1,13 @@
 """The schema of a project's settings."""
 
-import difflib
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from heal_engine.errors import UsageError
+from heal_engine.errors import UsageError, no_such
 from heal_engine.options import ModelLimits
+from heal_guard.policy import ACTIONS, DEFAULT_ACTIONS
 
 # A cloned project must not be able to choose where the user's data is sent.
 _NEVER_FROM_A_PROJECT = {
@@ -34,14 +35,45 @@ class Settings(_Table):
     scope: list[str] = []
     healer: Literal["auto", "builtin", "llm", "none"] = "auto"
     limits: Limits = Field(default_factory=Limits)
+    protect: list[str] = []
+    policy: dict[str, Any] = {}  # a dotted key without quotes is a nested table
+
+    def actions(self) -> dict[str, str]:
+        return dict(_flattened(self.policy, ""))
+
+
+def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def validate(table: Any, source: str) -> Settings:
     try:
-        return Settings.model_validate(table)
+        settings = Settings.model_validate(table)
     except ValidationError as error:
         problems = "; ".join(_explain(problem) for problem in error.errors())
         raise UsageError(f"{source}: {problems}") from None
+    for problem in _policy_problems(settings):
+        raise UsageError(f"{source}: {problem}")
+    return settings
+
+
+def _policy_problems(settings: Settings) -> Iterator[str]:
+    for name in settings.protect:
+        if not _is_dotted(name):
+            yield f"`protect`: {name!r} is not a function's dotted name, like `billing.charge`"
+    for key, action in settings.actions().items():
+        if key not in DEFAULT_ACTIONS and not _is_dotted(key):
+            yield f"`policy`: {no_such('kind', key, DEFAULT_ACTIONS)}"
+        if action not in ACTIONS:
+            yield f"`policy.{key}`: {no_such('action', str(action), ACTIONS)}"
+
+
+def _is_dotted(name: str) -> bool:
+    return "." in name and all(part.isidentifier() for part in name.split("."))
 
 
 def _explain(problem: Any) -> str:
@@ -55,5 +87,4 @@ def _explain(problem: Any) -> str:
     for parent in parents:
         table = table.model_fields[parent.replace("-", "_")].annotation
     known = [field.alias for field in table.model_fields.values()]
-    nearest = difflib.get_close_matches(last, known, n=1, cutoff=0)[0]
-    return f"there is no setting `{key}`; the nearest is `{nearest}`"
+    return no_such("setting", key, known)

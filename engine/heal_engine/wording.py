@@ -1,7 +1,8 @@
 """Sentences about a heal that every face shows."""
 
+from heal_engine.guarding import Assessment
 from heal_engine.heal import Heal, endings_of
-from heal_engine.messages import Crash
+from heal_engine.messages import Crash, Operation
 
 
 def resumes(heal: Heal, crash: Crash) -> str:
@@ -30,3 +31,48 @@ def resumes(heal: Heal, crash: Crash) -> str:
 
 def cautions(heal: Heal, crash: Crash) -> list[str]:
     return crash.retry_cautions if "retry" in endings_of(heal.code) else []
+
+
+def finding(operation: Operation) -> str:
+    verb = (
+        "performs" if operation.is_by_heal else "reaches" if operation.is_definite else "may reach"
+    )
+    return f"{verb} {operation.call} at {operation.site} ({operation.kind})"
+
+
+def trail(operation: Operation) -> list[str]:
+    return [f"{step.site}: {step.text}" if step.site else step.text for step in operation.trail]
+
+
+def verdict(assessment: Assessment) -> str:
+    if assessment.verdict == "clear":
+        return "it reaches no protected operation"
+    if assessment.findings:
+        return "it " + finding(assessment.findings[0])
+    return (
+        f"what it reaches is not known: {assessment.doubt}" if assessment.doubt else "not checked"
+    )
+
+
+def refusal(operations: list[Operation]) -> str:
+    more = f", and {len(operations) - 1} more" if len(operations) > 1 else ""
+    return f"it {finding(operations[0])}{more}; {_remedy(operations)}"
+
+
+def stopped(operation: Operation) -> str:
+    """For an operation that the dynamic guard did not let run."""
+    head = f"stopped before {operation.call} at {operation.site} ({operation.kind}), which depends on a heal:"
+    return "\n".join(
+        [head, *(f"  {line}" for line in trail(operation)), f"  {_remedy([operation])}"]
+    )
+
+
+def passed(operation: Operation) -> str:
+    return f"warning: {operation.call} at {operation.site} ({operation.kind}) depends on a heal"
+
+
+def _remedy(operations: list[Operation]) -> str:
+    if any(each.action == "block" for each in operations):
+        return "the policy blocks that"
+    kinds = dict.fromkeys(each.kind for each in operations)
+    return "to permit that, give " + " ".join(f"--allow {kind}" for kind in kinds)

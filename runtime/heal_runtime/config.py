@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Mapping
 
 import heal_guard
+from heal_guard.policy import Policy
 from heal_runtime.link import Endpoint
 from heal_runtime.scope import Scope
 
 RUN_VARIABLE = "HEAL_LSP_RUN"
+STOPPED = 77  # the exit code of a program that the dynamic guard stopped
 # For `boot/`, which starts before any of this can be imported.
 _GUARD_VARIABLE, _BYTECODE_VARIABLE = "HEAL_LSP_GUARD", "HEAL_LSP_BYTECODE"
 
@@ -27,6 +29,7 @@ class RunConfig:
     scope: Scope
     cache: str
     debugging: bool = False
+    policy: Policy = field(default_factory=Policy)
 
     def environment(self, inherited: Mapping[str, str | None]) -> dict[str, str]:
         """The variables to add to `inherited` so that Python starts the runtime."""
@@ -42,7 +45,7 @@ class RunConfig:
     def from_environment(cls) -> RunConfig:
         fields = json.loads(os.environ[RUN_VARIABLE])
         link, scope = Endpoint(**fields.pop("link")), Scope(**fields.pop("scope"))
-        return cls(link, scope, **fields)
+        return cls(link, scope, policy=Policy(**fields.pop("policy")), **fields)
 
 
 def cache_folder() -> str:

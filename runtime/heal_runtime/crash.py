@@ -4,7 +4,8 @@ describe                                    -> the description
 inspect {code, frame}                       -> {status, value | reason, violations}
 redact {text}                               -> {text}
 check {code}                                -> {status, reason, violations}
-apply {code, reuse, keep_loops, tries}      -> {status, reason, violations, lasting, jump}
+apply {code, reuse, keep_loops, tries, allow}
+                                            -> {status, reason, violations, lasting, operations, jump}
 decline                                     -> {status}
 """
 
@@ -24,6 +25,7 @@ from heal_runtime.redaction import Redactor
 from heal_runtime.reuse import Rule
 from heal_runtime.scope import Scope
 from heal_runtime.state.values import Renderer
+from heal_runtime.watching import Guard
 
 _INSPECTION_CHARACTERS = 2000
 _INSPECTION_ITEMS = 40
@@ -38,7 +40,9 @@ class Crash:
         signature: str,
         in_doubt: bool,
         scope: Scope,
+        guard: Guard,
     ) -> None:
+        self._guard = guard
         self.spot, self.error, self.episode = spot, error, episode
         self.signature, self.in_doubt, self._scope = signature, in_doubt, scope
         self.key = new_id()  # of this pause; the episode's id is shared by all its turns
@@ -49,6 +53,12 @@ class Crash:
         self.reusable = False
         self.over = False
         self._redactor: Redactor | None = None
+
+    @property
+    def line(self) -> int:
+        entry = self.error.__traceback__
+        is_here = entry is not None and entry.tb_frame is self.spot.frame
+        return (entry.tb_lineno if entry and is_here else None) or self.spot.site.node.lineno
 
     def summary(self) -> Message:
         return {
@@ -82,6 +92,7 @@ class Crash:
                 message.get("label"),
             )
             self.reusable = message.get("reuse", False)
+            self._guard.allowed.update(map(tuple, message.get("allow", ())))
             return self._reply(self._check(rule.code) or self.run(rule))
         if kind == "decline":
             self.over = True
@@ -89,7 +100,9 @@ class Crash:
         return {"status": "refused", "reason": f"there is no message of type {kind!r}"}
 
     def run(self, rule: Rule) -> Outcome:
-        outcome = attempt.run_heal(rule.code, self.spot, self.error, rule.keep_loops)
+        outcome = attempt.run_heal(
+            rule.code, self.spot, self.error, rule.keep_loops, self._guard.started()
+        )
         if outcome.status in ("healed", "passed"):
             self.outcome, self.applied, self.over = outcome, rule, True
         return outcome
@@ -145,5 +158,6 @@ class Crash:
             "reason": reason,
             "violations": [asdict(violation) for violation in outcome.violations],
             "lasting": outcome.lasting,
+            "operations": outcome.operations,
             "jump": outcome.resume.jump if outcome.resume else None,
         }

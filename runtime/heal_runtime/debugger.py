@@ -19,10 +19,13 @@ from heal_runtime.state.frames import callers
 
 if TYPE_CHECKING:
     from heal_runtime.crash import Crash
+    from heal_runtime.watching.gate import Held
+
+    Pause = Crash | Held
 
 CONSTANTS_MODULE = "_pydevd_bundle.pydevd_constants"
 
-_stopped: dict[int, tuple[Crash, Connection]] = {}
+_stopped: dict[int, tuple[Pause, Connection]] = {}
 _repeats_pause: list[Callable[[FrameType, BaseException, bool], bool]] = []
 
 
@@ -40,12 +43,12 @@ def is_attached() -> bool:
     return hasattr(_debugger(), "trigger_exception_handler")
 
 
-def serve(crash: Crash, link: Connection) -> None:
+def serve(
+    crash: Pause, link: Connection, error: BaseException, frame: FrameType, line: int
+) -> None:
     """Stop in the debugger until a message ends the pause."""
-    error, frame, entry = crash.error, crash.spot.frame, crash.error.__traceback__
     # Only the frame that can be healed: the debugger shows the traceback's last frame on top.
-    line = entry.tb_lineno if entry and entry.tb_frame is frame else None
-    shown = TracebackType(None, frame, frame.f_lasti, line or crash.spot.site.node.lineno)
+    shown = TracebackType(None, frame, frame.f_lasti, line)
     while not crash.over:
         _stopped[get_ident()] = crash, link
         try:

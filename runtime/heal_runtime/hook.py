@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import sys
 from _thread import _local
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import FrameType
 from typing import Callable, Iterator
 
@@ -22,6 +22,7 @@ from heal_runtime.notices import say_once
 from heal_runtime.predict import Fate, predict
 from heal_runtime.reuse import Rule, Rules
 from heal_runtime.state import frames, operands
+from heal_runtime.watching import Guard
 
 _STACK_ROOM = 400
 
@@ -35,6 +36,7 @@ class Hook:
         self._config = config
         self._thread = _ThreadState()
         self._episodes, self._rules = Episodes(), Rules()
+        self._guard = Guard(config)
         atexit.register(self._episodes.clear)
         if config.debugging:
             debugger.install(self._repeats_pause)
@@ -50,7 +52,8 @@ class Hook:
             fate = predict(frame, error)
             if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
                 return None
-            with _room_on_stack(frame):
+            watch = self._guard.watch
+            with _room_on_stack(frame), watch.looking_away() if watch else nullcontext():
                 return self._take_turn(frame, error, fate is Fate.UNDECIDED, find_spot)
         except RecursionError:
             return None  # a caller has more room
@@ -92,9 +95,8 @@ class Hook:
             spot.streak.crash_id if spot.streak and is_same_crash else episodes.new_id()
         )
         episode.frames.add(id(frame))
-        crash = Crash(
-            spot, error, episode, operands.signature(spot, error), in_doubt, self._config.scope
-        )
+        signature = operands.signature(spot, error)
+        crash = Crash(spot, error, episode, signature, in_doubt, self._config.scope, self._guard)
         if not self._reuse(crash):
             self._pause(crash)
         return self._conclude(crash)
@@ -130,7 +132,7 @@ class Hook:
             return
         try:
             if self._config.debugging:
-                debugger.serve(crash, link)
+                debugger.serve(crash, link, crash.error, crash.spot.frame, crash.line)
             while not crash.over:
                 link.send(crash.handle(link.receive()))
             # The other side hangs up once it has recorded the outcome and told the user. Going on

@@ -5,23 +5,12 @@ from __future__ import annotations
 import re
 from typing import Iterable, Mapping
 
+from heal_guard.secret_names import is_secret_name
+
 REDACTED = "<redacted>"
 
 _SHORTEST_SECRET = 6  # a shorter value would match innocent text everywhere
 _MOST_SECRETS = 2000
-
-_SECRET_WORDS = frozenset(
-    "password passwords passwd pwd passphrase secret secrets apikey token credential credentials "
-    "auth authorization cookie cookies dsn jwt bearer sessionid privatekey accesskey".split()
-)
-_KEY_QUALIFIERS = frozenset(
-    "api private secret access signing encryption license ssh master".split()
-)
-# `token_count` and `password_file` are about a secret, and do not hold one.
-_ABOUT_A_SECRET = frozenset(
-    "count len length size type types kind name names file path dir url index limit sock "
-    "pattern regex re field header prompt method mode class".split()
-)
 
 _SHAPES = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
@@ -46,15 +35,6 @@ _DEFAULT_VALUE = (
 )
 # `name=value`, in a query string or a connection string
 _BARE_VALUE = r"""(?:^|(?<=[?&;'" ]))([A-Za-z_][\w-]{0,60})=([^\s&;'"(),<]{1,400})(?=[\s&;'"]|$)"""
-
-
-def is_secret_name(name: str) -> bool:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-    words = [word.lower() for word in words]
-    if not words or words[-1] in _ABOUT_A_SECRET or name in ("PWD", "OLDPWD"):
-        return False
-    qualified_key = any(a in _KEY_QUALIFIERS and b == "key" for a, b in zip(words, words[1:]))
-    return qualified_key or not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith("password")
 
 
 class Redactor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from heal_runtime.config import RunConfig
@@ -10,6 +9,7 @@ from heal_runtime.hook import Hook
 from heal_runtime.loading import hooks, main_script
 from heal_runtime.loading.loader import Loader
 from heal_runtime.mechanisms import choose_mechanism
+from heal_runtime.own_imports import give_back_names
 
 
 def start(loaded_before: set[str]) -> None:
@@ -17,23 +17,4 @@ def start(loaded_before: set[str]) -> None:
     loader = Loader(config, choose_mechanism(Hook(config)))
     hooks.install(loader)
     main_script.install(loader)
-    _give_back_names(set(sys.modules) - loaded_before)
-
-
-def _give_back_names(ours: set[str]) -> None:
-    """Forget modules that we imported if the program has its own of that name, like `token.py`.
-
-    The runtime imports all that it needs now, and keeps its references.
-    """
-    script = getattr(sys, "argv", [""])[0]
-    is_script = script not in ("", "-", "-c", "-m")
-    try:
-        folder = os.path.dirname(os.path.realpath(script)) if is_script else os.getcwd()
-        entries = set(os.listdir(folder))
-    except OSError:
-        return
-    for name in ours:
-        top = name.partition(".")[0]
-        package = top in entries and os.path.exists(os.path.join(folder, top, "__init__.py"))
-        if (package or top + ".py" in entries) and not top.startswith("heal_"):
-            del sys.modules[name]
+    give_back_names(set(sys.modules) - loaded_before)

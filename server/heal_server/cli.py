@@ -7,6 +7,7 @@ from pathlib import Path
 
 from heal_engine.errors import UsageError
 from heal_engine.options import HEALERS
+from heal_guard.policy import MODES
 from heal_server.console import say
 
 USAGE_ERROR = 2
@@ -110,6 +111,14 @@ def _parser() -> argparse.ArgumentParser:
         help="ask nothing: apply the best heal that the policy permits",
     )
     add("--invent", action="store_true", help="let --yes apply a heal that invents a value")
+    add(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="KIND",
+        help="permit a kind of protected operation, such as write; repeatable; `all`",
+    )
+    add("--guard", choices=MODES, default="both", help="which guards run (default: both)")
     add("--report", type=Path, metavar="FILE", help="write the report as JSON")
 
     commands.add_parser("dap", help="debug adapter on stdio, in front of debugpy")

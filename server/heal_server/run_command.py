@@ -13,6 +13,8 @@ from heal_engine.errors import UsageError
 from heal_engine.options import HealerOptions, ModelOptions
 from heal_engine.project import Project, find_python, read_heal
 from heal_engine.run import Run
+from heal_guard.policy import Policy
+from heal_runtime.config import STOPPED
 from heal_server.console import say
 
 if TYPE_CHECKING:
@@ -36,18 +38,21 @@ def run(options: argparse.Namespace) -> int:
     if heal is not None and options.healer:
         raise UsageError("--heal takes the healer's place: give --heal or --healer, not both")
     healer = HealerOptions(options.healer or project.healer, model, project.limits)
+    policy = project.policy(options.allow, options.guard)
     report = _report_path(options.report)
 
-    session = Run(lambda recorder: _engine(options, healer, heal, recorder), say)
+    session = Run(lambda recorder: _engine(options, healer, heal, recorder, policy), say)
     try:
         # Keep the descriptors that the shell gave us, as in `3< input`. Our own are not inherited.
-        process = session.start([python, *options.program], scope, close_fds=False)
+        process = session.start([python, *options.program], scope, policy, close_fds=False)
     except OSError as error:
         session.close()
         raise UsageError(f"cannot start {python}: {error.strerror}") from None
     with _forwarding_signals(process):
         status = process.wait()
         session.close()
+        # Whatever the program made of being stopped: a test runner, say, reports a failure.
+        status = STOPPED if session.report.is_stopped else status
         exit_code = status if status >= 0 else 128 - status
         if report is not None:
             try:
@@ -90,7 +95,11 @@ def _report_path(path: Path | None) -> Path | None:
 
 
 def _engine(
-    options: argparse.Namespace, healer: HealerOptions, heal: str | None, recorder: "Recorder"
+    options: argparse.Namespace,
+    healer: HealerOptions,
+    heal: str | None,
+    recorder: "Recorder",
+    policy: Policy,
 ) -> "Engine":
     from heal_engine import deciding
     from heal_engine.healers.choose import choose_healer
@@ -101,7 +110,7 @@ def _engine(
 
     decider: Decider
     if heal is not None:
-        return Engine(GivenHealer(heal), deciding.GivenHeal(say), recorder)
+        return Engine(GivenHealer(heal), deciding.GivenHeal(say), recorder, policy)
     if healer.name == "none":
         decider = deciding.Nobody(say, "the healer is `none`")
     elif options.yes:
@@ -110,7 +119,7 @@ def _engine(
         decider = TerminalDecider(terminal)
     else:
         decider = deciding.Nobody(say, "there is no terminal to ask at; --yes heals without asking")
-    return Engine(choose_healer(healer), decider, recorder)
+    return Engine(choose_healer(healer), decider, recorder, policy)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from heal_engine.deciding import Decision
 from heal_engine.heal import Heal
 from heal_engine.pipeline import Engine
 from heal_engine.run import Run
+from heal_guard.policy import Policy
 from heal_runtime.scope import Scope
 
 TIMEOUT = 60
@@ -27,7 +28,9 @@ class Result:
     code: int = 0
     crashes: list = field(default_factory=list)  # as the report has them
     paused: list = field(default_factory=list)  # the description of each pause
+    held: list = field(default_factory=list)  # each operation that the dynamic guard asked about
     told: list = field(default_factory=list)
+    proposals: list = field(default_factory=list)
     report: dict = field(default_factory=dict)
 
     @property
@@ -78,10 +81,15 @@ class Accepting:
             self._at_pause(crash, paused)
         if isinstance(proposal, str):
             return Decision("decline", reason=proposal)
+        self._result.proposals.append(proposal)
         return Decision("apply", reuse=self._reuse)
 
     def tell(self, crash, news, is_warning=False):
         self._result.told.append(news)
+
+    def permits(self, operation, paused):
+        self._result.held.append(operation)
+        return "once"
 
 
 def healed(
@@ -93,17 +101,19 @@ def healed(
     decider=None,
     at_pause=None,
     names=(),
+    policy=None,
     **popen,
 ):
-    result, failures = Result(), []
+    result, failures, policy = Result(), [], policy or Policy()
     decider = decider(result.told.append) if decider else Accepting(result, reuse, at_pause)
     run = Run(
-        lambda recorder: Engine(healer or AnnotatedHealer(), decider, recorder), failures.append
+        lambda recorder: Engine(healer or AnnotatedHealer(), decider, recorder, policy),
+        failures.append,
     )
     scope = Scope([str(Path(folder).resolve())], list(names))
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
     process = run.start(
-        [python, *(arguments or ["main.py"])], scope, cwd=folder, text=True, **streams
+        [python, *(arguments or ["main.py"])], scope, policy, cwd=folder, text=True, **streams
     )
     try:
         result.out, result.err = process.communicate(timeout=TIMEOUT)
@@ -111,7 +121,8 @@ def healed(
         process.kill()
         run.close()
     result.code = process.returncode
-    result.crashes = run.report.as_json(result.code)["crashes"]
+    result.report = run.report.as_json(result.code)
+    result.crashes = result.report["crashes"]
     assert not failures
     assert "heal-lsp:" not in (result.err or "")
     return result

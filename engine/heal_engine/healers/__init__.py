@@ -8,6 +8,7 @@ from heal_engine.deciding import Decider
 from heal_engine.heal import Heal
 from heal_engine.messages import Crash
 from heal_engine.paused import Paused
+from heal_static.snapshot import Snapshot
 
 
 class GaveUp(Exception):
@@ -27,6 +28,8 @@ class Turn:
     decider: Decider
     # Each heal that was refused, failed or not wanted, and why. It grows between suggestions.
     rejections: list[tuple[str, str]] = field(default_factory=list)
+    was_guarded: bool = False  # the guard has refused one of them
+    snapshots: dict[frozenset[str], Snapshot] = field(default_factory=dict)  # by the heal's names
 
     def tell(self, news: str, is_warning: bool = False) -> None:
         self.decider.tell(self.crash, news, is_warning)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 import functools
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from types import FrameType
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from heal_guard import healcore
 from heal_guard.healcore import Violation
 from heal_runtime.healing import endings
 from heal_runtime.healing.inspection import Inspector
 from heal_runtime.healing.limits import HEAL_SECONDS, Limits, Stop
-from heal_runtime.healing.machine import Machine
+from heal_runtime.healing.machine import Machine, Unobserved
 from heal_runtime.healing.names import Variables
 from heal_runtime.healing.translate import FILENAME, translate
 from heal_runtime.healing.undo import UndoLog
@@ -23,6 +24,9 @@ from heal_runtime.mechanisms import Resume, Spot
 from heal_runtime.redaction import Redactor
 from heal_runtime.scope import Scope
 from heal_runtime.state import frames
+
+if TYPE_CHECKING:
+    from heal_runtime.watching.watch import Watch
 
 
 @dataclass
@@ -32,6 +36,7 @@ class Outcome:
     reason: str = ""
     violations: list[Violation] = field(default_factory=list)
     lasting: list[str] = field(default_factory=list)  # what a heal that was undone left behind
+    operations: list[Any] = field(default_factory=list)  # protected ones that it was refused
     resume: Resume | None = None
     value: Any = None  # of an inspection
     error: BaseException | None = None
@@ -54,11 +59,21 @@ def check_heal(source: str, spot: Spot, error: BaseException, scope: Scope) -> O
     return _refused(violations) if violations else None
 
 
-def run_heal(source: str, spot: Spot, error: BaseException, keep_loops: bool) -> Outcome:
+def run_heal(
+    source: str, spot: Spot, error: BaseException, keep_loops: bool, watch: Watch | None
+) -> Outcome:
     """Run a heal that has passed `check_heal`. Unless it heals or passes, its writes are undone."""
+    with watch.healing(spot, source) if watch else nullcontext(Unobserved()) as observer:
+        return _run_observed(source, spot, error, keep_loops, observer)
+
+
+def _run_observed(
+    source: str, spot: Spot, error: BaseException, keep_loops: bool, observer: Unobserved
+) -> Outcome:
     undo = UndoLog()
     variables = Variables(spot.frame, undo, spot.site.node)
     machine = Machine(spot.frame, variables, undo, Limits(HEAL_SECONDS))
+    machine.observer = observer
 
     def run() -> Outcome:
         try:
@@ -70,12 +85,18 @@ def run_heal(source: str, spot: Spot, error: BaseException, keep_loops: bool) ->
             if raised is not machine.raised:
                 raise
             ending, value = "raise", _replacing(raised, error)
+        machine.ending_value = value
         return _conclude(spot, ending, value, variables, error, keep_loops)
 
     try:
         outcome = _limited(machine, run)
+        if observer.refusals:
+            first = observer.refusals[0]
+            reason = f"it performs `{first['name']}` ({first['kind']}) at {first['site']}"
+            outcome = Outcome("refused", reason, operations=observer.refusals)
         if outcome.status in ("healed", "passed"):
             variables.commit()
+            observer.conclude(variables.written, outcome.resume, machine.ending_value)
         else:
             undo.undo()
             outcome.lasting = undo.lasting

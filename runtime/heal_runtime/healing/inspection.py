@@ -17,7 +17,8 @@ from heal_runtime.healing.machine import Machine
 from heal_runtime.healing.names import Variables
 from heal_runtime.healing.translate import FILENAME
 from heal_runtime.healing.undo import UndoLog
-from heal_runtime.redaction import REDACTED, Redactor, is_secret_name
+from heal_guard.secret_names import is_secret_name
+from heal_runtime.redaction import REDACTED, Redactor
 from heal_runtime.state import frames
 
 _WRITES = frozenset(

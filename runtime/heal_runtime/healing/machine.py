@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from types import FrameType
-from typing import Any, Iterator, NoReturn
+from typing import Any, Iterator, NoReturn, Sequence
 
 from heal_guard.healcore import checker, rules
 from heal_guard.healcore.rules import Objection
@@ -14,13 +14,29 @@ from heal_runtime.healing.limits import Limits, Stop
 from heal_runtime.healing.names import Variables
 from heal_runtime.healing.translate import FILENAME
 from heal_runtime.healing.undo import UndoLog
+from heal_runtime.mechanisms import Resume
 
 # Native code that runs through its argument, and would never look up for a signal or a step.
 _CONSUMERS = (sum, min, max, any, all, list, tuple, set, frozenset, dict, sorted, bytes, bytearray)
 _sleep = time.sleep
 
 
+class Unobserved:
+    """Is told of each change before the heal makes it. The dynamic guard has a subclass."""
+
+    refusals: Sequence[Any] = ()
+
+    def changes(self, how: str, *operands: Any) -> None:
+        """`how` is `attribute`, `item`, `update` or `call`."""
+
+    def conclude(self, names: list[str], resume: Resume | None, value: Any) -> None:
+        pass
+
+
 class Machine:
+    observer = Unobserved()
+    ending_value: Any = None
+
     def __init__(
         self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits
     ) -> None:
@@ -36,10 +52,7 @@ class Machine:
             self.refuse(objection)
 
     def refuse(self, objection: Objection) -> NoReturn:
-        frame: FrameType | None = sys._getframe()
-        while frame is not None and frame.f_code.co_filename != FILENAME:
-            frame = frame.f_back
-        line = (frame.f_lineno if frame else None) or 1
+        line = _heal_line()
         self.violation = self.violation or checker.Violation(line, 0, line + 1, 0, *objection)
         raise Stop
 
@@ -54,6 +67,10 @@ class Machine:
             self.enforce(None if current is value else rules.judge_replacement(name, current))
         self.variables.store(name, value)
         return value
+
+    def updates(self, value: Any) -> None:
+        self.observer.changes("update", value)
+        self.undo.before_update(value)
 
     def attributes(self, owner: Any, updating: bool) -> _Attributes:
         return _Attributes(self, owner, updating)
@@ -104,6 +121,7 @@ class Machine:
         return self.seen(self.invoke(function, arguments, keywords))
 
     def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        self.observer.changes("call", function, arguments, keywords, _heal_line())
         self.undo.before_call(function, arguments)
         return function(*arguments, **keywords)
 
@@ -158,6 +176,13 @@ class Machine:
         return __import__(name, self._globals, None, members, level)
 
 
+def _heal_line() -> int:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_filename != FILENAME:
+        frame = frame.f_back
+    return (frame.f_lineno if frame else None) or 1
+
+
 class _Names:
     def __init__(self, machine: Machine, updating: bool) -> None:
         self._machine, self._updating = machine, updating
@@ -167,7 +192,7 @@ class _Names:
         if value is MISSING:
             raise NameError(f"name {name!r} is not defined")
         if self._updating:
-            self._machine.undo.before_update(value)
+            self._machine.updates(value)
         return self._machine.seen(value, name)
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -184,7 +209,7 @@ class _Members:
 
     def _read(self, value: Any) -> Any:
         if self._updating:
-            self._machine.undo.before_update(value)
+            self._machine.updates(value)
         return value
 
 
@@ -194,13 +219,14 @@ class _Attributes(_Members):
         return self._read(self._machine.seen(getattr(self._owner, name), name))
 
     def __setitem__(self, name: str, value: Any) -> None:
-        self._change(name, lambda: setattr(self._owner, name, value))
+        self._change(name, value, lambda: setattr(self._owner, name, value))
 
     def __delitem__(self, name: str) -> None:
-        self._change(name, lambda: delattr(self._owner, name))
+        self._change(name, MISSING, lambda: delattr(self._owner, name))
 
-    def _change(self, name: str, change: Any) -> None:
+    def _change(self, name: str, value: Any, change: Any) -> None:
         self._machine.enforce(rules.judge_attribute_store(self._owner, name))
+        self._machine.observer.changes("attribute", self._owner, name, value)
         self._machine.undo.change_attribute(self._owner, name, change)
 
 
@@ -212,10 +238,12 @@ class _Items(_Members):
         def change() -> None:
             self._owner[key] = value
 
+        self._machine.observer.changes("item", self._owner, key, value)
         self._machine.undo.change_item(self._owner, key, change, deleting=False)
 
     def __delitem__(self, key: Any) -> None:
         def change() -> None:
             del self._owner[key]
 
+        self._machine.observer.changes("item", self._owner, key, MISSING)
         self._machine.undo.change_item(self._owner, key, change, deleting=True)

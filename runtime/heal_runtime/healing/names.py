@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import functools
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
-from heal_guard.resolve import MISSING
+from heal_guard.resolve import MISSING, is_a
 from heal_runtime.healing.undo import UndoLog
 from heal_runtime.state import frames
 
@@ -36,6 +36,7 @@ class Variables:
         self._shared = self._code.co_cellvars + self._code.co_freevars
         self._pending: dict[str, Any] = {}
         self._scratch: dict[str, Any] = {}
+        self.written: list[str] = []  # the program's variables, not the heal's own
         # What `import *` would have bound is for other modules, so this code need not mention it.
         self._keeps_all = isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
 
@@ -68,6 +69,11 @@ class Variables:
     def store(self, name: str, value: Any) -> None:
         """Bind `name`, or delete it if `value` is `MISSING`."""
         home, frame = self.home(name), self._frame
+        is_imported_again = (
+            is_a(value, (ModuleType, type, FunctionType)) and self.lookup(name) is value
+        )
+        if home != _SCRATCH and not is_imported_again and name not in self.written:
+            self.written.append(name)
         if home == _SCRATCH or frame is None:
             self._scratch[name] = value
         elif home == _LOCAL:

@@ -15,6 +15,8 @@ Each site becomes a loop that runs once unless a heal retries it:
 `K` is the module's `Support`, which is a constant of the code and so needs no builtins. `T` is a
 hidden variable that is deleted again before the program's own code can see it. A header is
 evaluated into `T` in the same way, and the compound statement then branches on `T`.
+
+Each step also begins with `K.watching and K.at(KEY)`, the dynamic guard's event.
 """
 
 from __future__ import annotations
@@ -24,6 +26,7 @@ import sys
 from types import CodeType
 from typing import Any, Callable
 
+from heal_guard.flow.outline import key_of
 from heal_runtime.instrument import sites
 from heal_runtime.instrument.pads import static_nesting
 from heal_runtime.instrument.sites import Block, Site, SiteIndex
@@ -36,10 +39,13 @@ _PLACEHOLDER = "\0heal-lsp support\0"
 _BLOCK_LIMIT = 20  # CPython refuses deeper nesting of loops, `try` and `with`
 _SITE_BLOCKS = 5  # what the loop above opens
 _ADDED_BLOCKS = {"for": 2, "with": 1, "match": 1, "yield": 1}  # what these kinds open besides
+_NO_STEPS = ("Global", "Nonlocal", "Try", "TryStar")
 
 
 def rewrite(index: SiteIndex) -> None:
     """Rewrite the indexed tree in place."""
+    for node in [each for each in ast.walk(index.tree) if isinstance(each, ast.Lambda)]:
+        node.body = _Build(node.body).announced(node, node.body)
     _Rewriter(index).block(index.blocks_of[index.tree][0], 0, None)
 
 
@@ -128,6 +134,17 @@ class _Build:
         clause = ast.ExceptHandler(self.support(error), None, handler, **self.at)
         return ast.Try(body, [clause], [], [], **self.at)
 
+    def event(self, step: ast.AST) -> ast.expr:
+        told = self.call(self.support("at"), self.const(key_of(step)))
+        return ast.BoolOp(ast.And(), [self.support("watching"), told], **self._point)
+
+    def announce(self, step: ast.AST) -> ast.stmt:
+        told = ast.Expr(self.call(self.support("at"), self.const(key_of(step))), **self.at)
+        return self.when(self.support("watching"), [told])
+
+    def announced(self, step: ast.AST, value: ast.expr) -> ast.expr:
+        return ast.BoolOp(ast.Or(), [self.event(step), value], **self.at)
+
     def jump(self, kind: Callable[..., ast.stmt]) -> ast.stmt:
         return kind(**self.at)
 
@@ -143,7 +160,7 @@ class _Rewriter:
             depth, loop_temp = 1, None  # from 3.12 a generator's body opens a block
         depth += static_nesting(block)
         rewritten: list[ast.stmt] = []
-        for node in block.statements:
+        for position, node in enumerate(block.statements):
             site = self._index.site_of.get(node)
             added = _ADDED_BLOCKS.get(site.kind, 0) if site else 0
             needed = added + self._need(node) if added else 0
@@ -154,12 +171,16 @@ class _Rewriter:
                 is_body = child.role == "body" and child.loop is node
                 inside = added if child.role != "orelse" else 0
                 self.block(child, depth + inside, own_temp if is_body else loop_temp)
+            if isinstance(node, (ast.For, ast.AsyncFor)):
+                node.body.insert(0, _Build(node).announce(node.target))
             if site:
                 rewritten += _SiteRewrite(site, own_temp or TEMP, loop_temp).statements()
-            elif isinstance(node, ast.Break):
-                rewritten += _leave_loop(node, loop_temp)
-            else:
-                rewritten.append(node)
+                continue
+            if isinstance(node, ast.While):
+                node.test = _Build(node.test).announced(node, node.test)
+            elif not (sites.is_preamble(block, position) or type(node).__name__ in _NO_STEPS):
+                rewritten.append(_Build(node).announce(node))
+            rewritten += _leave_loop(node, loop_temp) if isinstance(node, ast.Break) else [node]
         block.statements[:] = rewritten
 
     def _need(self, node: ast.AST) -> int:
@@ -187,6 +208,7 @@ class _SiteRewrite:
         self._site, self._loop_temp = site, loop_temp
         self._node: Any = site.node
         self._b = _Build(site.node, temp)
+        self._event = self._b.announce(site.node)
 
     def statements(self) -> list[ast.stmt]:
         rewrite: Callable[[], list[ast.stmt]] = getattr(self, "_" + self._site.kind)
@@ -274,7 +296,7 @@ class _SiteRewrite:
     def _retrying(self, body: list[ast.stmt]) -> ast.stmt:
         b = self._b
         attempt = b.attempt(body, "Error", [*self._pause(sites.START), self._retry()])
-        return b.forever([attempt, b.jump(ast.Break)])
+        return b.forever([self._event, attempt, b.jump(ast.Break)])
 
     def _two_steps(self, first: ast.expr, waiting: ast.expr, second: list[ast.stmt]) -> ast.stmt:
         """Put `first` in T, then run `second` on it; `use()` replaces T in either step."""
@@ -283,7 +305,7 @@ class _SiteRewrite:
             b.attempt(step, "Error", self._pause(sites.START)) for step in ([b.set(first)], second)
         ]
         finish = ast.While(waiting, steps[1:], [], **b.at)
-        return b.forever([steps[0], finish, self._retry(), b.jump(ast.Break)])
+        return b.forever([self._event, steps[0], finish, self._retry(), b.jump(ast.Break)])
 
     def _retry(self) -> ast.stmt:
         # T stays bound during the retry: that is how the next pause knows that it failed.

@@ -72,6 +72,8 @@ class Inert:
     Error, TooDeep, Ending = Exception, RecursionError, Ending
     iter, list = iter, list
     RETRY = Ending("retry")
+    watching = False  # while true, each step calls `at` first, for the dynamic guard
+    at: Any = None
 
     def pause(self, number: int, phase: str) -> object:
         return None

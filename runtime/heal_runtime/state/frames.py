@@ -46,7 +46,9 @@ def read_locals(frame: FrameType) -> Mapping[str, Any]:
         return variables
     snapshot = dict(variables)
     # The frame, this function and the call hold it. A fourth is the program's `locals()`.
-    if _LOCALS_ARE_COPIED and sys.getrefcount(variables) <= 3 and frame.f_trace is None:
+    # Python writes the copy back after calling a trace or profile function.
+    is_traced = frame.f_trace is not None or sys.getprofile() is not None
+    if _LOCALS_ARE_COPIED and sys.getrefcount(variables) <= 3 and not is_traced:
         for name in variable_names(frame.f_code):
             variables.pop(name, None)
     return snapshot

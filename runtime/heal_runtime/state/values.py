@@ -18,7 +18,8 @@ from heal_guard.resolve import (
     peek,
     qualified_name,
 )
-from heal_runtime.redaction import REDACTED, Redactor, is_secret_name
+from heal_guard.secret_names import is_secret_name
+from heal_runtime.redaction import REDACTED, Redactor
 
 _ITEMS = 8
 _STRING = 160

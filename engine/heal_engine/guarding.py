@@ -1,0 +1,36 @@
+"""What the guard's findings mean for a decision."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from heal_engine.messages import Operation
+
+Verdict = Literal["clear", "reaches", "unknown"]
+Recommendation = Literal["apply", "allow writes", "do not apply", "blocked"]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A verdict is a fact. Each finding's `action` is what the policy makes of it."""
+
+    verdict: Verdict = "unknown"
+    findings: tuple[Operation, ...] = ()
+    doubt: str = ""  # why the verdict is unknown, if no finding says so
+
+    def definite(self, *actions: str) -> list[Operation]:
+        return [each for each in self.findings if each.is_definite and each.action in actions]
+
+    @property
+    def recommendation(self) -> Recommendation:
+        asking = self.definite("ask")
+        if self.definite("block"):
+            return "blocked"
+        if not asking:
+            return "apply"
+        return "allow writes" if all(each.is_to_open_file for each in asking) else "do not apply"
+
+    def adding(self, operations: list[Operation]) -> "Assessment":
+        """With what the heal turned out to perform when it ran."""
+        known = {(each.site, each.kind) for each in operations}
+        others = [each for each in self.findings if (each.site, each.kind) not in known]
+        return Assessment("reaches", (*operations, *others))

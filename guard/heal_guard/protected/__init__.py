@@ -1,0 +1,1 @@
+"""Protected operations: the table, and how a call is matched against it."""

@@ -1,0 +1,278 @@
+"""A function of the program's starts or resumes: find the call that this is, and its arguments."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from types import FrameType
+from typing import Any
+
+from heal_guard.protected.lookup import receiver_of
+from heal_guard.resolve import MISSING, UNKNOWN, is_a, peek
+from heal_guard.taint.activation import Activation, Unit
+from heal_guard.taint.calls import NEW
+from heal_guard.taint.plan import Call, Plan
+from heal_guard.taint.tracker import Tracker, Way
+from heal_guard.taint.values import ATOMS, CONTAINERS, Draft, Taint, Value, is_same, one_of
+
+_EXITS = ("__exit__", "__aexit__")
+_ITERATING = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "starmap", "imap", "sub")
+
+
+def on_start(tracker: Tracker, frame: FrameType, unit: Unit) -> None:
+    way = tracker.way_up(frame.f_back)
+    outer = _caller(tracker, way, unit)
+    if outer is None and tracker.rest.is_resting and not tracker.rest.needs_frame(frame, unit):
+        return
+    state = tracker.adopt(frame, unit)
+    if way.is_from_heal and tracker.thread.heal is not None:
+        state.inherited = state.born = tracker.thread.heal.origin
+    elif not way.is_ours or unit.code.co_name == "<module>":
+        _Arrival(tracker, state, outer).bind()
+    tracker.rest.on_frame(state)
+    if unit.protected_as:
+        tracker.sentry.on_own_function(state, way)
+
+
+def on_resume(tracker: Tracker, frame: FrameType, unit: Unit) -> None:
+    if (
+        frame not in tracker.states
+        and tracker.rest.is_resting
+        and not tracker.rest.needs_frame(frame, unit)
+    ):
+        return
+    way = tracker.way_up(frame.f_back)
+    state, outer = tracker.sync(frame), _caller(tracker, way, unit)
+    tracker.rest.on_frame(state)
+    heal = tracker.thread.heal if way.is_from_heal else None
+    if unit.code.co_flags & inspect.CO_COROUTINE:
+        tracker.refresh(state)
+        return
+    state.inherited = state.born or (heal.origin if heal else outer and outer.control) or None
+    if state.inherited is not None:
+        tracker.rest.on_frame(state)
+    for call in outer.plan.calls if outer and outer.plan and state.plan else ():
+        generator = call.receiver.obj if call.receiver else None
+        if call.name in ("send", "asend", "throw") and call.args and state.plan is not None:
+            if (
+                any(peek(generator, name) is frame for name in ("gi_frame", "ag_frame"))
+                or generator is UNKNOWN
+            ):
+                state.plan.sent = call.args[0].under(call.control)
+                state.plan.is_joined_late = True
+                tracker.evaluate(state)
+
+
+def _caller(tracker: Tracker, way: Way, unit: Unit) -> Activation | None:
+    if way.owner is None or is_scheduled(way):
+        return None
+    if tracker.rest.is_resting and not tracker.rest.is_watching(way.owner):
+        return None
+    outer = tracker.sync(way.owner)
+    tracker.refresh(outer)
+    return outer
+
+
+def is_scheduled(way: Way) -> bool:
+    """Whether an event loop stands between a frame and the program's code that started the loop."""
+    return any(each.f_globals.get("__name__") == "asyncio.events" for each in way.libraries)
+
+
+class _Arrival:
+    def __init__(self, tracker: Tracker, state: Activation, outer: Activation | None) -> None:
+        self._tracker, self._state, self._outer = tracker, state, outer
+        self._members, self._unit = tracker.members, state.unit
+        self._plan: Plan | None = outer.plan if outer else None
+        variables = state.own() if state.unit.parameters else {}
+        self._real = {name: variables.get(name, MISSING) for name in state.unit.parameters}
+
+    def bind(self) -> None:
+        state, unit, outer = self._state, self._unit, self._outer
+        calls = self._direct_calls()
+        if not calls and unit.code.co_name in _EXITS and outer is not None:
+            self._leave_block(outer)
+            return
+        if unit.is_lazy:
+            calls = calls + self._tracker.handover.claim(unit.key, self._fits, bool(calls))
+        taints: dict[str, Taint | None] = {}
+        for call in calls:
+            given = self._by_name(call)
+            for name, real in self._real.items():
+                found = (
+                    self._members.settle(given[name], real)
+                    if name in given
+                    else self._default(name)
+                )
+                taints[name] = taints.get(name) or found
+        control = next(filter(None, (call.control for call in calls)), None)
+        if not calls:
+            control = self._as_callback(taints)
+        state.born = control
+        state.inherited = control or (outer.control if outer else None)
+        for name, taint in taints.items():
+            self._taint(name, taint)
+
+    def _taint(self, name: str, taint: Taint | None) -> None:
+        if taint is not None:
+            unit, real = self._unit, self._real[name]
+            step = taint.then(
+                unit.path, unit.code.co_firstlineno, f"comes into {unit.code.co_name}() as `{name}`"
+            )
+            self._state.write(name, step, Value(), real)
+
+    def _direct_calls(self) -> list[Call]:
+        plan, code = self._plan, self._unit.code
+        if plan is None:
+            return []
+        calls = [call for call in plan.calls if call.code is code and not call.is_done]
+        if len(calls) > 1 or (calls and calls[0].repeats):
+            calls = [call for call in calls if self._fits(call)]
+        if not calls:
+            unknown = (
+                c for c in plan.calls if not c.is_resolved and c.code is None and not c.is_done
+            )
+            calls = [
+                call for call in unknown if call.name in (code.co_name, "") and self._fits(call)
+            ]
+        if calls and not calls[0].repeats:
+            self._state.call, self._state.outer = calls[0], plan
+            if calls[0].is_certain and not plan.is_joined_late:
+                for earlier in plan.calls[: plan.calls.index(calls[0])]:
+                    if earlier.code is None and not earlier.repeats and earlier.result is not None:
+                        plan.made[earlier.node] = earlier
+                return calls[:1]
+        return calls
+
+    def _fits(self, call: Call) -> bool:
+        given = self._by_name(call)
+        known = (n for n in self._unit.named if n in given and given[n].obj is not UNKNOWN)
+        return all(given[n].is_copy or _is_like(given[n].obj, self._real[n]) for n in known)
+
+    def _by_name(self, call: Call) -> dict[str, Value]:
+        unit, args = self._unit, call.args
+        is_method = call.code is not None or unit.positional[:1] in (("self",), ("cls",))
+        if call.receiver is not None and is_method:
+            args = [call.receiver, *args]
+        elif call.code is None and unit.code.co_name in ("__init__", "__call__"):
+            args = [NEW, *args]
+        given = dict(zip(unit.positional, args))
+        given.update({name: each for name, each in call.keywords.items() if name in unit.named})
+        more = {name: each for name, each in call.keywords.items() if name not in unit.named}
+        others = call.spread or None
+        if call.spread:
+            given.update({name: one_of(call.spread) for name in unit.named if name not in given})
+        if unit.rest is not None:
+            rest = dict(enumerate(args[len(unit.positional) :]))
+            given[unit.rest] = Value(draft=Draft(tuple, rest, others))
+        if unit.more is not None:
+            given[unit.more] = Value(draft=Draft(dict, more, others))
+        return given
+
+    def _default(self, name: str) -> Taint | None:
+        return self._tracker.heap.cell((self._unit.key, name), self._real[name])
+
+    def _leave_block(self, outer: Activation) -> None:
+        if outer.plan is not None and outer.plan.is_evaluated:
+            self._tracker.finish(outer)
+        self._state.inherited = outer.inherited or next(iter(outer.managers.values()), None)
+
+    def _as_callback(self, taints: dict[str, Taint | None]) -> Taint | None:
+        """A library or an operator made the call. Returns the control that it runs under."""
+        plan, members, key = self._plan, self._members, self._unit.key
+        here = [call for call in plan.calls if not call.is_done] if plan else []
+        naming = [
+            call
+            for call in here
+            if call.code is self._unit.code or key in self._tracker.handover.keys_in(call)
+        ]
+        calls = naming or [
+            *self._tracker.handover.handed(key, self._has_an_argument_of),
+            *(c for c in here if c.code is None),
+        ]
+        self._furnish_new_object(here)
+        leaves = [
+            leaf for call in calls for each in call.inputs() for leaf in self._leaves(each, 2)
+        ]
+        leaves += (
+            [*plan.tainted, *plan.late.get(None, ())]
+            if plan and not naming
+            else plan.late.get(key, [])
+            if plan
+            else []
+        )
+        marked = [leaf for leaf in leaves if members.is_marked(leaf)]
+        inputs = [each for call in calls for each in call.inputs()]
+        for name, real in self._real.items():
+            if name in (self._unit.rest, self._unit.more):
+                taints[name] = members.furnish(Draft(type(real), others=marked), real)
+                continue
+            same = [leaf for leaf in leaves if leaf.obj is not UNKNOWN and is_same(leaf.obj, real)]
+            if same and type(real) not in (int, bool, float, type(None)):
+                taints[name] = next(filter(None, (leaf.taint for leaf in same)), None)
+                continue
+            taint = next(
+                filter(None, (members.if_it_is(leaf, real) for leaf in marked[::-1])), None
+            )
+            is_accounted_for = same or any(leaf.pick for leaf in leaves) or name in ("self", "cls")
+            taints[name] = (
+                taint
+                or self._default(name)
+                or (None if is_accounted_for else members.any_deep(inputs))
+            )
+        counts = (
+            members.shape(each)
+            for call in calls
+            if call.name in _ITERATING or call.function in (map, filter)
+            for each in call.inputs()
+        )
+        return next(filter(None, [*(call.control for call in calls), *counts]), None)
+
+    def _has_an_argument_of(self, call: Call) -> bool:
+        """Whether this may be the callback that `call` asked for, with its tainted arguments."""
+        leaves = [leaf for each in call.inputs() for leaf in self._leaves(each, 2)]
+        tainted = [leaf for leaf in leaves if self._members.is_marked(leaf) and not leaf.draft]
+        if call.control is not None or any(leaf.obj is UNKNOWN for leaf in tainted):
+            return True
+        reals = list(self._real.values())
+        reals += [
+            each
+            for real in reals
+            if type(real) in (tuple, dict)
+            for each in (real.values() if type(real) is dict else real)
+        ]
+        return any(is_same(leaf.obj, real) for leaf in tainted for real in reals) or not self._real
+
+    def _furnish_new_object(self, calls: list[Call]) -> None:
+        """A dataclass runs `__post_init__` before its maker has the object."""
+        first = next(iter(self._real.values()), None)
+        for call in calls:
+            draft = call.result.draft if call.result else None
+            if draft is not None and draft.kind is type(first) and draft.kind not in CONTAINERS:
+                parts = {k: v for k, v in draft.parts.items() if peek(first, str(k)) is not MISSING}
+                self._members.furnish(Draft(draft.kind, parts), first)
+
+    def _leaves(self, value: Value, depth: int) -> list[Value]:
+        """The value, and what a library may take out of it to pass on."""
+        obj, members = value.obj, self._members
+        if depth == 0 or type(obj) in ATOMS:
+            return [value]
+        if type(obj) is functools.partial:
+            inner = [Value(obj.func), Value(obj.args), Value(obj.keywords)]
+            return [leaf for each in inner for leaf in self._leaves(each.under(value.taint), depth)]
+        if receiver_of(obj) is not MISSING:
+            return [Value(receiver_of(obj), value.taint)]
+        if value.draft is not None:
+            inner = [each.under(value.taint) for each in value.draft.members()]
+            depth += value.draft.kind is functools.partial
+        elif is_a(obj, CONTAINERS) or members.is_window(obj):
+            inner = members.apart(value, True) or [members.element(value, True)]
+        else:
+            return [value]
+        return [value, *(leaf for each in inner for leaf in self._leaves(each, depth - 1))]
+
+
+def _is_like(expected: Any, real: Any) -> bool:
+    """A method, or a tuple of constants, is made anew each time."""
+    return is_same(expected, real) or (
+        type(expected) is type(real) and (callable(real) or type(real) in (tuple, slice))
+    )

@@ -1,0 +1,179 @@
+"""The taint of locations outside frames: items, attributes, globals and closure cells."""
+
+from __future__ import annotations
+
+import gc
+import types
+from sys import getrefcount
+from typing import Any, Callable, Hashable, Iterator
+
+from heal_guard.resolve import UNKNOWN, is_a
+from heal_guard.taint.values import ATOMS, Draft, Taint
+
+# A walk through an object stops here: what lies beyond is read by code that is itself followed.
+_ENDS = (type, types.ModuleType, types.FunctionType, types.CodeType, types.TracebackType)
+_MOST_OBJECTS = 300_000
+
+
+class Shadow:
+    """The taint of one object's parts. An instance's attributes are items of its `__dict__`."""
+
+    __slots__ = (
+        *("draft", "every", "index", "is_namespace", "items", "loose", "obj", "present"),
+        *("shape", "since", "whole"),
+    )
+
+    def __init__(self, obj: Any, is_namespace: bool) -> None:
+        self.obj, self.is_namespace = obj, is_namespace
+        self.items: dict[Any, Taint] = {}  # by key, index or name
+        self.loose: dict[int, tuple[Any, Taint]] = {}  # members by identity, wherever they moved
+        self.present: dict[Any, Taint] = {}  # whether a key is there at all
+        self.index: dict[int, tuple[Any, Taint]] | None = None  # `items` by identity, when needed
+        self.draft: Draft | None = None  # members that cannot be seen: an iterator's, a queue's
+        self.shape: Taint | None = None  # the length, and the positions from `since` on
+        self.since = 0
+        self.every: Taint | None = None  # any member may be the tainted one
+        self.whole: Taint | None = None
+
+    def direct(self) -> Taint | None:
+        taint = self.whole or self.every or self.shape
+        taint = taint or next(iter(self.items.values()), None)
+        return taint or next(iter(self.loose.values()), (None, None))[1]
+
+    def is_empty(self) -> bool:
+        return not (
+            self.items or self.loose or self.draft or self.whole or self.every or self.shape
+        )
+
+
+class Heap:
+    def __init__(self, on_spread: Callable[[], None]) -> None:
+        self.shadows: dict[int, Shadow] = {}
+        self.objects = 0  # how many shadows are not a module's namespace
+        self.version = 1  # grows with every new taint
+        self.on_spread = on_spread  # taint has come to something that other code may hold
+        # A frame's cells cannot be seen from Python, so a cell goes by its name and its contents.
+        self.cells: dict[Hashable, dict[int, list[Any]]] = {}
+
+    def shadow(self, obj: Any, is_new: bool = False) -> Shadow:
+        """For adding taint. An object that `is_new` is not yet known to other code."""
+        self.version += 1
+        shadow = self.shadows.get(id(obj))
+        if shadow is None:
+            is_namespace = type(obj) is dict and "__spec__" in obj and "__name__" in obj
+            shadow = self.shadows[id(obj)] = Shadow(obj, is_namespace)
+            self.objects += not is_namespace
+            if not is_new:
+                self.on_spread()
+        return shadow
+
+    def item(self, holder: Any, key: Any, value: Any = UNKNOWN) -> Taint | None:
+        shadow = self.shadows.get(id(holder))
+        if shadow is None:
+            return None
+        taint = shadow.whole or shadow.every or shadow.items.get(key)
+        if taint is None and shadow.loose:
+            entry = shadow.loose.get(id(value))
+            return entry[1] if entry else None
+        return taint
+
+    def put(self, holder: Any, key: Any, taint: Taint | None, value: Any = UNKNOWN) -> None:
+        shadow = self.shadows.get(id(holder))
+        if taint is None:
+            if shadow is not None and shadow.items.pop(key, None):
+                shadow.index = None
+                self.tidy(shadow)
+            return
+        if shadow is None or key not in shadow.items:
+            shadow = self.shadow(holder)
+            if shadow.is_namespace or is_a(holder, type):
+                self.on_spread()
+        shadow.items[key] = taint
+        if shadow.index is not None:
+            shadow.index[id(value)] = value, taint
+            if len(shadow.index) > 2 * len(shadow.items) + 8:
+                shadow.index = None
+
+    def taint_whole(self, obj: Any, taint: Taint) -> None:
+        if type(obj) not in ATOMS:
+            shadow = self.shadow(obj)
+            shadow.whole = shadow.whole or taint
+
+    def taint_shape(self, obj: Any, taint: Taint, since: int = 0) -> None:
+        shadow = self.shadow(obj)
+        shadow.since = min(shadow.since, since) if shadow.shape else since
+        shadow.shape = shadow.shape or taint
+
+    def tidy(self, shadow: Shadow) -> None:
+        if shadow.is_empty():
+            self.forget(shadow.obj)
+
+    def forget(self, obj: Any) -> None:
+        shadow = self.shadows.pop(id(obj), None)
+        self.objects -= shadow is not None and not shadow.is_namespace
+
+    def cell(self, name: Hashable, contents: Any) -> Taint | None:
+        held = self.cells.get(name)
+        entry = held and (held.get(id(contents)) or held.get(id(UNKNOWN)))
+        return entry[1] if entry else None
+
+    def fill_cell(self, name: Hashable, contents: Any, taint: Taint) -> None:
+        self.version += 1
+        if name not in self.cells:
+            self.cells[name] = {}
+            self.on_spread()
+        self.cells[name].setdefault(id(contents), [contents, taint, 0])[2] += 1
+
+    def empty_cell(self, name: Hashable, contents: Any) -> None:
+        entry = self.cells.get(name, {}).get(id(contents))
+        if entry:
+            entry[2] -= 1
+            if entry[2] <= 0:
+                self.cells[name].pop(id(contents), None)
+
+    def shadows_in(self, obj: Any, most: int = _MOST_OBJECTS) -> Iterator[Shadow]:
+        """Those of `obj` and all that it holds. If it holds too much to look at, all that exist."""
+        shadows, seen, level = self.shadows, {id(obj)}, [obj]
+        while level:
+            for key in shadows.keys() & map(id, level):
+                yield shadows[key]
+            inner = gc.get_referents(*[each for each in level if not issubclass(type(each), _ENDS)])
+            most -= len(inner)
+            if most < 0:
+                yield from list(shadows.values())
+                return
+            fresh = {id(each): each for each in inner if type(each) not in ATOMS}
+            level = [each for key, each in fresh.items() if key not in seen and _is_data(each)]
+            seen.update(fresh)
+
+    def sweep(self) -> None:
+        """Let go of what only we still hold."""
+        for shadow in list(self.shadows.values()):
+            shadow.index = None
+            for key in [k for k, entry in list(shadow.loose.items()) if _is_orphan(entry)]:
+                shadow.loose.pop(key, None)
+            if _holders(shadow) <= _ONLY_OURS or shadow.is_empty():
+                self.forget(shadow.obj)
+        for name, held in list(self.cells.items()):
+            for key in [k for k, entry in list(held.items()) if _is_orphan(entry)]:
+                held.pop(key, None)
+            if not held:
+                self.cells.pop(name, None)
+
+
+def _is_data(obj: Any) -> bool:
+    """A generator's frame leads on to its module, whose globals are no part of the generator."""
+    if type(obj) is dict:
+        return "__spec__" not in obj
+    return type(obj) is not types.FrameType or obj.f_back is None
+
+
+def _holders(shadow: Shadow) -> int:
+    return getrefcount(shadow.obj)
+
+
+def _is_orphan(entry: Any) -> bool:
+    return getrefcount(entry[0]) <= _ONLY_OURS
+
+
+_ONLY_OURS = _holders(Shadow([], False))

@@ -1,0 +1,417 @@
+"""Models of the library functions for which "any input taints the result" would cry wolf."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import types
+from _thread import _count
+from typing import Callable, Optional
+
+from heal_guard.protected.lookup import Callee, expand
+from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek
+from heal_guard.taint import containers, reading, storing
+from heal_guard.taint.evaluation import Evaluation
+from heal_guard.taint.expressions import Mapping, truth, worked_out
+from heal_guard.taint.members import base_of
+from heal_guard.taint.plan import Call
+from heal_guard.taint.program_calls import invoke, special
+from heal_guard.taint.settling import attributes_of
+from heal_guard.taint.values import ATOMS, CLEAN, Draft, Value, bag, one_of, sequence
+
+NATIVE = (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+
+_Model = Callable[[Evaluation, Call], Optional[Value]]
+# By `package.function` or `package.Class.method`, as in the table of protected operations.
+_MODELS: dict[str, tuple[_Model, int]] = {}
+_METHODS: set[str] = set()
+
+
+def _model(names: str, fewest: int = 1) -> Callable[[_Model], _Model]:
+    def register(function: _Model) -> _Model:
+        for name in expand(names):
+            _MODELS[name] = function, fewest
+            _METHODS.add(name.rpartition(".")[2])
+        return function
+
+    return register
+
+
+def apply(ev: Evaluation, call: Call, callee: Callee) -> Value | None:
+    if call.receiver is not None and type(call.receiver.obj) in ATOMS and not call.keywords:
+        if callee.name not in ("join", "format_map", "center", "ljust", "rjust", "zfill"):
+            return _plain(ev, call)
+    if callee.name not in _METHODS:
+        return None
+    if callee.name == "__init__":
+        names = [".".join(callee.owners[0])] if is_a(call.function, type) else []
+    else:
+        names = [f"{package}.{owner}.{callee.name}" for package, owner in callee.owners]
+    for name in names or [f"{callee.package}.{callee.name}"]:
+        model, fewest = _MODELS.get(name + ".__init__" * (callee.name == "__init__"), (None, 0))
+        if model is not None and len(call.args) >= fewest and (not call.spread or not fewest):
+            return model(ev, call)
+    return None
+
+
+@_model("builtins.{int,float,str}.__init__ builtins.{abs,round,repr,ord,chr,format}")
+@_model("builtins.range.__init__ posixpath.{join,basename,dirname,normpath}")
+def _plain(ev: Evaluation, call: Call) -> Value | None:
+    if call.keywords or call.spread or any(type(each.obj) not in ATOMS for each in call.args):
+        return None
+    taint = next(filter(None, (each.taint for each in call.inputs())), None)
+    if call.function in (int, float) or call.name in ("index", "decode", "encode"):
+        ev.at_risk(taint, "value")
+    is_unbound = type(call.function) is types.MethodDescriptorType
+    args = [each.obj for each in (call.inputs() if is_unbound else call.args)]
+    return Value(worked_out(call.function, *args), taint)
+
+
+@_model("builtins.len")
+def _len(ev: Evaluation, call: Call) -> Value | None:
+    value = call.args[0]
+    method = special(ev, value.obj, "__len__")
+    if method is not None:
+        return invoke(ev, call.node, method, value)
+    is_plain = type(value.obj) in (str, bytes) or base_of(value.obj, "__len__")
+    if is_plain or value.obj is UNKNOWN:
+        return Value(len(value.obj) if is_plain else UNKNOWN, ev.members.shape(value))
+    return None
+
+
+@_model("builtins.bool.__init__")
+def _bool(ev: Evaluation, call: Call) -> Value:
+    is_true, taint = truth(ev, call.node, call.args[0])
+    return Value(UNKNOWN if is_true is None else is_true, taint)
+
+
+@_model("builtins.{isinstance,issubclass,callable,id} builtins.type.__init__")
+def _identity(ev: Evaluation, call: Call) -> Value | None:
+    taint = next(filter(None, map(ev.members.own, call.args)), None)
+    if call.function is type:
+        obj = call.args[0].obj
+        return (
+            Value(type(obj) if is_known(obj) else UNKNOWN, taint) if len(call.args) == 1 else None
+        )
+    return Value(taint=taint)
+
+
+@_model("builtins.print", 0)
+def _print(ev: Evaluation, call: Call) -> Value:
+    ev.plan.expect(None)  # what a `__str__` gives goes no further
+    return Value(None)
+
+
+@_model("builtins.{getattr,hasattr}", 2)
+def _getattr(ev: Evaluation, call: Call) -> Value | None:
+    owner, name = call.args[:2]
+    if type(name.obj) is not str:
+        own = attributes_of(owner.obj) if is_known(owner.obj) else None
+        return Value(taint=ev.members.any_deep([*call.args, Value(own)]))
+    value = reading.attribute(ev, call.node, owner, name.obj).under(name.taint)
+    if call.function is hasattr:
+        return Value(taint=ev.members.own(value))
+    is_absent = is_known(owner.obj) and peek(owner.obj, name.obj) is MISSING
+    if len(call.args) < 3 or is_known(value.obj):
+        return value
+    return call.args[2].under(value.taint) if is_absent else one_of([value, call.args[2]])
+
+
+@_model("builtins.{setattr,delattr} builtins.object.{__setattr__,__delattr__}")
+def _setattr(ev: Evaluation, call: Call) -> Value | None:
+    owner, name, value = [*call.inputs(), storing.DELETED, storing.DELETED][:3]
+    if type(name.obj) is str:
+        storing.attribute(ev, call.node, owner, name.obj, value, call.receiver is not None)
+    if (type(name.obj) is not str or name.taint) and not ev.is_quiet and is_known(owner.obj):
+        own = attributes_of(owner.obj)
+        cause = call.control or ev.members.any_deep([name, value])
+        storing.taint_whole(ev, owner.obj if own is None else own, cause)
+    return Value(None)
+
+
+@_model("builtins.super.__init__", 0)
+def _super(ev: Evaluation, call: Call) -> Value | None:
+    state = ev.state
+    given = call.args or [state.read(name) for name in ("__class__", *state.unit.positional[:1])]
+    try:
+        return Value(super(*(each.obj for each in given)), given[1].taint)
+    except (TypeError, IndexError):
+        return None
+
+
+@_model("builtins.{vars,locals,globals}", 0)
+def _namespace(ev: Evaluation, call: Call) -> Value | None:
+    state = ev.state
+    if call.args:
+        return reading.attribute(ev, call.node, call.args[0], "__dict__")
+    if call.function is globals or not state.unit.is_function:
+        return Value(state.frame.f_globals if call.function is globals else state.own())
+    return Value(draft=Draft(dict, {name: state.read(name) for name in list(state.own())}))
+
+
+@_model("builtins.{eval,exec}")
+def _eval(ev: Evaluation, call: Call) -> Value:
+    """The text reads variables that are no argument of the call."""
+    text = call.args[0].obj
+    if len(call.args) == 1:
+        words = text if type(text) is str else None
+        names = [*ev.state.own(), *ev.state.frame.f_globals]
+        named = [n for n in names if type(n) is str and (words is None or _has_word(words, n))]
+        call.spread = [ev.state.read(name) for name in named if name[:2] != "__"]
+    taint = call.control or ev.members.any_deep(call.inputs())
+    if call.function is exec and not ev.is_quiet:
+        for space in call.args[1:] or [Value(ev.state.frame.f_globals)]:
+            storing.taint_whole(ev, space.obj, taint if is_a(space.obj, dict) else None)
+    return Value(taint=taint)
+
+
+def _has_word(text: str, word: str) -> bool:
+    return (
+        word in text
+        and word in "".join(c if c.isalnum() or c == "_" else " " for c in text).split()
+    )
+
+
+@_model("builtins.{list,tuple,set,frozenset}.__init__ collections.deque.__init__", 0)
+def _collect(ev: Evaluation, call: Call) -> Value | None:
+    if call.spread or call.keywords or len(call.args) > 1:
+        return None
+    return containers.copied(ev, call.argument(0) or Value(()), call.function)
+
+
+@_model("builtins.dict.__init__ collections.{OrderedDict,defaultdict}.__init__", 0)
+def _dict(ev: Evaluation, call: Call) -> Value | None:
+    made, has_factory = Mapping(ev), call.function is collections.defaultdict
+    for source in call.args[has_factory:]:
+        made.merge(source)
+    for name, value in call.keywords.items():
+        made.add(Value(name), value)
+    return made.value().under(ev.members.any_deep(call.spread + call.args[:has_factory]))
+
+
+@_model("builtins.iter builtins.reversed.__init__")
+def _iter(ev: Evaluation, call: Call) -> Value | None:
+    if len(call.args) > 1:
+        return None
+    source = storing.iterated(ev, call.args[0])
+    members, shape = ev.members.apart(source), ev.members.shape(source)
+    if members is None:
+        return bag(None, [ev.members.element(source)], shape)
+    return sequence(None, members[:: -1 if call.function is reversed else 1], shape)
+
+
+@_model("builtins.{enumerate,zip}.__init__")
+def _in_rows(ev: Evaluation, call: Call) -> Value:
+    members, is_counted = ev.members, call.function is enumerate
+    sources = [storing.iterated(ev, each) for each in call.args[: 1 if is_counted else None]]
+    shape = next(filter(None, map(members.shape, sources)), None)
+    start = members.any_deep([*call.args[1:], *call.keywords.values()]) if is_counted else None
+    count = [Value(taint=start or shape)] * is_counted
+    columns = [members.apart(each) for each in sources]
+    if any(column is None for column in columns):
+        return bag(None, [sequence(tuple, count + list(map(members.element, sources)))], shape)
+    rows = [sequence(tuple, [*count, *row]) for row in zip(*columns)]  # type: ignore[arg-type]
+    if is_counted and len(call.inputs()) == 1:
+        rows = [sequence(tuple, [Value(n, shape), each]) for n, each in enumerate(columns[0] or ())]
+    return sequence(None, rows, shape)
+
+
+@_model("itertools.{chain,islice,cycle}.__init__")
+def _passed_on(ev: Evaluation, call: Call) -> Value:
+    count = None if call.function.__name__ == "chain" else 1
+    sources = [storing.iterated(ev, each) for each in call.args[:count]]
+    shape = next(filter(None, map(ev.members.shape, sources)), None)
+    limits = ev.members.any_deep(call.args[len(sources) :])
+    return bag(None, list(map(ev.members.element, sources)), shape or limits)
+
+
+@_model(
+    "builtins.{next,anext} builtins.generator.{send,__next__} builtins.async_generator.asend", 0
+)
+def _next(ev: Evaluation, call: Call) -> Value | None:
+    if not call.inputs():
+        return None
+    given = call.inputs()[0]
+    method = special(ev, given.obj, "__next__")
+    source = storing.iterated(ev, given)
+    item = invoke(ev, call.node, method, given) if method else ev.members.element(source)
+    members, shape = ev.members.apart(source), ev.members.shape(source)
+    if call.control is not None and is_known(given.obj) and not ev.is_quiet:
+        ev.heap.taint_shape(given.obj, call.control)
+    ev.at_risk(shape, "value")
+    default = call.args[1:] if call.receiver is None else []
+    return members[0].under(shape) if members else one_of([item, *default], shape)
+
+
+@_model("builtins.{sorted,min,max} builtins.filter.__init__")
+def _chosen(ev: Evaluation, call: Call) -> Value | None:
+    """The members are those of the source. Which, and in what order, depends on their keys."""
+    members, is_filter = ev.members, call.function is filter
+    given = call.args[-1] if is_filter or len(call.args) == 1 else sequence(tuple, call.args)
+    source = storing.iterated(ev, given)
+    is_keyed = ev.tracker.handover.callbacks(ev, call, is_brief=not is_filter)
+    others = [*call.keywords.values(), *call.args[:is_filter], *ev.plan.expect(None)]
+    choice = members.shape(source) or members.any_deep(others + [source] * (not is_keyed))
+    if all(type(each.obj) in ATOMS for each in call.args[1:]) and len(call.args) > 1 and not others:
+        return Value(worked_out(call.function, *(each.obj for each in call.args)), choice)
+    if call.function in (min, max):
+        return one_of([members.element(source), call.keywords.get("default", CLEAN)], choice)
+    return bag(None if is_filter else list, [members.element(source)], choice).under(
+        None if is_filter else choice
+    )
+
+
+@_model(
+    "builtins.map.__init__ concurrent.Executor.map multiprocessing.ThreadPool.{map,imap,starmap}", 2
+)
+def _map(ev: Evaluation, call: Call) -> Value | None:
+    keys = ev.tracker.handover.callbacks(ev, call)
+    if not keys:
+        return None
+    sources = [storing.iterated(ev, each) for each in call.args[1:]]
+    shape = next(filter(None, map(ev.members.shape, sources)), None)
+    results = bag(None, ev.plan.expect(keys[0]), shape).under(call.args[0].taint)
+    assert results.draft is not None
+    results.draft.is_open = call.receiver is not None
+    return results
+
+
+@_model("copy.{copy,deepcopy} dataclasses.asdict")
+def _copy(ev: Evaluation, call: Call) -> Value | None:
+    source = call.args[0]
+    if not is_known(source.obj) or special(ev, source.obj, f"__{call.name}__"):
+        return source if source.obj is UNKNOWN and call.name != "asdict" else None
+    if call.name == "asdict":
+        own = attributes_of(source.obj)
+        if own is None:
+            return None
+        source = Value(own, source.taint)
+    value = Value(source.obj, source.taint)
+    value.is_copy = True
+    return value
+
+
+@_model("dataclasses.replace")
+def _replace(ev: Evaluation, call: Call) -> Value | None:
+    source = call.args[0]
+    fields = peek(source.obj, "__dataclass_fields__") if is_known(source.obj) else None
+    if not is_a(fields, dict):
+        return None
+    parts = {name: reading.attribute(ev.quietly(), call.node, source, name) for name in fields}
+    return Value(taint=source.taint, draft=Draft(type(source.obj), {**parts, **call.keywords}))
+
+
+@_model("functools.partial.__init__")
+def _partial(ev: Evaluation, call: Call) -> Value | None:
+    if is_a(call.args[0].obj, functools.partial):
+        return None
+    parts = {
+        "func": call.args[0],
+        "args": sequence(tuple, call.args[1:]),
+        "keywords": Value(draft=Draft(dict, dict(call.keywords))),
+    }
+    return Value(draft=Draft(functools.partial, parts))
+
+
+@_model("{queue,asyncio}.{Queue,SimpleQueue}.{put,put_nowait}")
+def _put(ev: Evaluation, call: Call) -> Value | None:
+    assert call.receiver is not None
+    queue, item, cause = call.receiver.obj, call.args[0], call.control or call.receiver.taint
+    if ev.is_quiet or ev.is_ahead:
+        return None
+    if cause is not None or (type(queue).__name__ == "PriorityQueue" and ev.members.deep(item)):
+        storing.taint_whole(ev, queue, cause or ev.members.deep(item))
+    elif ev.members.deep(item):
+        storing.hold_back(ev, queue, item)
+    return Value(None)
+
+
+@_model("{queue,asyncio}.{Queue,SimpleQueue}.{get,get_nowait}", 0)
+def _take(ev: Evaluation, call: Call) -> Value:
+    assert call.receiver is not None
+    queue, plan = call.receiver, ev.plan
+    if call.control is not None and not ev.is_quiet:
+        storing.taint_whole(ev, queue.obj, call.control)
+    shadow = ev.heap.shadows.get(id(queue.obj))
+    members = shadow.draft.others if shadow and shadow.draft else []
+    taint = queue.taint or (shadow and (shadow.whole or shadow.every)) or None
+    waiting = next(filter(is_known, (peek(queue.obj, name) for name in ("queue", "_queue"))), None)
+    # With one thread there is no doubt about which item comes next.
+    if type(waiting) is collections.deque and waiting and _count() == 0 and not ev.repeats:
+        if not (plan.is_adding_only or plan.waits or ev.size_before(waiting)[1]):
+            head = waiting[0]
+            return Value(head, taint or ev.members.settle(one_of(members), head))
+    plan.waits = True
+    return one_of(members, taint)
+
+
+@_model("{queue,asyncio}.{Queue,SimpleQueue}.{empty,full,qsize,task_done,join}", 0)
+@_model("{concurrent,asyncio}.Future.{done,cancelled,running}", 0)
+def _state_of(ev: Evaluation, call: Call) -> Value:
+    assert call.receiver is not None
+    return Value(
+        taint=call.receiver.taint
+        if call.name in ("done", "join")
+        else ev.members.shape(call.receiver)
+    )
+
+
+@_model("{concurrent,asyncio}.Future.result asyncio.Task.result", 0)
+def _result(ev: Evaluation, call: Call) -> Value:
+    assert call.receiver is not None
+    return outcome(ev, call.receiver)
+
+
+@_model("asyncio.{run,wait_for,shield} asyncio.AbstractEventLoop.run_until_complete")
+def _run(ev: Evaluation, call: Call) -> Value:
+    return outcome(ev, call.args[0])
+
+
+@_model("asyncio.gather", 0)
+def _gather(ev: Evaluation, call: Call) -> Value:
+    results = [outcome(ev, each) for each in call.args + call.spread]
+    return (bag if call.spread else sequence)(list, results)
+
+
+@_model("asyncio.{create_task,ensure_future} asyncio.{AbstractEventLoop,TaskGroup}.create_task")
+def _task(ev: Evaluation, call: Call) -> Value:
+    outcome(ev, call.args[0])
+    return call.args[0] if call.args[0].obj is UNKNOWN else Value(taint=call.args[0].taint)
+
+
+@_model("concurrent.ThreadPoolExecutor.submit asyncio.to_thread")
+@_model("asyncio.AbstractEventLoop.run_in_executor")
+def _submit(ev: Evaluation, call: Call) -> Value | None:
+    keys = ev.tracker.handover.callbacks(ev, call)
+    return one_of(ev.plan.expect(keys[0]), call.args[0].taint) if keys else None
+
+
+def outcome(ev: Evaluation, pending: Value) -> Value:
+    """What comes of a future or a coroutine."""
+    obj, plan = pending.obj, ev.plan
+    plan.waits = True
+    key = pending.code or ev.tracker.handover.key_of(obj)
+    if key is not None:
+        ev.tracker.handover.listen(key, plan)
+        return one_of(plan.expect(key), pending.taint)
+    if pending.pick is not None and pending.taint is None and not ev.is_quiet:
+        held = ev.members.candidates(pending.pick)
+        return (
+            one_of([outcome(ev, each) for each in held]) if any(map(_is_pending, held)) else pending
+        )
+    if not _is_pending(pending):
+        return pending
+    shadow = ev.heap.shadows.get(id(obj))
+    taint = pending.taint or (shadow.whole if shadow else None)
+    ev.at_risk(taint, "other")
+    if peek(obj, "_state") == "FINISHED" and peek(obj, "_exception") is None:
+        return Value(peek(obj, "_result"), taint)
+    return Value(taint=taint or ev.members.deep(pending))
+
+
+def _is_pending(value: Value) -> bool:
+    return (
+        value.code is not None
+        or hasattr(type(value.obj), "add_done_callback")
+        or hasattr(type(value.obj), "__await__")
+    )

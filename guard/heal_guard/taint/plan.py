@@ -1,0 +1,102 @@
+"""What one execution of a step will do."""
+
+from __future__ import annotations
+
+import ast
+from types import CodeType
+from typing import Any, Callable, Hashable, List
+
+from heal_guard.flow.outline import Step
+from heal_guard.resolve import UNKNOWN
+from heal_guard.taint.values import CodeKey, Taint, Value
+
+Effect = Callable[[], None]
+
+
+class Call:
+    """A call that the step makes, or that an operator or a property makes for it."""
+
+    __slots__ = (
+        *(
+            "args",
+            "code",
+            "control",
+            "effects",
+            "function",
+            "is_certain",
+            "is_done",
+            "is_cached",
+            "is_indirect",
+        ),
+        *("keywords", "name", "node", "receiver", "repeats", "result", "spread"),
+    )
+
+    def __init__(self, node: ast.AST, function: Any, name: str, control: Taint | None) -> None:
+        self.node, self.function, self.name = node, function, name
+        self.control = control  # why it is made at all, or made on this function
+        self.receiver: Value | None = None
+        self.args: list[Value] = []
+        self.keywords: dict[str, Value] = {}
+        self.spread: list[Value] = []  # from a `*` or `**` whose members are not known
+        self.code: CodeType | None = None  # if the function is the program's own
+        self.is_certain, self.repeats = True, False
+        self.is_done = self.is_cached = self.is_indirect = False
+        self.result: Value | None = None
+        self.effects: list[Effect] = []
+
+    def inputs(self) -> list[Value]:
+        receiver = [] if self.receiver is None else [self.receiver]
+        return [*receiver, *self.args, *self.keywords.values(), *self.spread]
+
+    def argument(self, position: int, keyword: str = "") -> Value | None:
+        return self.args[position] if 0 <= position < len(self.args) else self.keywords.get(keyword)
+
+    def of(self, function: Any, args: list[Value], receiver: Value | None = None) -> Call:
+        """The call that this one comes down to."""
+        call = Call(self.node, function, getattr(function, "__name__", self.name), self.control)
+        call.args, call.receiver = args, receiver
+        call.keywords, call.spread = self.keywords, self.spread
+        call.is_certain, call.repeats = self.is_certain, self.repeats
+        return call
+
+    @property
+    def is_resolved(self) -> bool:
+        return self.function is not UNKNOWN
+
+
+class Arrivals(List[Value]):
+    """A list that can be referred to weakly, by those who would add to it from another thread."""
+
+
+class Plan:
+    # Most steps use few of these, so they start as the class's own.
+    thrown: Taint | None = None  # in the error that it raises
+    risk: Taint | None = None  # what decides whether it raises
+    extra: Taint | None = None  # came from the program's code, by a way that was not foreseen
+    late_shape: Taint | None = None  # how many items a generator gives it
+    late_control: Taint | None = None  # why a generator gave it this item
+    sent: Value | None = None  # into a generator, at its `yield`
+    is_stale = False  # something came in that its effects do not yet allow for
+    waits = False  # on another thread or task, whose work it cannot know yet
+    is_joined_late = False  # it was running before the guard looked
+    is_evaluated = False
+    is_adding_only = False  # it may not have run to its end, so it clears no taint
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.version = 0  # of the heap, when it was evaluated
+        self.calls: list[Call] = []
+        self.effects: list[Effect] = []
+        self.yields: list[Value] = []
+        self.tainted: list[Value] = []  # every tainted reference that it read
+        self.results: dict[Hashable, Value] = {}  # of the calls that are over
+        self.made: dict[ast.AST, Call] = {}  # library calls that are over
+        # What generators and callbacks have given it, by their code, and under None all of it.
+        self.late: dict[CodeKey | None, Arrivals] = {}
+        self.last: list[Effect] = []  # after all the others
+        self.earlier: list[Effect] = []  # from before something came in
+        self.sizes: dict[int, int] = {}  # of the lists that it adds to
+        self.judged: set[Hashable] = set()
+
+    def expect(self, code: CodeKey | None) -> Arrivals:
+        return self.late.setdefault(code, Arrivals())

@@ -1,0 +1,380 @@
+"""Plan a store. Other threads may read a location at once, so it is tainted early and cleared late."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import sys
+from typing import Any
+
+from heal_guard.resolve import (
+    MISSING,
+    UNKNOWN,
+    class_attribute,
+    is_a,
+    is_known,
+    peek,
+    subscript_key,
+)
+from heal_guard.taint import reading
+from heal_guard.taint.activation import CELL, LOCAL
+from heal_guard.taint.evaluation import Evaluation
+from heal_guard.taint.members import base_of, stored
+from heal_guard.taint.program_calls import invoke, is_program, special
+from heal_guard.taint.settling import attributes_of, holder_of
+from heal_guard.taint.values import ATOMS, CLEAN, Draft, Taint, Value, bag, is_same, sequence
+
+DELETED = Value(MISSING)
+
+
+def assign(ev: Evaluation, target: Any, value: Value) -> None:
+    if isinstance(target, ast.Name):
+        name(ev, ev.mangled(target.id), value)
+    elif isinstance(target, ast.Attribute):
+        attribute(ev, target, ev.value(target.value), ev.mangled(target.attr), value)
+    elif isinstance(target, ast.Subscript):
+        item(ev, target, ev.value(target.value), ev.value(subscript_key(target)), value)
+    else:
+        parts = [DELETED] * len(target.elts) if value is DELETED else unpack(ev, target, value)
+        for each, part in zip(target.elts, parts):
+            assign(ev, each.value if isinstance(each, ast.Starred) else each, part)
+
+
+def unpack(ev: Evaluation, target: Any, value: Value) -> list[Value]:
+    count = len(target.elts)
+    star = next((n for n, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None)
+    members, shape = ev.members.apart(value), ev.members.shape(value)
+    ev.at_risk(shape, "value")
+    if members is not None and star is None and len(members) == count:
+        return members
+    if members is not None and star is not None and len(members) >= count - 1:
+        tail = len(members) - (count - star - 1)
+        after = [each.under(shape) for each in members[tail:]]
+        return [*members[:star], sequence(list, members[star:tail], shape), *after]
+    if value.pick is not None and star is None and value.taint is None:
+        return [reading.item(ev, target, value, Value(n)) for n in range(count)]
+    some = ev.members.element(iterated(ev, value)).under(shape)
+    return [bag(list, [some], shape) if n == star else some for n in range(count)]
+
+
+def iterated(ev: Evaluation, source: Value) -> Value:
+    """`source`, with the items that the program's generators give while the step runs through it."""
+    obj, plan = source.obj, ev.plan
+    if obj is UNKNOWN or type(obj) in ATOMS or base_of(obj, "__iter__"):
+        return source
+    if ev.tracker.handover.strays:
+        source = source.under(ev.tracker.handover.stray_in(obj))
+    late, own = plan.expect(None), ev.members.element(source)
+    shape = ev.members.shape(source) or plan.late_shape
+    # Anything but a generator may make something new of what it is given.
+    is_direct = "generator" in type(obj).__name__ or special(ev, obj, "__iter__")
+    made = None if is_direct or ev.members.is_window(obj) else ev.members.any_deep([source, *late])
+    return bag(None, [own, Value(taint=made, pick=(bag(None, late), False))], shape).under(
+        source.taint
+    )
+
+
+def name(ev: Evaluation, variable: str, value: Value) -> None:
+    state, control = ev.state, ev.control
+    if control is state.inherited and state.unit.code.co_name == "<module>":
+        control = None  # a module defines the same things whatever made the program import it
+    old = state.read(variable)
+    if ev.is_quiet or not (old.taint or control or ev.members.is_marked(value)):
+        if not ev.is_quiet and state.unit.homes.get(variable) is not LOCAL:
+            ev.links(None, value)
+        return
+    may_clear, home = ev.is_certain, state.unit.homes.get(variable)
+    early = None if ev.is_ahead or old.taint else value.taint or control
+    if early is not None and home is None and state.unit.is_function:
+        ev.heap.put(state.frame.f_globals, variable, early)
+    elif early is not None and home is CELL and is_known(value.obj):
+        ev.heap.fill_cell((state.unit.path, variable), value.obj, early)
+    if home is not LOCAL:
+        ev.links(None, value)
+    ev.tracker.rest.heat(state.unit, variable)
+
+    def store() -> None:
+        new = state.read(variable).obj
+        if early is not None and home is CELL and is_known(value.obj):
+            ev.heap.empty_cell((state.unit.path, variable), value.obj)
+        taint = control if value is DELETED else ev.members.settle(value, new) or control
+        if taint is not None or (may_clear and _has_run(ev, value, old.obj, new)):
+            state.write(variable, ev.along(taint, f"goes into `{variable}`"), old, new)
+
+    ev.afterwards(store)
+
+
+def _has_run(ev: Evaluation, value: Value, old: Any, new: Any) -> bool:
+    """Inside a `try` or a `with`, the frame may have moved on because the step raised."""
+    if ev.plan.is_adding_only:
+        return False
+    step = ev.plan.step
+    return (
+        step.kind == "item"
+        or not step.may_be_cut_short
+        or new is not old
+        or is_same(value.obj, new)
+    )
+
+
+def attribute(
+    ev: Evaluation, node: Any, owner: Value, name: str, value: Value, is_raw: bool = False
+) -> None:
+    obj = owner.obj
+    if ev.is_quiet:
+        return
+    if obj is UNKNOWN:
+        unseen(ev, node, [owner, value])
+        return
+    on_class = class_attribute(type(obj), name)
+    if not is_raw and _by_the_program(ev, node, owner, name, value, on_class):
+        return
+    ev.tracker.sentry.on_store(ev, node, owner, Value(name), value)
+    cause = ev.control or owner.taint
+    if is_a(on_class, property) or is_a(class_attribute(type(obj), "__setattr__"), type(assign)):
+        if not is_raw:  # a library keeps it where it likes
+            taint_whole(ev, obj, cause or ev.members.deep(value))
+    holder, own = holder_of(obj, name), attributes_of(obj)
+
+    def current() -> Any:
+        return own.get(name, MISSING) if holder is own else peek(obj, name)
+
+    _member(ev, holder, name, value, cause, current, f"goes into `.{name}`")
+
+
+def _by_the_program(
+    ev: Evaluation, node: Any, owner: Value, name: str, value: Value, on_class: Any
+) -> bool:
+    args = [] if value is DELETED else [value]
+    hook = special(ev, owner.obj, "__setattr__" if args else "__delattr__")
+    setter = (on_class.fset if args else on_class.fdel) if is_a(on_class, property) else None
+    put = special(ev, on_class, "__set__" if args else "__delete__")
+    if hook is not None:
+        invoke(ev, node, hook, owner, Value(name), *args)
+    elif is_program(ev, setter):
+        invoke(ev, node, setter, owner, *args)
+    elif put is not None:
+        invoke(ev, node, put, Value(on_class), owner, *args)
+    else:
+        return False
+    return True
+
+
+def item(
+    ev: Evaluation, node: Any, owner: Value, key: Value, value: Value, is_raw: bool = False
+) -> None:
+    obj, method = owner.obj, "__delitem__" if value is DELETED else "__setitem__"
+    args = [key] if value is DELETED else [key, value]
+    if ev.is_quiet:
+        return
+    hook = None if is_raw else special(ev, obj, method)
+    if hook is not None:
+        invoke(ev, node, hook, owner, *args)
+        return
+    base = (dict if is_a(obj, dict) else list) if is_raw else base_of(obj, method)
+    if base is None:
+        call = ev.new_call(node, UNKNOWN, method, None)
+        call.receiver, call.args = owner, args
+        ev.plan.calls.append(call)
+    ev.tracker.sentry.on_store(ev, node, owner, key, value)
+    cause, choice = ev.control or owner.taint, ev.members.deep(key)
+    if obj is UNKNOWN:
+        unseen(ev, node, [owner, *args])
+    elif base is None or choice is not None:
+        taint_whole(ev, obj, choice or cause or ev.members.deep(value))
+    elif base is dict:
+        _dict_item(ev, obj, key.obj, value, cause)
+    elif value is DELETED or base is not list or not is_a(key.obj, int):
+        news = [] if value is DELETED else [value]
+        rearranged(
+            ev, obj, [ev.members.element(v) if reading.is_slice(key) else v for v in news], cause
+        )
+    else:
+        index = key.obj + len(obj) * (key.obj < 0)
+        cause = cause or (ev.members.shape(owner) if key.obj < 0 else None)
+        _member(ev, obj, index, value, cause, lambda: stored(obj, index), "goes into a list")
+
+
+def _dict_item(ev: Evaluation, obj: Any, key: Any, value: Value, cause: Taint | None) -> None:
+    if key is UNKNOWN or not reading.is_hashable(key):
+        somewhere(ev, obj, value, cause)
+        return
+    is_there = stored(obj, key) is not MISSING
+    if cause is not None and is_there == (value is DELETED):
+        mark_presence(ev, obj, key, cause)
+    text = (
+        f"goes into the item {key!r:.40}" if type(key) in (str, int) else "goes into a dictionary"
+    )
+    _member(ev, obj, key, value, cause, lambda: stored(obj, key), text)
+
+
+def mark_presence(ev: Evaluation, obj: Any, key: Any, taint: Taint) -> None:
+    ev.heap.taint_shape(obj, taint)
+    ev.heap.shadow(obj).present[key] = taint
+
+
+def _member(
+    ev: Evaluation,
+    holder: Any,
+    key: Any,
+    value: Value,
+    cause: Taint | None,
+    current: Any,
+    text: str,
+) -> None:
+    heap = ev.heap
+    ev.links(holder, value)
+    is_marked = cause is not None or ev.members.is_marked(value)
+    if not (is_marked or id(holder) in heap.shadows):
+        return
+    old, may_clear = current(), ev.is_certain
+    if is_marked and not ev.is_ahead:
+        early = cause or value.taint or (value.draft and ev.members.deep(value))
+        if early:
+            heap.put(holder, key, ev.along(early, text), value.obj)
+
+    def store() -> None:
+        new = current()
+        taint = cause if value is DELETED else ev.members.settle(value, new) or cause
+        if taint is not None or (may_clear and _has_run(ev, value, old, new)):
+            heap.put(holder, key, ev.along(taint, text), new)
+
+    ev.afterwards(store)
+
+
+def somewhere(ev: Evaluation, obj: Any, value: Value, cause: Taint | None) -> None:
+    """`value` goes into a dictionary under a key that is clean, and not known."""
+    ev.links(obj, value)
+    if cause is None and not ev.members.is_marked(value):
+        return
+    size = ev.size_before(obj)[0]
+
+    def store() -> None:
+        if len(obj) == size + 1 and sys.version_info >= (3, 8):
+            key = next(reversed(dict.keys(obj)))
+            taint = ev.members.settle(value, stored(obj, key)) or cause
+            ev.heap.put(obj, key, ev.along(taint, "goes into a dictionary"), stored(obj, key))
+        else:
+            ev.members.furnish(Draft(dict, others=[value.under(cause)]), obj)
+            ev.heap.on_spread()
+        if cause is not None:
+            ev.heap.taint_shape(obj, cause)
+
+    ev.afterwards(store)
+
+
+def rearranged(ev: Evaluation, obj: Any, added: list[Value], cause: Taint | None) -> None:
+    """The members of a list, deque or set may move or go, and `added` may come in anywhere."""
+    heap = ev.heap
+    shadow = heap.shadows.get(id(obj))
+    if shadow is not None:
+        for index, taint in list(shadow.items.items()):
+            shadow.loose[id(stored(obj, index))] = stored(obj, index), taint
+        shadow.items, shadow.index, shadow.since = {}, None, 0
+    for value in added:
+        ev.links(obj, value)
+    if cause is not None:
+        heap.taint_shape(obj, ev.along(cause, "decides what a container holds") or cause)
+    added = [each.under(cause) for each in added if cause or ev.members.is_marked(each)]
+    if not added:
+        return
+    shadow = heap.shadow(obj)
+    before = {id(each) for each in obj} if len(obj) < 64 else set()
+
+    def place() -> None:
+        for member in list(obj):
+            if id(member) not in before or any(is_same(each.obj, member) for each in added):
+                taint = next(filter(None, (ev.members.if_it_is(e, member) for e in added)), None)
+                if taint is not None:
+                    heap.shadow(obj).loose[id(member)] = member, taint
+
+    if all(
+        each.obj is not UNKNOWN and type(each.obj) not in (int, float, str, bytes) for each in added
+    ):
+        shadow.loose.update({id(each.obj): (each.obj, each.taint) for each in added if each.taint})
+    else:
+        ev.afterwards(place)
+
+
+def appended(ev: Evaluation, obj: Any, value: Value, cause: Taint | None, is_left: bool) -> None:
+    """One member goes onto an end of a list or a deque."""
+    heap, (size, is_again) = ev.heap, ev.size_before(obj)
+    ev.links(obj, value)
+    if cause is not None:
+        heap.taint_shape(obj, ev.along(cause, "decides what a list holds") or cause, size)
+    if not (cause or ev.members.is_marked(value)):
+        return
+    is_deque, text = is_a(obj, collections.deque), "goes into a list"
+    is_held = is_deque and not ev.is_ahead
+    if is_held:
+        hold_back(ev, obj, value.under(cause))
+    elif not is_deque and not ev.is_ahead and (cause or value.taint):
+        heap.put(obj, size, ev.along(cause or value.taint, text), value.obj)
+    if (ev.repeats or is_again) and not is_deque:
+        ev.afterwards(lambda: extended(ev, obj, Draft(list, others=[value.under(cause)]), size))
+        return
+
+    def store() -> None:
+        index = (0 if is_left else len(obj) - 1) if is_deque else size
+        member = stored(obj, index)
+        if member is MISSING:
+            return
+        taint = ev.along(ev.members.settle(value, member) or cause, text)
+        if not is_deque:
+            heap.put(obj, index, taint, member)
+            return
+        shadow = heap.shadow(obj)
+        is_still_there = len(obj) >= min(size + 1, obj.maxlen or size + 1)
+        if is_held and shadow.draft is not None and is_still_there and not ev.repeats:
+            del shadow.draft.others[-1:]
+            shadow.draft = shadow.draft if shadow.draft.others else None
+        if taint is not None:
+            shadow.loose[id(member)] = member, taint
+
+    ev.afterwards(store)
+
+
+def extended(ev: Evaluation, obj: Any, draft: Draft, size: int) -> None:
+    if id(obj) not in ev.heap.shadows:
+        ev.heap.on_spread()
+    ev.members.furnish(draft, obj, start=size)
+
+
+def hold_back(ev: Evaluation, obj: Any, value: Value) -> None:
+    """Another thread may take `value` out of `obj` before we have seen it there."""
+    shadow = ev.heap.shadow(obj)
+    shadow.draft = shadow.draft or Draft(None, others=[])
+    shadow.draft.others.append(value)
+    if len(shadow.draft.others) > 256:
+        shadow.every = shadow.every or ev.members.deep(shadow.draft.others.pop(0))
+
+
+def unseen(ev: Evaluation, node: Any, inputs: list[Value]) -> None:
+    """A change to an object that could not be seen beforehand, at the base of `node`."""
+    taint = ev.control or ev.members.any_deep(each for each in inputs if each is not DELETED)
+    if taint is None:
+        return
+
+    def store() -> None:
+        quiet, base = ev.quietly(), node
+        while isinstance(base, (ast.Attribute, ast.Subscript, ast.Call)):
+            is_method = isinstance(base, ast.Call) and isinstance(base.func, ast.Attribute)
+            if isinstance(base, ast.Call) and not is_method:
+                base = base.args[0] if base.args else None
+            else:
+                base = base.func.value if is_method else base.value  # type: ignore[union-attr]
+            owner = quiet.value(base) if base else CLEAN
+            held = ev.members.candidates(owner.pick) if owner.pick else [owner]
+            known = [each.obj for each in held if is_known(each.obj)]
+            if known and not is_a(known[0], type(sys)):
+                for obj in known:
+                    taint_whole(ev, obj, taint)
+                if owner.pick is None:
+                    return
+
+    ev.afterwards(store)
+
+
+def taint_whole(ev: Evaluation, obj: Any, taint: Taint | None) -> None:
+    if taint is not None:
+        ev.heap.taint_whole(obj, ev.along(taint, f"changes a {type(obj).__name__}") or taint)

@@ -1,0 +1,344 @@
+"""Take the program's events, and keep each frame's plan in step with it."""
+
+from __future__ import annotations
+
+import sys
+from _thread import _local
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
+
+from heal_guard.flow import regions
+from heal_guard.flow.outline import Step
+from heal_guard.resolve import peek
+from heal_guard.taint import statements
+from heal_guard.taint.activation import Activation, Unit
+from heal_guard.taint.evaluation import Evaluation
+from heal_guard.taint.handover import Handover
+from heal_guard.taint.heap import Heap
+from heal_guard.taint.host import Host
+from heal_guard.taint.plan import Plan
+from heal_guard.taint.rest import Rest
+from heal_guard.taint.sentry import Sentry
+from heal_guard.taint.settling import Settler
+from heal_guard.taint.values import Taint
+
+if TYPE_CHECKING:
+    from heal_guard.taint.heals import HealRun
+
+_STEPS_BETWEEN_SWEEPS = 24
+
+
+class Thread(_local):
+    heal: HealRun | None = None
+
+
+class Way(NamedTuple):
+    """From a frame up to the program's nearest."""
+
+    owner: FrameType | None
+    libraries: list[FrameType]  # in between, innermost first
+    is_from_heal: bool = False
+    is_ours: bool = False
+
+
+class Tracker:
+    def __init__(self, host: Host) -> None:
+        self.host, self.thread = host, Thread()
+        self.sentry = Sentry(self)
+        self.lost: Taint | None = None  # we failed somewhere, so anything may be tainted
+        self.heals = 0  # running now
+        self._units: dict[int, tuple[CodeType, Unit | None]] = {}
+        self.reset()
+
+    def reset(self) -> None:
+        self.rest = Rest(self)
+        self.heap = Heap(self.rest.wake)
+        self.members = Settler(self.heap)
+        self.handover = Handover(self)
+        self.states: dict[FrameType, Activation] = {}
+        self._until_sweep = _STEPS_BETWEEN_SWEEPS
+
+    def unit_of(self, code: CodeType) -> Unit | None:
+        """None for a library's code, and for a comprehension's, which is part of its step."""
+        entry = self._units.get(id(code))
+        if entry is None:
+            outline = self.host.outline(code.co_filename)
+            scopes = outline.scopes(code.co_name, code.co_firstlineno) if outline else []
+            unit = Unit(code, outline, scopes) if outline and scopes else None
+            if unit is not None:
+                unit.protected_as = self.host.protected_name(code, scopes[0])
+            if len(self._units) > 50_000:  # code that is made on the fly
+                self._units = {key: each for key, each in list(self._units.items()) if each[1]}
+            entry = self._units[id(code)] = code, unit
+        return entry[1]
+
+    def is_in_scope(self, code: CodeType) -> bool:
+        return self.host.is_in_scope(code.co_filename)
+
+    def is_programs_class(self, kind: type) -> bool:
+        path = peek(sys.modules.get(str(peek(kind, "__module__"))), "__file__")
+        return type(path) is str and self.host.is_in_scope(path)
+
+    def on_step(self, frame: FrameType, unit: Unit, step: Step) -> bool:
+        """Returns True if this step is of no interest until the host is told to restart events."""
+        state = self.states.get(frame)
+        if state is not None and self.rest.is_settled(state, step):
+            return False
+        if self.rest.is_resting and self.rest.is_idle(unit, step):
+            if state is not None and state.plan is not None:
+                self.advance(state, step)
+            return self.rest.is_idle(unit, step)
+        state = state or self.adopt(frame, unit)
+        state.variables, plan = None, state.plan
+        if step.kind != "item":
+            plan = None
+        elif step.header not in state.loops and not (plan and plan.step is step.header):
+            self._join_loop(state, step.header)
+        self.advance(state, step)
+        state.plan = Plan(step)
+        if plan is not None and plan.step.header is step.header:  # a generator has run meanwhile
+            state.plan.late, state.plan.late_shape = plan.late, plan.late_shape
+            state.plan.late_control = plan.late_control
+        self.evaluate(state)
+        self._until_sweep -= 1
+        if self._until_sweep <= 0:
+            self.sweep()
+        return False
+
+    def adopt(self, frame: FrameType, unit: Unit) -> Activation:
+        state = self.states[frame] = Activation(frame, unit, self.heap)
+        self.rest.on_frame(state)
+        return state
+
+    def advance(self, state: Activation, step: Step | None) -> None:
+        """The frame has come to `step`, or to its end."""
+        state.variables = None
+        if state.plan is not None:
+            self.finish(state)
+        previous, state.step = state.step, step
+        if step is None:
+            return
+        if state.regions:
+            state.regions = {each: t for each, t in state.regions.items() if each.holds(step)}
+        for held in (state.managers, state.loops):
+            for header in [h for h in held if not h.number <= step.number < h.end] if held else ():
+                del held[header]
+        handler = step.handler
+        if handler is not None and self.heap.objects:
+            if previous is None or not handler.start <= previous.number < handler.end:
+                self._enter_handler(state, step)
+
+    def _enter_handler(self, state: Activation, step: Step) -> None:
+        shadow = self.heap.shadows.get(id(sys.exc_info()[1]))
+        if shadow is not None and shadow.shape is not None and step.handler is not None:
+            region = regions.of_attempt(step, step.handler.attempt)
+            ev = Evaluation(self, state, Plan(step))
+            statements.control(
+                ev,
+                region._replace(start=min(region.start, step.number)),
+                shadow.shape,
+                "raises the error that is handled here",
+            )
+
+    def evaluate(self, state: Activation) -> None:
+        plan = state.plan
+        assert plan is not None
+        state.variables, plan.is_stale, plan.is_evaluated = None, False, True
+        plan.calls, plan.effects, plan.yields, plan.tainted = [], [], [], []
+        ev = Evaluation(self, state, plan)
+        ev.is_ahead = plan.is_joined_late or plan.is_adding_only
+        statements.plan(ev)
+        plan.version = self.heap.version
+
+    def refresh(self, state: Activation) -> None:
+        """Plan again in the middle of a step, if something has come in. Nothing planned is lost."""
+        plan = state.plan
+        if plan is not None and plan.is_evaluated and plan.step.kind != "item":
+            if plan.is_stale or (plan.waits and plan.version != self.heap.version):
+                plan.earlier = (plan.earlier + plan.effects)[-64:]
+                done = {(call.node, call.code) for call in plan.calls if call.is_done}
+                self.evaluate(state)
+                for call in plan.calls:
+                    call.is_done = call.is_done or (call.node, call.code) in done
+
+    def finish(self, state: Activation) -> None:
+        plan = state.plan
+        assert plan is not None
+        for effect in plan.effects:
+            effect()
+        if plan.is_stale or plan.waits or plan.earlier:
+            effects, plan.effects, plan.is_adding_only = plan.effects, [], True
+            plan.is_stale = plan.is_stale or plan.waits
+            self.refresh(state)
+            for effect in [*plan.earlier, *plan.effects] if plan.effects is not effects else ():
+                effect()
+        for effect in plan.last:
+            effect()
+        if plan.risk or plan.thrown:
+            self.blame(state, plan, sys.exc_info()[1])
+        state.plan = None
+        self.rest.on_finished(state, plan)
+        # A plan and its effects refer to each other, and would keep the program's objects alive.
+        plan.calls = plan.effects = plan.earlier = plan.last = []  # type: ignore[assignment]
+        plan.made = {}
+
+    def blame(self, state: Activation, plan: Plan, error: BaseException | None) -> None:
+        """If the step raised this error, its taint goes on with it: as its shape, why it came."""
+        entry, step = error.__traceback__ if error else None, plan.step
+        if entry is not None and entry.tb_frame is state.frame:
+            if step.first_line <= (entry.tb_lineno or 0) <= step.last_line:
+                if plan.risk is not None:
+                    self.heap.taint_shape(error, plan.risk)
+                self.heap.taint_whole(error, plan.thrown or plan.risk)  # type: ignore[arg-type]
+
+    def note_risk(self, state: Activation, step: Step, taint: Taint, error: str) -> None:
+        """What follows runs only because a step did not raise, if a handler is there for it."""
+        if self.rest.is_resting:
+            self.rest.on_risk(state.unit, step)
+        if error == "other":
+            return
+        attempt = regions.catching(step, [error]) if step.attempts else None
+        if attempt is None:
+            state.risks.setdefault(error, taint)
+        else:
+            ev = Evaluation(self, state, Plan(step))
+            statements.control(
+                ev, regions.of_attempt(step, attempt), taint, "decides whether this raises"
+            )
+
+    def end_of_loop(self, state: Activation, count: Taint) -> None:
+        """A generator has ended, and a heal decided how many items it gave."""
+        assert state.plan is not None
+        header = state.plan.step.header
+        region = statements.region_of(header)
+        ev = Evaluation(self, state, Plan(header))
+        statements.control(ev, region, count, "decides how often a loop runs")
+
+    def sync(self, frame: FrameType) -> Activation:
+        """The state of a frame that is in the middle of a step, which we may not have seen begin."""
+        unit = self.unit_of(frame.f_code)
+        assert unit is not None
+        state = self.states.get(frame) or self.adopt(frame, unit)
+        state.variables, plan, line = None, state.plan, frame.f_lineno or 0
+        if plan is not None and plan.step.first_line <= line <= plan.step.last_line:
+            return state
+        step, previous = unit.step_at(line), state.step
+        if step is None:
+            return state
+        is_back = previous is not None and step.number < previous.number < step.end
+        if step.kind == "for" and (is_back or step in state.loops):
+            step = step.scope.steps[step.number + 1]
+        self.advance(state, step)
+        state.plan = Plan(step)
+        self.rest.keep(unit, step)
+        if step.kind != "item" and not (step.kind == "with" and is_back):
+            state.plan.is_joined_late, state.plan.is_adding_only = True, False
+            self.evaluate(state)
+        return state
+
+    def _join_loop(self, state: Activation, header: Step) -> None:
+        saved, state.plan = state.plan, Plan(header)
+        state.plan.is_joined_late = True
+        self.evaluate(state)
+        state.plan = saved
+
+    def running_frames(self) -> Iterator[FrameType]:
+        for top in sys._current_frames().values():
+            frame: FrameType | None = top
+            while frame is not None:
+                if self.unit_of(frame.f_code) and frame.f_code.co_name != "<genexpr>":
+                    yield frame
+                frame = frame.f_back
+
+    def join_all(self) -> None:
+        """Catch up with every statement that is in flight."""
+        for frame in list(self.running_frames()):
+            if frame not in self.states:
+                state = self.sync(frame)
+                loop = state.step.loop if state.step else None
+                while loop is not None:
+                    if loop.kind == "item":
+                        self._join_loop(state, loop.header)
+                    loop = loop.loop
+
+    def way_up(self, frame: FrameType | None) -> Way:
+        libraries, is_ours = [], False
+        while frame is not None:
+            code = frame.f_code
+            if self.unit_of(code) is not None:
+                if code.co_name != "<genexpr>" or not self.is_part_of_its_step(frame):
+                    return Way(frame, libraries, False, is_ours)
+            elif code.co_filename == self.host.heal_file:
+                return Way(None, libraries, self.thread.heal is not None, self.thread.heal is None)
+            elif self.host.is_own(frame):
+                is_ours = True
+            elif not self.is_in_scope(code):
+                libraries.append(frame)
+            frame = frame.f_back
+        return Way(None, libraries, False, is_ours)
+
+    def is_part_of_its_step(self, frame: FrameType) -> bool:
+        """Whether a generator expression is being run by the statement that it is written in."""
+        code, outer = frame.f_code, frame.f_back
+        while outer is not None and (
+            self.unit_of(outer.f_code) is None or outer.f_code.co_name == "<genexpr>"
+        ):
+            outer = outer.f_back
+        if outer is None or outer.f_code.co_filename != code.co_filename:
+            return False
+        unit = self.unit_of(outer.f_code)
+        step = unit.step_at(outer.f_lineno or 0) if unit else None
+        if step is None or step.kind == "for":
+            return False  # a loop runs it between other statements
+        return step.first_line <= code.co_firstlineno <= step.last_line
+
+    def drop(self, state: Activation) -> None:
+        self.states.pop(state.frame, None)
+        if self.heap.objects:  # objects that die with the frame should not wait for us
+            self._until_sweep = min(self._until_sweep, 2 + len(self.heap.shadows))
+
+    def sweep(self) -> None:
+        for frame in list(self.states):
+            if _holders(frame) <= _ONLY_OURS:
+                self.states.pop(frame, None)
+        self.heap.sweep()
+        self._until_sweep = _STEPS_BETWEEN_SWEEPS + 2 * (len(self.states) + len(self.heap.shadows))
+        if self.is_over():
+            self.host.stop_events()
+        else:
+            self.rest.consider(self._until_sweep)
+
+    def is_over(self) -> bool:
+        if (
+            self.heals
+            or self.lost
+            or self.heap.shadows
+            or self.heap.cells
+            or self.handover.holds_taint()
+        ):
+            return False
+        return not any(map(self._holds_taint, list(self.states.values())))
+
+    def _holds_taint(self, state: Activation) -> bool:
+        values: list[Any] = [*state.loops.values(), *filter(None, [state.result])]
+        plan = state.plan
+        if plan is not None:
+            if plan.extra or plan.risk or plan.thrown or plan.late_shape or plan.tainted:
+                return True
+            values += [*plan.results.values(), *plan.yields, *plan.late.get(None, ())]
+            values += [each for call in plan.calls for each in call.inputs()]
+        return state.is_tainted() or self.members.any_deep(values) is not None
+
+
+def _holders(obj: object) -> int:
+    return sys.getrefcount(obj)
+
+
+def _holders_of_a_dead_frame() -> int:
+    states = {key: [key] for key in [object()]}
+    for frame in list(states):
+        count = _holders(frame)
+    return count
+
+
+_ONLY_OURS = _holders_of_a_dead_frame()

@@ -1,0 +1,45 @@
+"""Keep our standard modules apart from the program's files of the same name, like `token.py`."""
+
+from __future__ import annotations
+
+import gc  # noqa: F401  (what is imported late needs these, and must not go looking for them)
+import os
+import sys
+import weakref  # noqa: F401
+from _thread import RLock
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Iterator
+
+_given_back: dict[str, ModuleType] = {}
+_swapping = RLock()
+
+
+def give_back_names(ours: set[str]) -> None:
+    """Forget modules that we imported, if the program has its own. We keep our references."""
+    script = getattr(sys, "argv", [""])[0]
+    is_script = script not in ("", "-", "-c", "-m")
+    try:
+        folder = os.path.dirname(os.path.realpath(script)) if is_script else os.getcwd()
+        entries = set(os.listdir(folder))
+    except OSError:
+        return
+    for name in ours:
+        top = name.partition(".")[0]
+        package = top in entries and os.path.exists(os.path.join(folder, top, "__init__.py"))
+        if (package or top + ".py" in entries) and not top.startswith("heal_"):
+            _given_back[name] = sys.modules.pop(name)
+
+
+@contextmanager
+def own_modules() -> Iterator[None]:
+    """For importing a part of ours after the program has started."""
+    with _swapping:
+        programs = {name: sys.modules[name] for name in _given_back if name in sys.modules}
+        sys.modules.update(_given_back)
+        try:
+            yield
+        finally:
+            for name in _given_back:
+                del sys.modules[name]
+            sys.modules.update(programs)

@@ -1,0 +1,168 @@
+"""A protected operation was reached: let it pass, ask about it, or stop the program.
+
+A held operation answers these messages:
+
+describe            -> the operation
+allow {for_site}    -> {status}
+decline             -> {status}
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from _thread import _local
+from typing import Callable
+
+from heal_guard.taint.host import Reached
+from heal_runtime import debugger, describe
+from heal_runtime.config import RunConfig
+from heal_runtime.episodes import new_id
+from heal_runtime.healing.limits import Stop
+from heal_runtime.link import LinkClosed, Message
+from heal_runtime.notices import say_once
+from heal_runtime.state import frames
+from heal_runtime.state.values import Renderer
+from heal_runtime.watching.stopping import Stopper
+
+_CALLERS_WITH_SECRETS = 6
+
+
+class ProtectedOperation(Exception):
+    """What the debugger shows at a held operation. It is never raised."""
+
+
+class _Thread(_local):
+    refusals: list[Message] | None = None  # while a heal runs
+
+
+class Gate:
+    def __init__(
+        self, config: RunConfig, allowed: set[tuple[str, int, str]], on_stop: Callable[[], None]
+    ) -> None:
+        self._config, self._allowed, self.thread = config, allowed, _Thread()
+        self.stopper = Stopper(on_stop)
+        self.passed: set[tuple[str, int, str, str]] = set()  # allowed, and recorded as such
+        self._asking = threading.RLock()
+
+    def decide(self, reached: Reached) -> None:
+        path = reached.frame.f_code.co_filename
+        site = os.path.abspath(path), reached.line, reached.kind
+        action = self._config.policy.action(reached.kind, reached.name)
+        operation = {**_described(reached), "action": action}
+        if action == "ask" and self.thread.refusals is None:
+            with self._asking:  # another thread's answer may settle this too
+                if site not in self._allowed and not self.stopper.is_stopped:
+                    held = self._ask(operation, reached)
+                    self._allowed.update([site] * held.for_site)
+                    if not held.is_allowed:
+                        self.stopper.stop()
+                    return
+        if action in ("allow", "warn") or (action == "ask" and site in self._allowed):
+            self.passed.add((path, reached.line, reached.kind, reached.name))
+            self._tell(operation, "allowed")
+        elif self.thread.refusals is not None:
+            self.thread.refusals.append(operation)
+            raise Stop
+        else:
+            self._tell(operation, "blocked")
+            self.stopper.stop()
+
+    def _tell(self, operation: Message, outcome: str) -> None:
+        try:
+            hello = {"event": "reached", "operation": operation, "outcome": outcome}
+            link = self._config.link.connect(hello)
+        except LinkClosed:
+            _say_unheard(operation, outcome)
+            return
+        try:
+            link.receive()  # the other side hangs up once it has told the user
+        except LinkClosed:
+            link.close()
+
+    def _ask(self, operation: Message, reached: Reached) -> Held:
+        held, config = Held(operation), self._config
+        try:
+            if config.debugging and not debugger.is_attached():
+                raise LinkClosed("no debugger")
+            hello = {
+                "event": "held",
+                "key": held.key,
+                "path": operation["path"],
+                "operation": operation,
+            }
+            link = config.link.connect(hello)
+        except LinkClosed:
+            _say_unheard(operation, "blocked")
+            return held
+        try:
+            if config.debugging:
+                why = ProtectedOperation(f"{operation['call']} depends on a heal ({reached.kind})")
+                debugger.serve(held, link, why, reached.frame, reached.line)
+            while not held.over:
+                link.send(held.handle(link.receive()))
+            link.receive()
+        except (LinkClosed, KeyboardInterrupt):
+            if not held.over:
+                _say_unheard(operation, "blocked")
+        finally:
+            link.close()
+        return held
+
+
+class Held:
+    def __init__(self, operation: Message) -> None:
+        self.key, self._operation = new_id(), operation
+        self.over = self.is_allowed = self.for_site = False
+
+    def handle(self, message: Message) -> Message:
+        kind = message.get("type")
+        if kind == "describe":
+            return self._operation
+        if kind not in ("allow", "decline"):
+            return {"status": "refused", "reason": f"there is no message of type {kind!r}"}
+        self.over, self.is_allowed = True, kind == "allow"
+        self.for_site = self.is_allowed and bool(message.get("for_site"))
+        return {"status": "allowed" if self.is_allowed else "declined"}
+
+
+def _described(reached: Reached) -> Message:
+    frame = reached.frame
+    stack = [frame, *frames.callers(frame)][:_CALLERS_WITH_SECRETS]
+    redactor = describe.redactor_for([describe.StackEntry(0, each, 0) for each in stack])
+    renderer, path = Renderer(redactor, limit=200), frame.f_code.co_filename
+    is_secret = reached.kind == "credential"
+    shown = [
+        (name, "..." if is_secret and name != "key" else renderer.text(value, name))
+        for name, value in reached.arguments
+    ]
+    receiver = "".join(f" on {text}" for name, text in shown if name == "self")
+    listed = ", ".join(f"{name}={text}" if name else text for name, text in shown if name != "self")
+    trail = [
+        {
+            "path": os.path.abspath(each.path) if each.path else "",
+            "line": each.line,
+            "text": redactor.text(each.text),
+            "site": f"{describe.relative_path(each.path)}:{each.line}" if each.path else "",
+        }
+        for each in reached.taint.steps()
+    ]
+    return {
+        "kind": reached.kind,
+        "name": reached.name,
+        "site": f"{describe.relative_path(path)}:{reached.line}",
+        "path": os.path.abspath(path),
+        "line": reached.line,
+        "call": f"{reached.name}({listed}){receiver}",
+        "trail": trail,
+        "stage": "dynamic",
+        "is_definite": True,
+        "is_by_heal": reached.is_by_heal,
+    }
+
+
+def _say_unheard(operation: Message, outcome: str) -> None:
+    if outcome == "blocked":
+        say_once(
+            f"stopped before {operation['call']} at {operation['site']}: it depends on a heal, and nobody can be asked"
+        )

@@ -1,0 +1,167 @@
+"""The tracker's events on 3.12 and later, from `sys.monitoring`."""
+
+from __future__ import annotations
+
+import sys
+from sys import _getframe
+from types import BuiltinFunctionType, CodeType, MethodDescriptorType
+from typing import TYPE_CHECKING, Any
+
+from heal_guard.flow.outline import Step
+from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
+from heal_guard.resolve import UNKNOWN
+from heal_guard.taint import arrivals, departures
+from heal_guard.taint.activation import Unit
+from heal_runtime.watching.entries import entries_of
+
+if TYPE_CHECKING:
+    from heal_runtime.watching.watch import Watch
+
+_monitoring: Any = getattr(sys, "monitoring", None)
+_TOOL_IDS = (3, 4, 5, 2)  # a debugger has 0, and coverage 1
+_DISABLE = getattr(_monitoring, "DISABLE", None)
+
+
+class Events:
+    def __init__(self, watch: Watch) -> None:
+        self._watch, self._tracker, self._thread = watch, watch.tracker, watch.thread
+        self._stopper = watch.gate.stopper
+        self._entries: dict[int, tuple[Unit, dict[int, Step]]] = {}
+        self._tool = next(each for each in _TOOL_IDS if _monitoring.get_tool(each) is None)
+        _monitoring.use_tool_id(self._tool, "heal-lsp guard")
+        events = _monitoring.events
+        callbacks = {
+            events.PY_START: self._on_start,
+            events.PY_RESUME: self._on_resume,
+            events.PY_THROW: self._on_throw,
+            events.PY_RETURN: self._on_return,
+            events.PY_YIELD: self._on_yield,
+            events.PY_UNWIND: self._on_unwind,
+            events.CALL: self._on_call,
+        }
+        self._everywhere = sum(callbacks)
+        for event, callback in {**callbacks, events.INSTRUCTION: self._on_instruction}.items():
+            _monitoring.register_callback(self._tool, event, callback)
+
+    def start(self) -> None:
+        for frame in self._tracker.running_frames():
+            self._unit(frame.f_code)
+        _monitoring.set_events(self._tool, self._everywhere)
+        self.restart()
+
+    def attend(self) -> None:
+        """Every thread has events already."""
+
+    def restart(self) -> None:
+        _monitoring.restart_events()
+
+    def stop(self) -> None:
+        _monitoring.set_events(self._tool, 0)
+        entries, self._entries = self._entries, {}
+        for unit, _ in list(entries.values()):
+            _monitoring.set_local_events(self._tool, unit.code, 0)
+
+    def _unit(self, code: CodeType) -> Unit | None:
+        entry = self._entries.get(id(code))
+        if entry is not None:
+            return entry[0]
+        unit = self._tracker.unit_of(code)
+        if unit is not None and code.co_name != "<genexpr>":
+            self._entries[id(code)] = unit, entries_of(unit)
+            _monitoring.set_local_events(self._tool, code, _monitoring.events.INSTRUCTION)
+        return unit
+
+    def _on_instruction(self, code: CodeType, offset: int) -> object:
+        try:
+            unit, entries = self._entries[id(code)]
+            step = entries.get(offset)
+            if step is None:
+                return _DISABLE
+            if self._thread.is_busy:
+                return None
+            if self._stopper.is_stopped:
+                self._stopper.hold(_getframe(1))
+            return _DISABLE if self._tracker.on_step(_getframe(1), unit, step) else None
+        except Exception as error:
+            return self._watch.lose(error) if id(code) in self._entries else None
+
+    def _on_start(self, code: CodeType, offset: int) -> object:
+        try:
+            unit, tracker = self._unit(code), self._tracker
+            if unit is None:
+                frame = _getframe(1)
+                if not OPERATIONS.may_hold(
+                    package_of(frame.f_globals.get("__name__")), code.co_name
+                ):
+                    return _DISABLE
+                return None if self._thread.is_busy else tracker.sentry.on_library(frame)
+            if code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
+                return _DISABLE
+            return None if self._thread.is_busy else arrivals.on_start(tracker, _getframe(1), unit)
+        except Exception as error:
+            return self._watch.lose(error)
+
+    def _on_resume(self, code: CodeType, offset: int, depth: int = 1) -> object:
+        try:
+            unit, tracker = self._unit(code), self._tracker
+            if unit is None or code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
+                return _DISABLE
+            return (
+                None
+                if self._thread.is_busy
+                else arrivals.on_resume(tracker, _getframe(depth), unit)
+            )
+        except Exception as error:
+            return self._watch.lose(error)
+
+    def _on_throw(self, code: CodeType, offset: int, error: BaseException) -> None:
+        self._on_resume(code, offset, depth=2)
+
+    def _on_return(self, code: CodeType, offset: int, value: Any) -> object:
+        try:
+            unit, tracker = self._tracker.unit_of(code), self._tracker
+            if unit is None or tracker.rest.is_cold(unit):
+                return _DISABLE
+            return (
+                None
+                if self._thread.is_busy
+                else departures.on_return(tracker, _getframe(1), unit, value)
+            )
+        except Exception as error:
+            return self._watch.lose(error)
+
+    def _on_yield(self, code: CodeType, offset: int, value: Any) -> object:
+        try:
+            unit, tracker = self._tracker.unit_of(code), self._tracker
+            if unit is None or tracker.rest.is_cold(unit):
+                return _DISABLE
+            return (
+                None
+                if self._thread.is_busy
+                else departures.on_yield(tracker, _getframe(1), unit, value)
+            )
+        except Exception as error:
+            return self._watch.lose(error)
+
+    def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
+        if id(code) in self._entries and not self._thread.is_busy:
+            self._watch.guarded(departures.on_unwind, self._tracker, _getframe(1))
+
+    def _on_call(self, code: CodeType, offset: int, function: Any, first: Any) -> object:
+        try:
+            tracker, is_method = self._tracker, type(function) is MethodDescriptorType
+            is_native = is_method or issubclass(type(function), BuiltinFunctionType)
+            is_listed = is_native and function.__name__ in OPERATIONS.names
+            unit = tracker.unit_of(code)
+            if unit is None:
+                if not is_listed:
+                    return _DISABLE
+            elif tracker.rest.is_resting and tracker.rest.is_idle_at(unit, _getframe(1).f_lineno):
+                return _DISABLE
+            if is_listed and not self._thread.is_busy:
+                receiver = first if is_method else receiver_of(function)
+                first = UNKNOWN if is_method or first is _monitoring.MISSING else first
+                tracker.sentry.on_native(_getframe(1), function, receiver, first)
+            return None
+        except Exception as error:
+            return self._watch.lose(error)

@@ -1,0 +1,141 @@
+"""The tracker's events in rewritten code: steps from its compiled-in flag, calls from the profiler.
+
+The flag reaches frames and threads that are running already, and neither gets in a debugger's way.
+"""
+
+from __future__ import annotations
+
+import sys
+from _thread import _local
+from sys import _getframe, getprofile, setprofile
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from heal_guard.flow.outline import Key
+from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
+from heal_guard.taint import arrivals, departures
+from heal_guard.taint.activation import Unit
+from heal_runtime.mechanisms.rewritten import Support
+from heal_runtime.state import frames
+
+if TYPE_CHECKING:
+    from heal_runtime.watching.watch import Watch
+
+
+class _Thread(_local):
+    profiler: Any = None  # the program's own, which waits until we are done
+    resumed: int | None = None  # the frame that has been resumed and has not begun a step
+
+
+class Events:
+    def __init__(self, watch: Watch) -> None:
+        self._watch, self._tracker, self._thread = watch, watch.tracker, watch.thread
+        self._own, self._stopper = _Thread(), watch.gate.stopper
+        self._profile = self._on_profile
+        setattr(Support, "at", self._on_step)
+
+    def start(self) -> None:
+        Support.watching = True
+
+    def attend(self) -> bool:
+        """Give this thread its call events. Returns whether it was without."""
+        current = getprofile()
+        if current is not self._profile:
+            self._own.profiler = self._own.profiler if current is None else current
+            setprofile(self._profile)
+        return current is not self._profile
+
+    def restart(self) -> None:
+        """These events are never switched off one by one."""
+
+    def stop(self) -> None:
+        Support.watching = False
+
+    def _leave(self) -> None:
+        profiler, self._own.profiler = self._own.profiler, None
+        setprofile(profiler if callable(profiler) else None)
+        if profiler is not None and not callable(profiler):
+            profiler.enable()  # cProfile
+
+    def _on_step(self, key: Key) -> None:
+        thread = self._thread
+        if thread.is_busy:
+            return
+        thread.is_busy = True
+        try:
+            was_without = self.attend()
+            setprofile(None)
+            frame, tracker = _getframe(1), self._tracker
+            self._own.resumed = None
+            if self._stopper.is_stopped:
+                self._stopper.hold(frame)
+            unit = tracker.unit_of(frame.f_code)
+            step = unit.outline.by_key.get(key) if unit else None
+            if unit is not None and step is not None:
+                if was_without and step.number == 0 and frame not in tracker.states:
+                    arrivals.on_start(tracker, frame, unit)
+                tracker.on_step(frame, unit, step)
+        except Exception as error:
+            self._watch.lose(error)
+        finally:
+            setprofile(self._profile)
+            thread.is_busy = False
+
+    def _on_profile(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event == "c_return" or self._thread.is_busy:
+            return
+        if not Support.watching:
+            self._leave()
+        elif event == "c_call":
+            if argument.__name__ in OPERATIONS.names:
+                self._work(
+                    frame, self._tracker.sentry.on_native, frame, argument, receiver_of(argument)
+                )
+        elif event == "call" or event == "return":
+            code = frame.f_code
+            if self._watch.is_in_scope(code.co_filename):
+                self._work(frame, self._on_boundary, frame, event, argument)
+            elif event == "call" and code.co_name in OPERATIONS.names:
+                if OPERATIONS.may_hold(package_of(frame.f_globals.get("__name__")), code.co_name):
+                    self._work(frame, self._tracker.sentry.on_library, frame)
+
+    def _work(self, frame: FrameType, *work: Any) -> None:
+        self._watch.guarded(*work)
+        # Python writes its copy of the variables back now, so it must not be older than a cell.
+        if frame.f_code.co_freevars or frame.f_code.co_cellvars:
+            frame.f_locals  # noqa: B018
+
+    def _on_boundary(self, frame: FrameType, event: str, value: Any) -> None:
+        tracker = self._tracker
+        unit = tracker.unit_of(frame.f_code)
+        if unit is None:
+            return
+        if event == "return":
+            if not tracker.rest.is_cold(unit):
+                self._on_leaving(frame, unit, value)
+        elif unit.code.co_name != "<genexpr>" and not tracker.rest.is_start_cold(unit):
+            if unit.is_lazy and frames.has_started(frame):
+                self._own.resumed = id(frame)
+                arrivals.on_resume(tracker, frame, unit)
+            else:
+                arrivals.on_start(tracker, frame, unit)
+
+    def _on_leaving(self, frame: FrameType, unit: Unit, value: Any) -> None:
+        """One event stands for a return, a yield and an error."""
+        code, offset = frame.f_code, max(frame.f_lasti, 0)
+        operation = frames.operation_at(code, offset)
+        delegates = sys.version_info < (3, 11) and unit.is_lazy and offset + 2 < len(code.co_code)
+        if delegates and frames.operation_at(code, offset + 2) == "YIELD_FROM":
+            departures.on_yield(self._tracker, frame, unit, value)
+        elif operation == "YIELD_VALUE":
+            is_closed = (
+                value is None
+                and self._own.resumed == id(frame)
+                and not code.co_flags & (frames.CO_COROUTINE | frames.CO_ASYNC_GENERATOR)
+            )
+            if not is_closed:
+                departures.on_yield(self._tracker, frame, unit, value)
+        elif operation == "RETURN_VALUE" or value is not None:
+            departures.on_return(self._tracker, frame, unit, value)
+        else:
+            departures.on_unwind(self._tracker, frame)

@@ -1,0 +1,59 @@
+"""Stop the program as an exit does, so that its files are closed, and see that it stays stopped."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import _thread
+import os
+import sys
+import threading
+from time import sleep
+from types import FrameType
+from typing import Callable, NoReturn
+
+from heal_runtime.config import STOPPED
+from heal_runtime.state.frames import callers
+
+# The main thread may be waiting for ever on a thread that was stopped.
+_INTERRUPT_SECONDS, _EXIT_SECONDS = 1.0, 10.0
+
+
+class Stopped(SystemExit):
+    pass
+
+
+class Stopper:
+    def __init__(self, on_stop: Callable[[], None]) -> None:
+        self._on_stop = on_stop
+        self.is_stopped = self._has_reached_main = False
+
+    def stop(self) -> NoReturn:
+        is_main = threading.current_thread() is threading.main_thread()
+        self._has_reached_main = self._has_reached_main or is_main
+        if not self.is_stopped:
+            self.is_stopped = True
+            self._on_stop()
+            if not is_main:
+                _thread.start_new_thread(self._see_to_main, ())
+        raise Stopped(STOPPED)
+
+    def hold(self, frame: FrameType) -> None:
+        """A step is about to run in a stopped program. Only cleaning up may go on."""
+        error = sys.exc_info()[1]
+        while error is not None:
+            if not isinstance(error, Exception):
+                return
+            error = error.__context__
+        main = threading.main_thread()
+        is_at_exit = threading.current_thread() is main and not main.is_alive()
+        if not is_at_exit and all(f.f_code.co_name != "__del__" for f in [frame, *callers(frame)]):
+            self.stop()
+
+    def _see_to_main(self) -> None:
+        sleep(_INTERRUPT_SECONDS)
+        main = threading.main_thread()
+        if not self._has_reached_main and main.is_alive() and hasattr(_signal, "pthread_kill"):
+            _signal.pthread_kill(main.ident, _signal.SIGINT)
+        sleep(_EXIT_SECONDS)
+        if not self._has_reached_main and main.is_alive():
+            os._exit(STOPPED)
