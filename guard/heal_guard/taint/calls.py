@@ -15,8 +15,9 @@ from heal_guard.taint.evaluation import Evaluation, rule
 from heal_guard.taint.expressions import spread_out
 from heal_guard.taint.plan import Call
 from heal_guard.taint.program_calls import enter, is_program, special
-from heal_guard.taint.values import Draft, Taint, Value, code_key, one_of
+from heal_guard.taint.values import Draft, Taint, Value, code_key, one_of, sequence
 
+_PLAIN_ERROR_SIZE = type("Error", (Exception,), {}).__basicsize__
 NEW = Value()  # the receiver of an `__init__`
 
 
@@ -167,6 +168,9 @@ def _construct(ev: Evaluation, call: Call) -> Value | None:
     if is_program(ev, new):
         made = enter(ev, call.of(new, call.args, Value(kind)))
         return made.under(ev.members.any_deep(call.inputs()))
+    if issubclass(kind, BaseException) and kind.__basicsize__ <= _PLAIN_ERROR_SIZE and not call.spread:
+        if type(init) is types.WrapperDescriptorType:  # it keeps its arguments, and nothing else
+            return Value(draft=Draft(kind, {"args": sequence(tuple, call.args)}))
     fields = class_attribute(kind, "_fields") if issubclass(kind, tuple) else MISSING
     is_record = any(
         class_attribute(kind, m) is not MISSING for m in ("__dataclass_fields__", "__attrs_attrs__")

@@ -69,11 +69,12 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
         plan.is_adding_only = True
         tracker.advance(state, None)
     tracker.drop(state)
-    if risk is None and thrown is None:
+    taint = risk or (thrown and tracker.members.deep(thrown))
+    if taint is None:
         return
     way = tracker.way_up(frame.f_back)
     if way.owner is None or is_scheduled(way):
-        tracker.handover.stray(state.unit.key, way, Value(taint=thrown or risk))
+        tracker.handover.stray(state.unit.key, way, Value(taint=taint))
     elif not way.is_ours:
         outer = tracker.sync(way.owner)
         if outer.plan is not None:
@@ -81,7 +82,7 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
                 outer.plan.risk or risk,
                 outer.plan.thrown or thrown,
             )
-            tracker.note_risk(outer, outer.plan.step, risk or thrown, "other")  # type: ignore[arg-type]
+            tracker.note_risk(outer, outer.plan.step, taint, "other")
 
 
 def _state(tracker: Tracker, frame: FrameType, unit: Unit) -> Activation | None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import collections
 import functools
+import re
 import types
 from _thread import _count
-from typing import Callable, Optional
+from typing import Callable, Iterable, Optional
 
 from heal_guard.protected.lookup import Callee, expand
-from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek
+from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, literal, peek
 from heal_guard.taint import containers, reading, storing
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.expressions import Mapping, truth, worked_out
@@ -151,13 +153,12 @@ def _namespace(ev: Evaluation, call: Call) -> Value | None:
 
 @_model("builtins.{eval,exec}")
 def _eval(ev: Evaluation, call: Call) -> Value:
-    """The text reads variables that are no argument of the call."""
-    text = call.args[0].obj
+    """The text may name variables that are no argument of the call."""
     if len(call.args) == 1:
-        words = text if type(text) is str else None
-        names = [*ev.state.own(), *ev.state.frame.f_globals]
-        named = [n for n in names if type(n) is str and (words is None or _has_word(words, n))]
-        call.spread = [ev.state.read(name) for name in named if name[:2] != "__"]
+        nodes = list(ast.walk(call.node))
+        held = [ev.state.read(each.id).obj for each in nodes if isinstance(each, ast.Name)]
+        texts = [call.args[0].obj] if is_known(call.args[0].obj) else [*map(literal, nodes), *held]
+        call.spread = [ev.state.read(name) for text in texts for name in _words(text)]
     taint = call.control or ev.members.any_deep(call.inputs())
     if call.function is exec and not ev.is_quiet:
         for space in call.args[1:] or [Value(ev.state.frame.f_globals)]:
@@ -165,11 +166,10 @@ def _eval(ev: Evaluation, call: Call) -> Value:
     return Value(taint=taint)
 
 
-def _has_word(text: str, word: str) -> bool:
-    return (
-        word in text
-        and word in "".join(c if c.isalnum() or c == "_" else " " for c in text).split()
-    )
+def _words(text: object) -> Iterable[str]:
+    if isinstance(text, types.CodeType):
+        return text.co_names
+    return set(re.findall(r"(?<![\w.'\"%])[^\W\d]\w*", text)) if type(text) is str else ()
 
 
 @_model("builtins.{list,tuple,set,frozenset}.__init__ collections.deque.__init__", 0)

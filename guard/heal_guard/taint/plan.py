@@ -70,7 +70,7 @@ class Arrivals(List[Value]):
 
 class Plan:
     # Most steps use few of these, so they start as the class's own.
-    thrown: Taint | None = None  # in the error that it raises
+    thrown: Value | None = None  # the error that it raises, if there is taint in it
     risk: Taint | None = None  # what decides whether it raises
     extra: Taint | None = None  # came from the program's code, by a way that was not foreseen
     late_shape: Taint | None = None  # how many items a generator gives it

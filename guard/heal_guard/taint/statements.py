@@ -113,9 +113,8 @@ def _result(ev: Evaluation, node: Any) -> None:
 
 def _raise(ev: Evaluation, node: ast.Raise) -> None:
     raised = [ev.value(each) for each in (node.exc, node.cause) if each]
-    ev.plan.thrown = ev.members.any_deep(
-        each for each in raised if not is_known(each.obj) or each.taint
-    )
+    if ev.members.any_deep(raised):
+        ev.plan.thrown = raised[0].under(ev.members.any_deep(raised[1:]))
     # Which error it is decides which handler runs. What it carries does not.
     chosen = (
         ev.value(node.exc.func) if isinstance(node.exc, ast.Call) else next(iter(raised), CLEAN)
@@ -127,7 +126,8 @@ def _assert(ev: Evaluation, node: ast.Assert) -> None:
     is_true, taint = truth(ev, node.test, ev.value(node.test))
     taint = taint or ev.plan.extra
     if node.msg is not None and not is_true:
-        ev.plan.thrown = ev.members.deep(ev.perhaps(node.msg, taint, False))
+        said = ev.members.deep(ev.perhaps(node.msg, taint, False))
+        ev.plan.thrown = said and Value(taint=said)
     if taint is not None:
         ev.plan.risk = taint
         control(ev, region_of(ev.plan.step), taint)

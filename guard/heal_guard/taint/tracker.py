@@ -189,7 +189,9 @@ class Tracker:
             if step.first_line <= (entry.tb_lineno or 0) <= step.last_line:
                 if plan.risk is not None:
                     self.heap.taint_shape(error, plan.risk)
-                self.heap.taint_whole(error, plan.thrown or plan.risk)  # type: ignore[arg-type]
+                taint = self.members.settle(plan.thrown, error) if plan.thrown else plan.risk
+                if taint is not None:
+                    self.heap.taint_whole(error, taint)
 
     def note_risk(self, state: Activation, step: Step, taint: Taint, error: str) -> None:
         """What follows runs only because a step did not raise, if a handler is there for it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from _thread import RLock
 from sys import _getframe
 from types import BuiltinFunctionType, CodeType, MethodDescriptorType
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ class Events:
         self._watch, self._tracker, self._thread = watch, watch.tracker, watch.thread
         self._stopper = watch.gate.stopper
         self._entries: dict[int, tuple[Unit, dict[int, Step]]] = {}
+        self._lending = RLock()
         self._tool = next(each for each in _TOOL_IDS if _monitoring.get_tool(each) is None)
         _monitoring.use_tool_id(self._tool, "heal-lsp guard")
         events = _monitoring.events
@@ -68,8 +70,22 @@ class Events:
         unit = self._tracker.unit_of(code)
         if unit is not None and code.co_name != "<genexpr>":
             self._entries[id(code)] = unit, entries_of(unit)
-            _monitoring.set_local_events(self._tool, code, _monitoring.events.INSTRUCTION)
+            self._watch_instructions(code)
         return unit
+
+    def _watch_instructions(self, code: CodeType) -> None:
+        """CPython drops a lone tool's instruction events when a second tool, such as a debugger,
+        comes to the same code. It keeps them if two tools have been there from the start."""
+        event = _monitoring.events.INSTRUCTION
+        with self._lending:
+            second = next((each for each in _TOOL_IDS[::-1] if _monitoring.get_tool(each) is None), None)
+            if second is not None:
+                _monitoring.use_tool_id(second, "heal-lsp guard")
+                _monitoring.set_local_events(second, code, event)
+            _monitoring.set_local_events(self._tool, code, event)
+            if second is not None:
+                _monitoring.set_local_events(second, code, 0)
+                _monitoring.free_tool_id(second)
 
     def _on_instruction(self, code: CodeType, offset: int) -> object:
         try:

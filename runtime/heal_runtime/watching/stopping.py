@@ -18,10 +18,6 @@ from heal_runtime.state.frames import callers
 _INTERRUPT_SECONDS, _EXIT_SECONDS = 1.0, 10.0
 
 
-class Stopped(SystemExit):
-    pass
-
-
 class Stopper:
     def __init__(self, on_stop: Callable[[], None]) -> None:
         self._on_stop = on_stop
@@ -35,7 +31,7 @@ class Stopper:
             self._on_stop()
             if not is_main:
                 _thread.start_new_thread(self._see_to_main, ())
-        raise Stopped(STOPPED)
+        raise SystemExit(STOPPED)
 
     def hold(self, frame: FrameType) -> None:
         """A step is about to run in a stopped program. Only cleaning up may go on."""
