@@ -168,7 +168,11 @@ def _construct(ev: Evaluation, call: Call) -> Value | None:
     if is_program(ev, new):
         made = enter(ev, call.of(new, call.args, Value(kind)))
         return made.under(ev.members.any_deep(call.inputs()))
-    if issubclass(kind, BaseException) and kind.__basicsize__ <= _PLAIN_ERROR_SIZE and not call.spread:
+    if (
+        issubclass(kind, BaseException)
+        and kind.__basicsize__ <= _PLAIN_ERROR_SIZE
+        and not call.spread
+    ):
         if type(init) is types.WrapperDescriptorType:  # it keeps its arguments, and nothing else
             return Value(draft=Draft(kind, {"args": sequence(tuple, call.args)}))
     fields = class_attribute(kind, "_fields") if issubclass(kind, tuple) else MISSING

@@ -42,6 +42,10 @@ class Handover:
         self.sources: dict[ast.AST, Taint] = {}  # of generator expressions
         self.strays: dict[str, Taint] = {}  # by package: results kept where we cannot tell
 
+    def clear(self) -> None:
+        for kept in (self._deferred, self._handed, self._cached, self._recent):
+            kept.clear()
+
     def holds_taint(self) -> bool:
         return bool(
             self._deferred or self._handed or self._cached or "multiprocessing" in self.strays

@@ -8,6 +8,7 @@ from sys import getrefcount
 from typing import Any, Callable, Hashable, Iterator
 
 from heal_guard.resolve import UNKNOWN, is_a
+from heal_guard.taint import attributes
 from heal_guard.taint.values import ATOMS, Draft, Taint
 
 # A walk through an object stops here: what lies beyond is read by code that is itself followed.
@@ -49,11 +50,17 @@ class Shadow:
 class Heap:
     def __init__(self, on_spread: Callable[[], None]) -> None:
         self.shadows: dict[int, Shadow] = {}
+        self._owned: dict[int, int] = {}  # instances, to their dictionaries that have shadows
         self.objects = 0  # how many shadows are not a module's namespace
         self.version = 1  # grows with every new taint
         self.on_spread = on_spread  # taint has come to something that other code may hold
         # A frame's cells cannot be seen from Python, so a cell goes by its name and its contents.
         self.cells: dict[Hashable, dict[int, list[Any]]] = {}
+
+    def clear(self) -> None:
+        self.shadows.clear()
+        self.cells.clear()
+        self.objects = 0
 
     def shadow(self, obj: Any, is_new: bool = False) -> Shadow:
         """For adding taint. An object that `is_new` is not yet known to other code."""
@@ -63,6 +70,8 @@ class Heap:
             is_namespace = type(obj) is dict and "__spec__" in obj and "__name__" in obj
             shadow = self.shadows[id(obj)] = Shadow(obj, is_namespace)
             self.objects += not is_namespace
+            if id(obj) in attributes.owners:
+                self._owned[attributes.owners[id(obj)]] = id(obj)
             if not is_new:
                 self.on_spread()
         return shadow
@@ -138,6 +147,10 @@ class Heap:
             for key in shadows.keys() & map(id, level):
                 yield shadows[key]
             inner = gc.get_referents(*[each for each in level if not issubclass(type(each), _ENDS)])
+            if self._owned and not self._owned.keys().isdisjoint(map(id, level)):
+                inner += [
+                    attributes.attributes_of(each) for each in level if id(each) in self._owned
+                ]
             most -= len(inner)
             if most < 0:
                 yield from list(shadows.values())
@@ -154,6 +167,7 @@ class Heap:
                 shadow.loose.pop(key, None)
             if _holders(shadow) <= _ONLY_OURS or shadow.is_empty():
                 self.forget(shadow.obj)
+        self._owned = {key: own for key, own in list(self._owned.items()) if own in self.shadows}
         for name, held in list(self.cells.items()):
             for key in [k for k, entry in list(held.items()) if _is_orphan(entry)]:
                 held.pop(key, None)

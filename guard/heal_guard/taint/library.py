@@ -10,9 +10,9 @@ from typing import Any
 from heal_guard.protected.lookup import OPERATIONS, Callee, expand, owners_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known
 from heal_guard.taint import containers, storing
+from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.plan import Call
-from heal_guard.taint.settling import attributes_of
 from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
 
 # Objects that stand for something outside, or run other code. They keep nothing that they are

@@ -13,12 +13,12 @@ from typing import Callable, Iterable, Optional
 from heal_guard.protected.lookup import Callee, expand
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, literal, peek
 from heal_guard.taint import containers, reading, storing
+from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.expressions import Mapping, truth, worked_out
 from heal_guard.taint.members import base_of
 from heal_guard.taint.plan import Call
 from heal_guard.taint.program_calls import invoke, special
-from heal_guard.taint.settling import attributes_of
 from heal_guard.taint.values import ATOMS, CLEAN, Draft, Value, bag, one_of, sequence
 
 NATIVE = (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
@@ -294,6 +294,9 @@ def _copy(ev: Evaluation, call: Call) -> Value | None:
 @_model("dataclasses.replace")
 def _replace(ev: Evaluation, call: Call) -> Value | None:
     source = call.args[0]
+    if source.draft is not None and source.draft.kind is not None:
+        draft = Draft(source.draft.kind, {**source.draft.parts, **call.keywords})
+        return Value(taint=source.taint, draft=draft)
     fields = peek(source.obj, "__dataclass_fields__") if is_known(source.obj) else None
     if not is_a(fields, dict):
         return None

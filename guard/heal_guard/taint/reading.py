@@ -8,11 +8,11 @@ import types
 from typing import Any, Callable
 
 from heal_guard.resolve import MISSING, UNKNOWN, bases, class_attribute, is_a, is_known, peek
+from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.heap import Heap
 from heal_guard.taint.members import base_of, stored
 from heal_guard.taint.program_calls import invoke, is_program, special
-from heal_guard.taint.settling import attributes_of
 from heal_guard.taint.values import ATOMS, SEQUENCES, Draft, Taint, Value, bag, one_of, sequence
 
 

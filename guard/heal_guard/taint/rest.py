@@ -59,6 +59,7 @@ class Rest:
             was_worth_it = perf_counter() - self._rested_at > 10 * self._cost
             self._patience = _PATIENCE if was_worth_it else min(self._patience * 2, _PATIENCE * 500)
             self._tracker.host.restart_events()
+            self._tracker.join_other_threads()
         self._steps = 0
 
     def consider(self, steps: int) -> None:
@@ -90,7 +91,9 @@ class Rest:
         for frame in list(tracker.running_frames()):
             unit = tracker.unit_of(frame.f_code)
             assert unit is not None
-            self._take_stock(tracker.states.get(frame) or tracker.adopt(frame, unit))
+            # A frame that is not running may have been cleared, and reading it would crash 3.13.0.
+            (tracker.states.get(frame) or tracker.adopt(frame, unit)).checked = self._survey
+            self._look_through(frame, unit)
         for state in list(tracker.states.values()):
             self._take_stock(state)
         self.is_resting = True
@@ -120,10 +123,7 @@ class Rest:
     def _take_stock(self, state: Activation) -> None:
         unit, plan = state.unit, state.plan
         self._watched.add(unit)
-        self._hot_names(unit, state.frame).update(state.taints)
-        if state.checked != self._survey:
-            state.checked = self._survey
-            self._look_through(state.frame, unit)
+        self._hot_names(unit).update(state.taints)
         if state.inherited is not None:
             self._controlled.add(unit)
         for region in state.regions:
@@ -140,7 +140,7 @@ class Rest:
             if plan.risk or plan.thrown:
                 self._busy.update(_handlers_of(plan.step))
 
-    def _hot_names(self, unit: Unit, frame: FrameType | None = None) -> set[str]:
+    def _hot_names(self, unit: Unit) -> set[str]:
         hot = self._hot.get(unit)
         if hot is None:
             names = _names_in(unit)

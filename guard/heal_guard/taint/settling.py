@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import collections
-from _thread import _local
 from itertools import islice
 from typing import Any
 
-from heal_guard.resolve import MISSING, UNKNOWN, instance_dict, is_a, is_known, peek
+from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek
+from heal_guard.taint.attributes import attributes_of, holder_of
 from heal_guard.taint.members import Members, stored
 from heal_guard.taint.values import ATOMS, CONTAINERS, SETS, Draft, Taint, Value, is_same
 
@@ -131,37 +131,14 @@ class Settler(Members):
                     self._mirror(member, other, seen)
                     loose = self.heap.item(original, key, member)
                     self.heap.put(copy, key, loose, other)
-        elif instance_dict(original):
+        elif attributes_of(original):
             self._mirror(
-                instance_dict(original), copy if type(copy) is dict else instance_dict(copy), seen
+                attributes_of(original), copy if type(copy) is dict else attributes_of(copy), seen
             )
         else:
             inner = (s.direct() for s in self.heap.shadows_in(original) if s is not shadow)
             for taint in islice(filter(None, inner), 1):
                 self.heap.taint_whole(copy, taint)
-
-
-def holder_of(obj: Any, name: str) -> Any:
-    """The object under which an attribute's taint is kept: the `__dict__`, if it is stored there."""
-    if is_a(obj, type):
-        return obj
-    own = attributes_of(obj)
-    is_slot = type(peek(type(obj), name)).__name__ in ("member_descriptor", "getset_descriptor")
-    return obj if own is None or is_slot else own
-
-
-def attributes_of(obj: Any) -> Any:
-    """The instance's own `__dict__`, or None."""
-    kind = type(obj)
-    if issubclass(kind, _local):  # each thread has a `__dict__` of its own
-        return _local.__getattribute__(obj, "__dict__")
-    if kind.__dictoffset__ == 0:
-        return None
-    try:
-        own = object.__getattribute__(obj, "__dict__")
-    except (AttributeError, TypeError):
-        return None
-    return own if is_a(own, dict) else None
 
 
 def _is_exact(value: Value) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Callable
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
 from heal_guard.flow.regions import Region
-from heal_guard.resolve import UNKNOWN, class_attribute, is_a, is_known, subscript_key
+from heal_guard.resolve import UNKNOWN, class_attribute, is_a, subscript_key
 from heal_guard.taint import calls, comprehensions, containers, reading, storing, untaken  # noqa: F401
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.expressions import OPERATORS, note_defaults, operate, truth

@@ -18,10 +18,10 @@ from heal_guard.resolve import (
 )
 from heal_guard.taint import reading
 from heal_guard.taint.activation import CELL, LOCAL
+from heal_guard.taint.attributes import attributes_of, holder_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import base_of, stored
 from heal_guard.taint.program_calls import invoke, is_program, special
-from heal_guard.taint.settling import attributes_of, holder_of
 from heal_guard.taint.values import ATOMS, CLEAN, Draft, Taint, Value, bag, is_same, sequence
 
 DELETED = Value(MISSING)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from _thread import _local
+from _thread import _count, _local, get_ident
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
@@ -51,6 +51,8 @@ class Tracker:
         self.reset()
 
     def reset(self) -> None:
+        for part in filter(None, map(vars(self).get, ("heap", "handover", "states"))):
+            part.clear()  # they refer to each other, and the program's objects should not wait
         self.rest = Rest(self)
         self.heap = Heap(self.rest.wake)
         self.members = Settler(self.heap)
@@ -244,18 +246,27 @@ class Tracker:
         self.evaluate(state)
         state.plan = saved
 
-    def running_frames(self) -> Iterator[FrameType]:
-        for top in sys._current_frames().values():
-            frame: FrameType | None = top
+    def running_frames(self, but_for: int | None = None) -> Iterator[FrameType]:
+        for thread, top in sys._current_frames().items():
+            frame: FrameType | None = None if thread == but_for else top
             while frame is not None:
                 if self.unit_of(frame.f_code) and frame.f_code.co_name != "<genexpr>":
                     yield frame
                 frame = frame.f_back
 
-    def join_all(self) -> None:
+    def join_other_threads(self) -> None:
+        """A statement that waits in a library gives no event until it is over."""
+        if _count():
+            self.join_all(but_for=get_ident())
+
+    def join_all(self, but_for: int | None = None) -> None:
         """Catch up with every statement that is in flight."""
-        for frame in list(self.running_frames()):
-            if frame not in self.states:
+        for frame in list(self.running_frames(but_for)):
+            if (
+                frame not in self.states
+                or self.states[frame].step is None
+                or (but_for and self.states[frame].plan is None)
+            ):
                 state = self.sync(frame)
                 loop = state.step.loop if state.step else None
                 while loop is not None:

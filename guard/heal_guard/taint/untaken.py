@@ -13,7 +13,7 @@ from typing import Any, Iterable
 
 from heal_guard.flow.outline import Scope, Step
 from heal_guard.flow.regions import Region
-from heal_guard.flow.writes import Writes, writes_of, writes_in
+from heal_guard.flow.writes import Writes, writes_in, writes_of
 from heal_guard.protected.lookup import owners_of
 from heal_guard.resolve import (
     MISSING,
@@ -28,14 +28,14 @@ from heal_guard.resolve import (
     subscript_key,
 )
 from heal_guard.taint import storing
+from heal_guard.taint.attributes import holder_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import stored
 from heal_guard.taint.program_calls import is_program
 from heal_guard.taint.reading import is_hashable
-from heal_guard.taint.settling import holder_of
 from heal_guard.taint.values import ATOMS, CONTAINERS, Taint
 
-_DEEPEST_CALL = 3
+_DEEPEST_CALL = 4
 _GROWING = ("append", "extend", "add")
 _CHANGING = frozenset(
     """appendleft extendleft insert pop popleft popitem remove discard clear sort reverse rotate
@@ -80,6 +80,7 @@ class _Marker:
     ) -> None:
         self._ev, self._taint, self._depth = ev, taint, depth
         self._lookup, self._class_name = lookup, class_name
+        self._is_own_frame = depth == 0
         self._aliases: dict[str, list[ast.expr]] = {}
         self._loops: dict[str, ast.expr] = {}
 
@@ -91,6 +92,8 @@ class _Marker:
                 self._loops.update(dict.fromkeys(names, node.iter))
             elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
                 self._aliases.setdefault(node.targets[0].id, []).append(node.value)
+            elif step.kind == "define":
+                self._definition(step)
         for node in writes.members:
             for owner in self._objects(node.value):
                 self._member(node, owner)
@@ -99,6 +102,21 @@ class _Marker:
                 self._changed(obj, "extend")
         for call in writes.calls:
             self._call(call)
+
+    def _definition(self, step: Step) -> None:
+        """A function that the code would have defined, and presumably called."""
+        state = self._ev.state
+        first = min(each.lineno for each in [step.node, *step.node.decorator_list])
+        for scope in state.unit.outline.scopes(step.node.name, first) if self._is_own_frame else ():
+            writes = _writes(scope, 0, len(scope.steps))
+            inner = _Marker(self._ev, self._taint, self._lookup, scope.class_name, 0)
+            inner.mark(writes, scope.steps)
+            for name in writes.names:
+                if scope.outer_names.get(name) == "global":
+                    space = state.frame.f_globals
+                    self._ev.heap.put(space, name, self._taint, space.get(name))
+                elif name in scope.outer_names and name in state.unit.homes:
+                    state.mark(name, self._taint)
 
     def _objects(self, node: ast.AST, depth: int = 0) -> list[Any]:
         """What an expression may come to, given that the code before it has not run either."""
@@ -142,7 +160,7 @@ class _Marker:
         names = {each.id for each in ast.walk(key) if isinstance(each, ast.Name)}
         if names & (self._aliases.keys() | self._loops.keys()):
             return UNKNOWN
-        if self._depth == 0 and any(self._ev.state.read(name).taint for name in names):
+        if self._is_own_frame and any(self._ev.state.read(name).taint for name in names):
             return UNKNOWN
         found = resolve(key, self._lookup, self._class_name)
         return found if is_known(found) and is_hashable(found) else UNKNOWN
@@ -175,7 +193,14 @@ class _Marker:
         if isinstance(call.func, ast.Attribute) and (name in _GROWING or name in _CHANGING):
             for obj in self._objects(call.func.value):
                 self._changed(obj, name)
-        for function in self._objects(call.func) if self._depth < _DEEPEST_CALL else ():
+        if self._depth >= _DEEPEST_CALL:
+            return
+        for given in [*call.args, *(each.value for each in call.keywords)]:
+            for callback in self._objects(given):
+                bound = [callback.__self__] if type(callback) is types.MethodType else []
+                if is_program(self._ev, callback.__func__ if bound else callback):
+                    self._function(callback.__func__ if bound else callback, bound, {})
+        for function in self._objects(call.func):
             bound = [function.__self__] if type(function) is types.MethodType else []
             if is_a(function, type):
                 bound, function = [UNKNOWN], class_attribute(function, "__init__")

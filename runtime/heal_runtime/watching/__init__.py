@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from typing import TYPE_CHECKING
 
 from heal_runtime.config import RunConfig
@@ -16,6 +17,11 @@ class Guard:
         self._config = config
         self.watch: Watch | None = None
         self.allowed: set[tuple[str, int, str]] = set()  # path, line and kind, for the whole run
+        atexit.register(self._end)  # so it runs after all of the program's own
+
+    def _end(self) -> None:
+        if self.watch is not None:
+            self.watch.end()
 
     def started(self) -> Watch | None:
         """None if the policy leaves the dynamic guard nothing to stop."""

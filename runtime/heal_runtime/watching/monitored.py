@@ -78,7 +78,9 @@ class Events:
         comes to the same code. It keeps them if two tools have been there from the start."""
         event = _monitoring.events.INSTRUCTION
         with self._lending:
-            second = next((each for each in _TOOL_IDS[::-1] if _monitoring.get_tool(each) is None), None)
+            second = next(
+                (each for each in _TOOL_IDS[::-1] if _monitoring.get_tool(each) is None), None
+            )
             if second is not None:
                 _monitoring.use_tool_id(second, "heal-lsp guard")
                 _monitoring.set_local_events(second, code, event)

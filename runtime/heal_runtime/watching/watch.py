@@ -132,6 +132,11 @@ class Watch(Host):
     def restart_events(self) -> None:
         self._events.restart()
 
+    def end(self) -> None:
+        """Python is about to tear modules down. What we hold must be freed, or files stay unflushed."""
+        self.tracker.heals = 0
+        self.stop_events()
+
     def stop_events(self) -> None:
         with self._switching:
             if self._is_on and not self.tracker.heals:

@@ -1,0 +1,42 @@
+"""Where an object keeps its attributes."""
+
+from __future__ import annotations
+
+import sys
+from _thread import _local
+from typing import Any
+
+from heal_guard.resolve import is_a, peek
+
+# From 3.13 the collector may not list an instance's `__dict__` among the things that it holds.
+_HIDES_DICTS = sys.version_info >= (3, 13)
+owners: dict[int, int] = {}  # of the dictionaries that were asked for lately, by identity
+
+
+def holder_of(obj: Any, name: str) -> Any:
+    """The object under which an attribute's taint is kept: the `__dict__`, if it is stored there."""
+    if is_a(obj, type):
+        return obj
+    own = attributes_of(obj)
+    is_slot = type(peek(type(obj), name)).__name__ in ("member_descriptor", "getset_descriptor")
+    return obj if own is None or is_slot else own
+
+
+def attributes_of(obj: Any) -> Any:
+    """The instance's own `__dict__`, or None."""
+    kind = type(obj)
+    if issubclass(kind, _local):  # each thread has a `__dict__` of its own
+        return _local.__getattribute__(obj, "__dict__")
+    if kind.__dictoffset__ == 0:
+        return None
+    try:
+        own = object.__getattribute__(obj, "__dict__")
+    except (AttributeError, TypeError):
+        return None
+    if not is_a(own, dict):
+        return None
+    if _HIDES_DICTS:
+        if len(owners) > 10_000:
+            owners.clear()
+        owners[id(own)] = id(obj)
+    return own
