@@ -1,9 +1,61 @@
+"""Put a heal before the static guard, and the policy on what it finds."""
+
+import os
+
 from heal_engine.guarding import Assessment
+from heal_engine.heal import Heal
+from heal_engine.healers import Turn
+from heal_engine.messages import Operation, TrailStep
+from heal_guard import healcore
+from heal_guard.policy import Policy
+from heal_static.analysis import Result, analyse
+from heal_static.machine import Finding
 
 
 class StaticGuard:
-    def __init__(self, policy):
-        pass
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
 
-    def assess(self, turn, heal):
-        return Assessment()
+    def assess(self, turn: Turn, heal: Heal) -> Assessment:
+        if not self._policy.is_static:
+            return Assessment()
+        if heal.passes_on:
+            return Assessment("clear")
+        names = frozenset(healcore.names_in(heal.code))
+        snapshot = next((each for known, each in turn.snapshots.items() if names <= known), None)
+        snapshot = snapshot or turn.snapshots.setdefault(names, turn.paused.snapshot(heal))
+        try:
+            result = analyse(snapshot, heal.code, self._policy)
+        except Exception as error:  # the dynamic guard still stands
+            if os.environ.get("HEAL_LSP_GUARD_RAISES"):
+                raise
+            return Assessment(doubt=f"the analysis failed: {error!r}")
+        findings = tuple(self._operation(turn, each, result) for each in result.findings[:50])
+        return Assessment(result.verdict, findings, result.doubt)
+
+    def _operation(self, turn: Turn, finding: Finding, result: Result) -> Operation:
+        trail = [
+            TrailStep(
+                path=os.path.abspath(path),
+                site=f"{result.sites[path]}:{line}",
+                line=line,
+                text=text,
+            )
+            for path, line, text in finding.trail
+        ]
+        return Operation(
+            kind=finding.kind,
+            name=finding.name,
+            site=f"{result.sites[finding.path]}:{finding.line}",
+            path=os.path.abspath(finding.path),
+            line=finding.line,
+            call=turn.paused.redact(finding.call)
+            if set("'\"") & set(finding.call)
+            else finding.call,
+            trail=trail,
+            action=self._policy.action(finding.kind, finding.name),  # type: ignore[arg-type]
+            stage="static",
+            is_definite=finding.is_definite,
+            is_by_heal=finding.is_by_heal,
+            is_to_open_file=finding.is_to_open_file,
+        )

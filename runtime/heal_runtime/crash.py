@@ -3,6 +3,7 @@
 describe                                    -> the description
 inspect {code, frame}                       -> {status, value | reason, violations}
 redact {text}                               -> {text}
+snapshot {code}                             -> the live state, for the static guard
 check {code}                                -> {status, reason, violations}
 apply {code, reuse, keep_loops, tries, allow}
                                             -> {status, reason, violations, lasting, operations, jump}
@@ -21,6 +22,7 @@ from heal_runtime.healing import attempt
 from heal_runtime.healing.attempt import Outcome
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
+from heal_runtime.own_imports import own_modules
 from heal_runtime.redaction import Redactor
 from heal_runtime.reuse import Rule
 from heal_runtime.scope import Scope
@@ -82,6 +84,10 @@ class Crash:
             return self._inspect(message["code"], message.get("frame", 0))
         if kind == "redact":
             return {"text": self.redactor.text(message["text"])}
+        if kind == "snapshot":
+            with own_modules():
+                from heal_runtime.state.snapshot import snapshot
+            return snapshot(self.spot, message["code"], self._scope, self.redactor)
         if kind == "check":
             return self._reply(self._check(message["code"]) or Outcome("ok"))
         if kind == "apply":

@@ -6,8 +6,18 @@ from heal_guard.healcore.checker import (
     check,
     ending_call,
     endings_in,
+    names_in,
     parse,
     violation_at,
 )
 
-__all__ = ["Context", "Violation", "check", "ending_call", "endings_in", "parse", "violation_at"]
+__all__ = [
+    "Context",
+    "Violation",
+    "check",
+    "ending_call",
+    "endings_in",
+    "names_in",
+    "parse",
+    "violation_at",
+]

@@ -69,6 +69,13 @@ def check(source: str, context: Context | None = None, inspection: bool = False)
     return sorted(set(checker.violations), key=lambda v: (v.line, v.column, v.reason))
 
 
+def names_in(source: str) -> set[str]:
+    """The variables, attributes and modules that a heal mentions."""
+    fields = ("id", "attr", "name", "module")
+    named = (getattr(node, field, None) for node in ast.walk(parse(source)) for field in fields)
+    return {name for name in named if type(name) is str}
+
+
 def ending_call(node: ast.AST) -> str | None:
     """`retry` or `use` if this statement is that ending."""
     call = node.value if isinstance(node, ast.Expr) else None

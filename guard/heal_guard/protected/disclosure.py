@@ -5,18 +5,31 @@ from __future__ import annotations
 import ast
 import sys
 import types
-from typing import Iterable, Iterator, Sequence, Tuple
+from typing import Callable, Iterable, Iterator, Sequence, Tuple
 
 from heal_guard.protected.lookup import SHOWING, identify
 from heal_guard.resolve import UNKNOWN, Lookup, is_a, is_known, literal, resolve, subscript_key
 
 Path = Tuple[object, ...]
+_Test = Callable[[ast.AST], bool]
 
 
 def disclosing_lines(heal: ast.AST, failed: Sequence[ast.AST], lookup: Lookup) -> set[int]:
-    """The lines of the heal on which showing a value would show something new."""
-    shown = [call for part in failed for call in _calls(part) if _shows(call, lookup)]
-    was_shown = {path for call in shown for path in _arguments(call, lookup)}
+    """For a running heal: the lines on which showing a value would show something new."""
+
+    def is_code(node: ast.AST) -> bool:
+        return is_a(resolve(node, lookup), (type, types.ModuleType))
+
+    calls = disclosing_calls(heal, failed, lambda call: _shows(call, lookup), is_code)
+    return {getattr(part, "lineno", call.lineno) for call in calls for part in ast.walk(call)}
+
+
+def disclosing_calls(
+    heal: ast.AST, failed: Sequence[ast.AST], shows: Callable[[ast.Call], bool], is_code: _Test
+) -> list[ast.Call]:
+    """The heal's calls whose arguments hold data that the failed statement did not show."""
+    shown = [call for part in failed for call in _calls(part) if shows(call)]
+    was_shown = {path for call in shown for path in _arguments(call, is_code)}
     # A variable that the heal sets holds whatever went into it.
     sources: dict[object, set[Path]] = {}
     for node in ast.walk(heal):
@@ -24,19 +37,18 @@ def disclosing_lines(heal: ast.AST, failed: Sequence[ast.AST], lookup: Lookup) -
         targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
         for name in (n for t in targets if t and value for n in ast.walk(t)):
             if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
-                sources.setdefault(name.id, set()).update(_paths([value], lookup))
+                sources.setdefault(name.id, set()).update(_paths([value], is_code))
 
     def is_new(path: Path, seen: frozenset[object]) -> bool:
         if path[0] in sources and path[0] not in seen:
             return any(is_new(source, seen | {path[0]}) for source in sources[path[0]])
         return not any(path[: len(old)] == old for old in was_shown)
 
-    return {
-        line
+    return [
+        call
         for call in _calls(heal)
-        if any(is_new(path, frozenset()) for path in _arguments(call, lookup))
-        for line in {getattr(part, "lineno", call.lineno) for part in ast.walk(call)}
-    }
+        if any(is_new(path, frozenset()) for path in _arguments(call, is_code))
+    ]
 
 
 def _calls(node: ast.AST) -> Iterator[ast.Call]:
@@ -52,23 +64,23 @@ def _shows(call: ast.Call, lookup: Lookup) -> bool:
     return SHOWING.find(identify(function)) is not None
 
 
-def _arguments(call: ast.Call, lookup: Lookup) -> set[Path]:
+def _arguments(call: ast.Call, is_code: _Test) -> set[Path]:
     keywords = [each.value for each in call.keywords if each.arg not in ("file", "stream")]
-    return set(_paths([*call.args, *keywords], lookup))
+    return set(_paths([*call.args, *keywords], is_code))
 
 
-def _paths(nodes: Iterable[ast.AST | None], lookup: Lookup) -> Iterator[Path]:
+def _paths(nodes: Iterable[ast.AST | None], is_code: _Test) -> Iterator[Path]:
     """The data that these expressions read, each as a name and the way on from it."""
     for node in filter(None, nodes):
         if isinstance(node, ast.Call):
             owner = node.func.value if isinstance(node.func, ast.Attribute) else None
-            inputs = list(_paths([owner, *node.args, *node.keywords], lookup))
+            inputs = list(_paths([owner, *node.args, *node.keywords], is_code))
             yield from inputs or [("a call", node.lineno, node.col_offset)] * (not node.args)
             continue
         path = _path(node)
         if path is None:
-            yield from _paths(ast.iter_child_nodes(node), lookup)
-        elif not is_a(resolve(node, lookup), (type, types.ModuleType)):
+            yield from _paths(ast.iter_child_nodes(node), is_code)
+        elif not is_code(node):
             yield path
 
 

@@ -1,0 +1,47 @@
+"""Find the calls by which a heal prints or logs what the failed statement did not."""
+
+import ast
+from typing import Any
+
+from heal_guard.flow.outline import Step
+from heal_guard.protected import disclosure, streams
+from heal_guard.protected.lookup import SHOWING, Callee
+from heal_static import libraries
+from heal_static.machine import Machine, spelling
+from heal_static.snapshot import Thing
+from heal_static.state import Taint
+
+
+def check(machine: Machine, heal: ast.Module, step: Step, origin: Taint) -> None:
+    def shows(call: ast.Call) -> bool:
+        thing = _thing(machine, call.func)
+        owner = _thing(machine, call.func.value) if isinstance(call.func, ast.Attribute) else None
+        kind = machine.state.things[owner.of_class or 0].callee if owner else None
+        if owner is not None and spelling(call.func) in ("write", "writelines"):
+            return owner.place == streams.CONSOLE or ast.unparse(call.func).startswith("sys.std")
+        if any(
+            each.arg == "file" and not ast.unparse(each.value).startswith("sys.std")
+            for each in call.keywords
+        ):
+            return False
+        callee = (
+            Callee(kind[0], spelling(call.func), kind[2]) if kind else libraries.callee_of(thing)
+        )
+        return SHOWING.find(callee) is not None
+
+    def is_code(node: ast.AST) -> bool:
+        return _thing(machine, node).kind in ("class", "module")
+
+    for call in disclosure.disclosing_calls(heal, step.parts, shows, is_code):
+        if shows(call):
+            is_plain = any(getattr(each, "value", None) is call for each in heal.body)
+            machine.find("disclosure", spelling(call.func), call, origin, is_plain)
+
+
+def _thing(machine: Machine, node: Any) -> Thing:
+    state, number = machine.state, 0
+    if isinstance(node, ast.Name):
+        number = machine.load(node.id).only or machine.modules.get(node.id, 0)
+    elif isinstance(node, ast.Attribute):
+        number = _thing(machine, node.value).members.get(node.attr, 0)
+    return state.things[number]

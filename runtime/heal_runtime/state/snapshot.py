@@ -1,0 +1,237 @@
+"""The live state that the static guard starts from. `heal_static/snapshot.py` holds the schema.
+
+It goes outwards from the paused frame, and follows only the names that the code it meets uses.
+"""
+
+from __future__ import annotations
+
+import builtins
+import collections
+import functools
+import os
+import sys
+import types
+from _thread import _count
+from binascii import crc32
+from itertools import islice
+from typing import Any, Iterable
+
+from heal_guard import healcore
+from heal_guard.flow.outline import key_of
+from heal_guard.protected import streams
+from heal_guard.protected.lookup import identify, receiver_of
+from heal_guard.resolve import MISSING, bases, instance_dict, is_a, is_known, peek, qualified_name
+from heal_runtime import describe
+from heal_runtime.link import Message
+from heal_runtime.loading import sources
+from heal_runtime.mechanisms import Spot
+from heal_runtime.redaction import Redactor
+from heal_runtime.scope import Scope
+from heal_runtime.state import frames
+from heal_runtime.state.values import attributes
+
+_MOST_THINGS, _MOST_FRAMES, _MOST_ITEMS, _LONGEST_TEXT = 2500, 40, 24, 200
+_ALWAYS_NAMED = "__init__ __enter__ __exit__ __aenter__ __aexit__ __call__ __iter__ __getitem__"
+_ATOMS = (str, int, float, bool, type(None))
+_WRITERS = ("write", "writerow", "dump", "writestr")
+
+
+def snapshot(spot: Spot, heal: str, scope: Scope, redactor: Redactor) -> Message:
+    taker = _Taker(redactor)
+    taker.learn(healcore.names_in(heal) | set(_ALWAYS_NAMED.split()))
+    stack = [spot.frame, *(each for each in frames.callers(spot.frame) if not frames.is_ours(each))]
+    shown: list[Message] = []
+    for frame in stack:
+        if sources.holds(frame) and len(shown) < _MOST_FRAMES:
+            shown.append(taker.frame(frame))
+        elif shown[-1]["code"] is not None:
+            shown.append({"code": None})
+    reply = {"frames": shown, "builtins": taker.number(builtins), "modules": taker.modules}
+    taker.expand()
+    return {
+        **reply,
+        "things": taker.things,
+        "files": {path: _file(path) for path in taker.paths},
+        "site": key_of(spot.site.node),
+        "phase": spot.phase,
+        "search_path": [os.path.abspath(each) for each in sys.path if type(each) is str],
+        "roots": describe.source_roots(scope),
+        "has_other_threads": _count() > _debugger_threads(),
+    }
+
+
+def _file(path: str) -> Message:
+    return {"site": describe.relative_path(path), "checksum": crc32(sources.by_path[path].data)}
+
+
+def _debugger_threads() -> int:
+    threads = getattr(sys.modules.get("threading"), "_active", {}).values()
+    return sum(type(each).__module__.startswith(("_pydev", "pydevd")) for each in list(threads))
+
+
+class _Taker:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self.things: list[Message] = [{"kind": "unknown"}]
+        self.modules: dict[str, int] = {}
+        self.paths: set[str] = set()
+        self._numbers: dict[int, tuple[int, Any]] = {}
+        self._waiting: collections.deque[tuple[Message, Any]] = collections.deque()
+        self._names: set[str] = set()
+        # Attributes that no code has named so far, by their names.
+        self._unnamed: dict[str, list[tuple[Message, Any]]] = {}
+
+    def frame(self, frame: types.FrameType) -> Message:
+        own = frames.read_locals(frame) if frame.f_code.co_name != "<module>" else {}
+        return {
+            "code": self._code(frame.f_code),
+            "line": frame.f_lineno or 0,
+            "variables": {
+                name: self.number(each) for name, each in own.items() if type(name) is str
+            },
+            "shared": frame.f_code.co_cellvars + frame.f_code.co_freevars,
+            "space": self._space(frame.f_globals),
+        }
+
+    def learn(self, names: Iterable[str]) -> None:
+        for name in set(names) - self._names:
+            self._names.add(name)
+            for thing, value in self._unnamed.pop(name, ()):
+                thing["members"][name] = self.number(value)
+            if name in sys.modules:
+                self.modules[name] = self.number(sys.modules[name])
+
+    def number(self, value: Any) -> int:
+        if is_a(value, types.ModuleType):
+            return self._space(instance_dict(value))
+        return self._numbered(value, {})
+
+    def _space(self, members: Any) -> int:
+        return self._numbered(members, {"kind": "module"})
+
+    def _numbered(self, value: Any, thing: Message) -> int:
+        if id(value) not in self._numbers:
+            if len(self.things) >= _MOST_THINGS or not is_known(value):
+                return 0
+            self._numbers[id(value)] = len(self.things), value
+            self.things.append(thing)
+            self._waiting.append((thing, value))
+        return self._numbers[id(value)][0]
+
+    def expand(self) -> None:
+        while self._waiting:
+            thing, value = self._waiting.popleft()
+            thing["members"] = {}
+            try:
+                self._describe(thing, value)
+            except Exception:  # another thread changed it meanwhile
+                thing["kind"] = "unknown"
+
+    def _describe(self, thing: Message, value: Any) -> None:
+        if thing.get("kind") == "module":
+            thing.update(
+                dotted=str(value.get("__name__")),
+                is_in_scope=value.get("__file__") in sources.by_path,
+            )
+            self._attributes(thing, value.items())
+        elif type(value) in _ATOMS or type(value) is bytes:
+            self._atom(thing, value)
+        elif is_a(value, type):
+            self._class(thing, value)
+        elif type(value) is types.FunctionType and value.__code__.co_filename in sources.by_path:
+            cells = zip(value.__code__.co_freevars, value.__closure__ or ())
+            thing.update(
+                kind="function",
+                code=self._code(value.__code__),
+                space=self._space(value.__globals__),
+            )
+            thing["members"] = {
+                name: self.number(peek(cell, "cell_contents")) for name, cell in cells
+            }
+        elif type(value) in (types.MethodType, classmethod, staticmethod):
+            receiver = self.number(value.__self__) if type(value) is types.MethodType else None
+            thing.update(kind="method", function=self.number(value.__func__), receiver=receiver)
+            thing.update(dotted=type(value).__name__, callee=identify(value) if receiver else None)
+        elif is_a(value, property) or type(value).__name__ == "cached_property":
+            thing.update(
+                kind="property",
+                function=self.number(peek(value, "fget" if is_a(value, property) else "func")),
+            )
+        elif callable(value) and not self._is_programs(type(value)):
+            inner = value.func if type(value) is functools.partial else peek(value, "__wrapped__")
+            thing.update(kind="library", callee=identify(value), dotted=qualified_name(value))
+            thing["function"] = self.number(inner) if is_known(inner) else None
+            thing["receiver"] = (
+                None if receiver_of(value) is MISSING else self.number(receiver_of(value))
+            )
+        else:
+            self._object(thing, value)
+
+    def _atom(self, thing: Message, value: Any) -> None:
+        thing.update(kind="atom", is_whole=type(value) is not bytes)
+        if type(value) is str:
+            thing["value"] = (
+                self._redactor.text(value[: _LONGEST_TEXT * 4])[:_LONGEST_TEXT]
+                .encode("utf-8", "replace")
+                .decode()
+            )
+            thing["is_whole"] = thing["value"] == value
+        elif type(value) in (int, float) and not -1e300 < value < 1e300:
+            thing["is_whole"] = False
+        elif type(value) is not bytes:
+            thing["value"] = value
+
+    def _class(self, thing: Message, kind: type) -> None:
+        is_programs = self._is_programs(kind)
+        thing.update(
+            kind="class",
+            is_in_scope=is_programs,
+            callee=identify(kind),
+            dotted=qualified_name(kind),
+        )
+        thing["bases"] = [self.number(each) for each in bases(kind)[:-1]] if is_programs else []
+        self._attributes(thing, vars(kind).items() if is_programs else ())
+
+    def _object(self, thing: Message, value: Any) -> None:
+        thing.update(
+            kind="object",
+            of_class=self.number(type(value)),
+            is_in_scope=self._is_programs(type(value)),
+        )
+        if value is sys.path:
+            thing["dotted"] = "sys.path"
+        if is_a(value, dict):
+            keyed = [
+                (repr(k), v) for k, v in islice(dict.items(value), _MOST_ITEMS) if type(k) in _ATOMS
+            ]
+            keyed = [(k, v) for k, v in keyed if self._redactor.text(k) == k]
+            thing.update(kind="dict", is_whole=len(keyed) == dict.__len__(value))
+            thing["members"] = {key: self.number(each) for key, each in keyed}
+        elif type(value) in (list, tuple, set, frozenset, collections.deque):
+            thing.update(
+                kind="set" if is_a(value, (set, frozenset)) else "sequence",
+                is_whole=len(value) <= _MOST_ITEMS,
+            )
+            thing["members"] = {
+                str(n): self.number(each) for n, each in enumerate(islice(value, _MOST_ITEMS))
+            }
+        elif thing["is_in_scope"] or type(value) is types.SimpleNamespace:
+            self._attributes(thing, attributes(value).items())
+        elif any(hasattr(type(value), name) for name in _WRITERS):
+            thing["place"] = streams.destination(value)[0]
+
+    def _attributes(self, thing: Message, members: Iterable[tuple[Any, Any]]) -> None:
+        for name, value in list(members):
+            if name in self._names:
+                thing["members"][name] = self.number(value)
+            else:
+                self._unnamed.setdefault(name, []).append((thing, value))
+
+    def _code(self, code: types.CodeType) -> Message:
+        self.paths.add(code.co_filename)
+        self.learn(name for each in frames.nested_code(code) for name in each.co_names)
+        return {"path": code.co_filename, "first_line": code.co_firstlineno, "name": code.co_name}
+
+    def _is_programs(self, kind: type) -> bool:
+        module = sys.modules.get(str(peek(kind, "__module__")))
+        return module is not None and instance_dict(module).get("__file__") in sources.by_path
