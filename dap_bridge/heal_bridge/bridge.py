@@ -4,10 +4,9 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from typing import IO
 
-from heal_bridge.debuggee import Debuggee
+from heal_bridge.debuggee import Debuggee, Projects
 from heal_bridge.session import Session
 from heal_bridge.wire import Wire
 from heal_runtime.link import Message
@@ -15,13 +14,13 @@ from heal_runtime.link import Message
 _EXIT_SECONDS = 5.0
 
 
-def serve(reader: IO[bytes], writer: IO[bytes], find_python: Callable[[str], str | None]) -> None:
-    """Speak DAP on these streams. `find_python` serves a launch that names no interpreter."""
+def serve(reader: IO[bytes], writer: IO[bytes], projects: Projects) -> None:
+    """Speak DAP on these streams."""
     # -P, so that a `debugpy.py` or `json.py` in the working directory is not picked up.
     command = [sys.executable, "-P", "-m", "debugpy.adapter"]
     adapter = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert adapter.stdin is not None and adapter.stdout is not None
-    debuggee = Debuggee(find_python)
+    debuggee = Debuggee(projects)
     try:
         children = _Children(debuggee)
         Session(

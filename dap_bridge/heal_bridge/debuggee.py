@@ -4,8 +4,11 @@ import os
 import secrets
 import threading
 from collections.abc import Callable
+from dataclasses import asdict
+from typing import Protocol
 
 from heal_bridge.relay import Relay
+from heal_guard.policy import Policy
 from heal_runtime.config import RunConfig, cache_folder
 from heal_runtime.link import Connection, LinkClosed, Message
 from heal_runtime.listener import Listener
@@ -18,9 +21,20 @@ class LaunchError(Exception):
     pass
 
 
+class Projects(Protocol):
+    """What the bridge needs to know about a project, by its root folder."""
+
+    def python(self, root: str) -> str | None:
+        """For a launch that names no interpreter."""
+
+    def policy(self, root: str, allow: list[str]) -> Policy:
+        """Raises `LaunchError`."""
+
+
 class Debuggee:
-    def __init__(self, find_python: Callable[[str], str | None]) -> None:
-        self._find_python = find_python
+    def __init__(self, projects: Projects) -> None:
+        self._projects = projects
+        self.say: Callable[[str], None] = lambda text: None
         self._relays: dict[str, Relay] = {}
         self._arrived = threading.Condition()
         self._offer: Message = {"run": secrets.token_hex(8)}
@@ -30,10 +44,11 @@ class Debuggee:
     def instrumented(self, launch: Message) -> Message:
         """The launch configuration, changed so that the program starts with the runtime in it."""
         launch = dict(launch)
-        named, environment = launch.pop("healScope", None) or [], launch.get("env") or {}
-        named = [named] if isinstance(named, str) else named
-        if not isinstance(named, list) or not all(isinstance(each, str) for each in named):
-            raise LaunchError('"healScope" must be a list of folders and import names')
+        named = _words(launch, "healScope", "folders and import names")
+        allow, environment = (
+            _words(launch, "healAllow", "kinds of operation"),
+            launch.get("env") or {},
+        )
         if not isinstance(environment, dict):
             raise LaunchError('"env" must be an object')
         program = launch.get("program") if isinstance(launch.get("program"), str) else None
@@ -46,11 +61,13 @@ class Debuggee:
         except ValueError as error:
             raise LaunchError(f'"healScope": {error}') from None
         if not (launch.get("python") or launch.get("pythonPath")) and (
-            python := self._find_python(root)
+            python := self._projects.python(root)
         ):
             launch["python"] = python
         if not launch.get("noDebug"):
-            config = RunConfig(self._listener.endpoint, scope, cache_folder(), debugging=True)
+            policy = self._projects.policy(root, allow)
+            self._offer["policy"] = asdict(policy)
+            config = RunConfig(self._listener.endpoint, scope, cache_folder(), True, policy)
             launch["env"] = {**environment, **config.environment({**os.environ, **environment})}
             # A package that may be healed must show in the stack, even under `justMyCode`.
             shown = [{"module": name, "include": True} for name in scope.names]
@@ -86,8 +103,15 @@ class Debuggee:
         with self._arrived:
             self._healed += 1
 
+    def _tell_of(self, operation: Message, outcome: str) -> None:
+        what = f"{operation['call']} at {operation['site']} ({operation['kind']}) depends on a heal"
+        if outcome == "blocked" or operation["action"] == "warn":
+            self.say(f"stopped: {what}" if outcome == "blocked" else f"warning: {what}")
+
     def _on_hello(self, hello: Message, link: Connection) -> None:
-        if hello.get("event") != "paused":
+        if hello.get("event") == "reached":
+            self._tell_of(hello["operation"], hello["outcome"])
+        if hello.get("event") not in ("paused", "held"):
             if hello.get("status") == "healed":
                 self._count_heal()
             link.close()
@@ -97,3 +121,12 @@ class Debuggee:
             self._relays = {key: relay for key, relay in self._relays.items() if not relay.over}
             self._relays[hello["key"]] = Relay(hello, link, offer, self._count_heal)
             self._arrived.notify_all()
+
+
+def _words(launch: Message, key: str, what: str) -> list[str]:
+    """Take one of our own keys out of the launch configuration."""
+    given = launch.pop(key, None) or []
+    words = [given] if isinstance(given, str) else given
+    if not isinstance(words, list) or not all(isinstance(each, str) for each in words):
+        raise LaunchError(f'"{key}" must be a list of {what}')
+    return words

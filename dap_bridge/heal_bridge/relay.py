@@ -1,4 +1,4 @@
-"""Carry messages between a crash that is stopped in the debugger and the language server."""
+"""Carry messages between a thread that is stopped in the debugger and the language server."""
 
 import threading
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from heal_bridge import servers
 from heal_runtime.link import Connection, LinkClosed, Message
 
 _LOOK_AGAIN_SECONDS = 0.3
-_ENDING = ("apply", "decline")
+_ENDING = ("apply", "allow", "decline")
 
 
 class Debugger(Protocol):
@@ -67,7 +67,7 @@ class Relay:
                         self._changed.notify_all()
                 if reply.get("status") == "healed":
                     self._announce(message)
-                if reply.get("status") in ("healed", "passed", "declined"):
+                if reply.get("status") in ("healed", "passed", "allowed", "declined"):
                     return
         except LinkClosed:
             pass
@@ -109,8 +109,12 @@ class Relay:
                 has_explained = True
                 debugger.say(
                     "paused, but no language server is running for this workspace. "
-                    "Start `heal-lsp serve` in your editor to heal the crash, "
-                    "or Continue to let it raise."
+                    "Start `heal-lsp serve` in your editor to "
+                    + (
+                        "heal the crash, or Continue to let it raise."
+                        if "crash" in self._hello
+                        else "allow this operation, or Continue to stop the program."
+                    )
                 )
             with self._changed:
                 self._changed.wait_for(lambda: self.over, _LOOK_AGAIN_SECONDS)

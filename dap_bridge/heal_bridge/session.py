@@ -61,7 +61,7 @@ class Session:
         command, arguments = request.get("command"), request.get("arguments") or {}
         if command == "launch":
             try:
-                self._launched = True
+                self._launched, self._debuggee.say = True, self.say
                 return {**request, "arguments": self._debuggee.instrumented(arguments)}
             except LaunchError as error:
                 failure = {

@@ -1,6 +1,6 @@
 """Who decides on a heal: a person, through a face, or the policy of an unattended run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -50,6 +50,9 @@ class Decider(Protocol):
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None: ...
 
+    def shows(self, paused: Paused, findings: Iterable[Operation]) -> None:
+        """The findings of the latest heal, which the policy may refuse with no question asked."""
+
     def permits(self, operation: Operation, paused: Paused) -> Answer:
         """The dynamic guard holds this operation."""
 
@@ -78,6 +81,9 @@ class Unattended:
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
         self._say(f"{crash.site}: {crash.error}: {news}")
+
+    def shows(self, paused: Paused, findings: Iterable[Operation]) -> None:
+        pass
 
     def permits(self, operation: Operation, paused: Paused) -> Answer:
         self._say(wording.stopped(operation))

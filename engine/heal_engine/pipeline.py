@@ -127,6 +127,7 @@ class Engine:
         assessment = self._guard.assess(turn, heal)
         assessment = assessment.adding(performed) if performed else assessment
         self._recorder.assessed(turn.crash, heal, assessment.verdict)
+        self._decider.shows(turn.paused, assessment.findings)
         if assessment.definite("block"):
             self._refuse(turn, heal, assessment.definite("block"))
             return None

@@ -1,7 +1,6 @@
 """From a heal, through the rest of its frame and then each caller on the stack, to a verdict."""
 
 import ast
-import threading
 import time
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,9 +9,9 @@ from heal_guard import healcore
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Scope, Step
 from heal_guard.policy import Policy
-from heal_static import disclosure, inference
+from heal_static import disclosure
 from heal_static.interpreter import Interpreter, Path
-from heal_static.machine import Finding, Frame, Infer, NoWayOn, OutOfTime
+from heal_static.machine import Finding, Frame, NoWayOn, OutOfTime
 from heal_static.snapshot import LiveFrame, Snapshot
 from heal_static.sources import Unreadable
 from heal_static.state import (
@@ -25,8 +24,10 @@ from heal_static.state import (
     merged,
     possibly,
 )
+from heal_static.worker import Worker
 
-SECONDS = 0.4
+SECONDS = 0.35
+_worker = Worker()
 
 
 @dataclass(frozen=True)
@@ -39,36 +40,19 @@ class Result:
 
 def analyse(snapshot: Snapshot, heal: str, policy: Policy, seconds: float = SECONDS) -> Result:
     deadline = time.monotonic() + seconds
-    first = _Analysis(snapshot, policy, deadline, None)
-    results = [first.run(heal)]
-    if first.needs_inference and results[0].verdict != "reaches":
-        # One inference may take seconds and cannot be interrupted, so we only stop waiting for it.
-        def again() -> None:
-            with inference.lock:
-                if time.monotonic() < deadline:
-                    second = _Analysis(snapshot, policy, deadline, inference.Inference(snapshot))
-                    result = second.run(heal)
-                    results.extend([result] * second.has_finished)
-
-        worker = threading.Thread(target=again, name="heal-lsp inference", daemon=True)
-        worker.start()
-        worker.join(max(deadline - time.monotonic(), 0))
-    return results[-1]
+    live = Analysis(snapshot, policy, deadline, None)
+    result = live.run(heal)
+    if live.needs_inference and result.verdict != "reaches":
+        return _worker.analyse(snapshot, heal, policy, deadline - time.monotonic()) or result
+    return result
 
 
-class _Analysis(Interpreter):
-    def __init__(
-        self, snapshot: Snapshot, policy: Policy, deadline: float, infer: Infer | None
-    ) -> None:
-        super().__init__(snapshot, policy, deadline, infer)
-        self.has_finished = False
-
+class Analysis(Interpreter):
     def run(self, heal: str) -> Result:
         try:
             self._follow(healcore.parse(heal))
-            self.has_finished = True
         except NoWayOn:
-            self.has_finished = True
+            pass
         except OutOfTime:
             self.doubts.insert(0, "the analysis ran out of time")
         except RecursionError:

@@ -1,25 +1,23 @@
 """Ask astroid what a call may be, where the live values do not tell."""
 
 import ast
-import threading
 from pathlib import Path
 from typing import Any
+
+import astroid
 
 from heal_guard.protected.lookup import package_of
 from heal_static.snapshot import Code, Snapshot, Thing
 from heal_static.sources import Sources
 
 _MOST_RESULTS = 3
-# astroid keeps its modules in one global manager, so one analysis uses it at a time.
-lock = threading.Lock()
+# astroid has one global manager, whose import hook must find the current program.
 _current: list[Sources] = []
 
 
 class Inference:
     def __init__(self, snapshot: Snapshot) -> None:
-        import astroid  # slow to import, and most analyses do without it
-
-        self._astroid, self._sources = astroid, Sources(snapshot)
+        self._sources = Sources(snapshot)
         self._spaces = {t.code.path: t.space for t in snapshot.things if t.code}
         self._known: dict[tuple[str, int, int], list[Thing]] = {}
         if not _current:
@@ -31,7 +29,7 @@ class Inference:
         if key not in self._known:
             try:
                 self._known[key] = self._infer(*key)
-            except (self._astroid.AstroidError, RecursionError, StopIteration):
+            except (astroid.AstroidError, RecursionError, StopIteration):
                 self._known[key] = []
         return self._known[key]
 
@@ -39,8 +37,8 @@ class Inference:
         name = (
             self._sources.site(path).removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         )
-        module = self._astroid.MANAGER.ast_from_file(path, name, source=True)
-        calls = module.nodes_of_class(self._astroid.nodes.Call)
+        module = astroid.MANAGER.ast_from_file(path, name, source=True)
+        calls = module.nodes_of_class(astroid.nodes.Call)
         func = next(
             c.func for c in calls if (c.func.end_lineno, c.func.end_col_offset) == (line, column)
         )
@@ -50,9 +48,9 @@ class Inference:
         return [each for each in found if each is not None]
 
     def _thing(self, inferred: Any) -> Thing | None:
-        nodes = self._astroid.nodes
-        is_bound = isinstance(inferred, self._astroid.BoundMethod)
-        if not (is_bound or isinstance(inferred, (nodes.FunctionDef, self._astroid.UnboundMethod))):
+        nodes = astroid.nodes
+        is_bound = isinstance(inferred, astroid.BoundMethod)
+        if not (is_bound or isinstance(inferred, (nodes.FunctionDef, astroid.UnboundMethod))):
             return None
         root, owner = inferred.root(), inferred.parent
         if root.file and self._sources.is_in_scope(Path(root.file)):
@@ -71,8 +69,6 @@ class Inference:
 
 def _from_the_programs_path(name: str) -> Any:
     """The program's modules are not on our own `sys.path`."""
-    import astroid
-
     path = _current[0].find(name)
     if path is None:
         raise astroid.AstroidBuildingError(modname=name)

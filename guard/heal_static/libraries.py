@@ -43,6 +43,7 @@ _PLAIN_RESULTS = frozenset(
 _ENDING = frozenset(["sys.exit", "os._exit", "builtins.exit", "builtins.quit"])
 _GROWING = frozenset("append appendleft add insert extend extendleft update setdefault".split())
 _SHUFFLING = frozenset("pop popleft popitem remove discard clear sort reverse rotate".split())
+_READING = frozenset("get items values keys copy index count most_common union difference".split())
 # The class of what a function returns, where that class has protected methods.
 _RETURNS = {
     "sqlite3.connect": ("sqlite3", "Connection"),
@@ -94,7 +95,8 @@ def call_library(
 ) -> Value:
     state, receiver = machine.state, call.receiver
     short = f"{callee.package}.{callee.owners[0][1] if callee.name == '__init__' else callee.name}"
-    operation = OPERATIONS.find(callee)
+    is_variable = ("os", "Environ") in callee.owners and callee.name in _GROWING | _SHUFFLING
+    operation = OPERATIONS.find(callee._replace(name="__setitem__") if is_variable else callee)
     if operation is not None:
         check(machine, call, operation)
     if short in _ENDING:
@@ -105,7 +107,12 @@ def call_library(
     state = machine.state
     passed = either(*map(state.deep, call.given()), results.taint)
     taint = either(passed, call.chosen, receiver and state.deep(receiver))
-    if operation is None and callee.package not in _PURE:
+    is_on_stream = (
+        receiver is not None
+        and callee.package in ("io", "csv", "os", "sys")
+        and callee.name.startswith(("write", "set"))
+    )
+    if operation is None and (is_on_stream or callee.package not in _PURE):
         if either(taint, state.control) or (
             state.has_spread and any(map(state.is_murky, call.given()))
         ):
@@ -289,6 +296,8 @@ def call_container(machine: Machine, call: Call, number: int, name: str) -> Valu
     ):
         if name in _GROWING | _SHUFFLING:
             machine.find("environment", "sys.path", call.node, taint, call.is_sure)
+    if name not in _GROWING | _SHUFFLING | _READING:
+        return machine.lose_sight(f"`{name}` is not followed", this, *call.given())
     if name in _GROWING | _SHUFFLING:
         added = (
             join(given, state.element(given))

@@ -1,16 +1,20 @@
 """Ask the user about a heal, at the terminal."""
 
+from collections.abc import Iterable
+
 from heal_engine import wording
-from heal_engine.deciding import Decision, Proposal
+from heal_engine.deciding import Answer, Decision, Proposal
 from heal_engine.heal import MARK_WORDS
-from heal_engine.messages import Crash
+from heal_engine.messages import Crash, Operation
 from heal_engine.paused import Paused
 from heal_server.terminal import Terminal
 
-_SHOWN_VALUES = 8
+_SHOWN_VALUES, _SHOWN_FINDINGS = 8, 3
+_ANSWERS: dict[str, Answer] = {"o": "once", "s": "site", "x": "stop"}
 _CHOICES = {
     "a": "apply",
     "m": "apply to matching crashes",
+    "w": "apply to matching crashes and allow what it reaches",
     "n": "next",
     "e": "edit",
     "r": "let it raise",
@@ -56,8 +60,14 @@ class TerminalDecider:
             keys, default, code = "er", None, "retry()"
         else:
             self._show(proposal, crash)
-            keys, default, code = "amner", "a", proposal.heal.code
-        menu = "  ".join(f"[{key}] {_CHOICES[key]}" for key in keys)
+            keys, default = _OFFERS[proposal.assessment.recommendation]
+            code = proposal.heal.code
+        labels = (
+            {**_CHOICES, "w": "apply to matching crashes and allow these writes"}
+            if default == "w"
+            else _CHOICES
+        )
+        menu = "  ".join(f"[{key}] {labels[key]}" for key in keys)
         terminal.discard_typeahead()
         while True:
             answer = terminal.ask(f"{menu}\n{f'[{default}] ' if default else ''}> ", paused.is_gone)
@@ -84,11 +94,54 @@ class TerminalDecider:
         write(f"  Then it {wording.resumes(heal, crash)}.")
         for caution in wording.cautions(heal, crash):
             write(f"  Caution: {caution}.", "caution")
+        findings = proposal.assessment.findings
+        for operation in findings[:_SHOWN_FINDINGS]:
+            write(
+                f"  Guard: it {wording.finding(operation)}",
+                "caution" if operation.is_definite else "dim",
+            )
+            for line in wording.trail(operation):
+                write(f"      {line}", "dim")
+        if findings[_SHOWN_FINDINGS:]:
+            write(f"  Guard: and {len(findings) - _SHOWN_FINDINGS} more", "dim")
+        if not findings and not heal.passes_on:
+            write(f"  Guard: {wording.verdict(proposal.assessment)}.", "dim")
+        if proposal.assessment.recommendation == "do not apply":
+            write("  Recommended: don't apply.", "caution")
+
+    def shows(self, paused: Paused, findings: Iterable[Operation]) -> None:
+        """They are part of the prompt."""
+
+    def permits(self, operation: Operation, paused: Paused) -> Answer:
+        terminal = self._terminal
+        terminal.write("")
+        terminal.write(
+            f"heal-lsp: paused at {operation.site}, before a protected operation ({operation.kind})",
+            "bold",
+        )
+        terminal.write(f"    {operation.call}", "error")
+        terminal.write("  It depends on a heal:")
+        for line in wording.trail(operation):
+            terminal.write(f"      {line}", "dim")
+        terminal.discard_typeahead()
+        menu = "[o] allow once  [s] allow this site for the run  [x] stop the program"
+        while (answer := terminal.ask(f"{menu}\n> ", paused.is_gone)) is not None:
+            if (key := answer.strip().lower()) in _ANSWERS:
+                return _ANSWERS[key]
+            terminal.write("Type one of o, s, x, then Enter.", "caution")
+        return "stop"
 
 
+# The keys, and what a bare Enter means. It never means to let a long job die.
+_OFFERS = {
+    "apply": ("amner", "a"),
+    "allow writes": ("wamner", "w"),
+    "do not apply": ("nerawm", None),
+}
 _DECISIONS = {
     "a": Decision("apply"),
     "m": Decision("apply", reuse=True),
+    "w": Decision("apply", reuse=True, allows=True),
     "n": Decision("next"),
     "r": Decision("decline"),
 }

@@ -87,6 +87,9 @@ class Accepting:
     def tell(self, crash, news, is_warning=False):
         self._result.told.append(news)
 
+    def shows(self, paused, findings):
+        pass
+
     def permits(self, operation, paused):
         self._result.held.append(operation)
         return "once"

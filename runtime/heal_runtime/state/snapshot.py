@@ -157,7 +157,11 @@ class _Taker:
                 kind="property",
                 function=self.number(peek(value, "fget" if is_a(value, property) else "func")),
             )
-        elif callable(value) and not self._is_programs(type(value)):
+        elif type(value) is functools.partial or (
+            callable(value)
+            and type(peek(value, "__name__")) is str
+            and not self._is_programs(type(value))
+        ):
             inner = value.func if type(value) is functools.partial else peek(value, "__wrapped__")
             thing.update(kind="library", callee=identify(value), dotted=qualified_name(value))
             thing["function"] = self.number(inner) if is_known(inner) else None

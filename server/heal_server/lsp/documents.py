@@ -32,11 +32,20 @@ def uri_of(workspace: Workspace, path: str) -> str:
     return uris.from_fs_path(path) or path
 
 
-def range_of(workspace: Workspace, path: str, span: tuple[int, int, int, int]) -> types.Range:
+def range_of_line(workspace: Workspace, path: str, line: int) -> types.Range:
+    text = "".join(_lines(path)[line - 1 : line]).rstrip()
+    return range_of(workspace, path, (line, len(text) - len(text.lstrip()), line, len(text)))
+
+
+def _lines(path: str) -> list[str]:
     try:
-        lines = decode_source(Path(path).read_bytes()).split("\n")
+        return decode_source(Path(path).read_bytes()).split("\n")
     except (OSError, SyntaxError, ValueError):
-        lines = []
+        return []
+
+
+def range_of(workspace: Workspace, path: str, span: tuple[int, int, int, int]) -> types.Range:
+    lines = _lines(path)
 
     def position(line: int, column: int) -> types.Position:
         before = lines[line - 1][:column] if 0 < line <= len(lines) else " " * column

@@ -10,7 +10,7 @@ from heal_server.lsp import documents
 from heal_server.lsp.crashes import Crashes
 
 HEAL_COMMAND = "heal-lsp.heal"
-HEAL_TITLE = "Heal and continue"
+HEAL_TITLE, DECIDE_TITLE = "Heal and continue", "Allow or stop this operation"
 
 
 def create_server() -> tuple[LanguageServer, Crashes]:
@@ -38,14 +38,16 @@ def create_server() -> tuple[LanguageServer, Crashes]:
             return []
         return [
             types.CodeAction(
-                title=HEAL_TITLE,
+                title=title,
                 kind=types.CodeActionKind.QuickFix,
                 diagnostics=[diagnostic],
                 is_preferred=True,
-                command=types.Command(title=HEAL_TITLE, command=HEAL_COMMAND, arguments=[key]),
+                command=types.Command(title=title, command=HEAL_COMMAND, arguments=[key]),
             )
             for key, diagnostic in crashes.in_document(params.text_document.uri)
-            if diagnostic.range.start.line <= params.range.end.line
+            for title in [HEAL_TITLE if diagnostic.code == "crash" else DECIDE_TITLE]
+            if key is not None
+            and diagnostic.range.start.line <= params.range.end.line
             and params.range.start.line <= diagnostic.range.end.line
         ]
 
