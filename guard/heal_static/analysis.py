@@ -196,6 +196,9 @@ class Analysis(Interpreter):
                     self.statement(skipped.node) if skipped.kind == "simple" else [
                         self.value(each) for each in skipped.parts if skipped.kind == "branch"
                     ]
+            if ending in ("next", "continue") and regions.beyond(step, region):
+                self.state.control, self.jumps = possibly(origin), self.jumps + 1
+                self.doubt("the heal leaves out a jump")
         self.line = step.line
         if ending == "use":
             self.given[_header_expression(node)] = value

@@ -6,10 +6,10 @@ from typing import Any
 from heal_guard.flow.outline import Step
 from heal_guard.protected import disclosure, streams
 from heal_guard.protected.lookup import SHOWING, Callee
-from heal_static import libraries
+from heal_static import libraries, objects
 from heal_static.machine import Machine, spelling
 from heal_static.snapshot import Thing
-from heal_static.state import Taint
+from heal_static.state import OPAQUE, Taint
 
 
 def check(machine: Machine, heal: ast.Module, step: Step, origin: Taint) -> None:
@@ -32,7 +32,18 @@ def check(machine: Machine, heal: ast.Module, step: Step, origin: Taint) -> None
     def is_code(node: ast.AST) -> bool:
         return _thing(machine, node).kind in ("class", "module")
 
-    for call in disclosure.disclosing_calls(heal, step.parts, shows, is_code):
+    def is_missing(node: Any) -> bool:
+        if isinstance(node, ast.Name):
+            return machine.load(node.id) is OPAQUE
+        owner = _thing(machine, node.value)
+        if isinstance(node, ast.Subscript):
+            return (
+                owner.kind in ("dict", "sequence") and ast.unparse(node.slice) not in owner.members
+            )
+        is_on_class = objects.on_class(machine.state, owner.of_class, node.attr) is not None
+        return owner.is_in_scope and node.attr not in owner.members and not is_on_class
+
+    for call in disclosure.disclosing_calls(heal, step.parts, shows, is_code, is_missing):
         if shows(call):
             is_plain = any(getattr(each, "value", None) is call for each in heal.body)
             machine.find("disclosure", spelling(call.func), call, origin, is_plain)
@@ -44,4 +55,6 @@ def _thing(machine: Machine, node: Any) -> Thing:
         number = machine.load(node.id).only or machine.modules.get(node.id, 0)
     elif isinstance(node, ast.Attribute):
         number = _thing(machine, node.value).members.get(node.attr, 0)
+    elif isinstance(node, ast.Subscript):
+        number = _thing(machine, node.value).members.get(ast.unparse(node.slice), 0)
     return state.things[number]

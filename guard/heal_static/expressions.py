@@ -302,7 +302,7 @@ class Expressions(Machine):
             thing.kind != "sequence"
             or not thing.is_whole
             or ANY in state.store.get(number, {})
-            or state.is_stale
+            or number < state.stale
         ):
             return None
         items = [state.read(number, str(n)) for n in range(len(list(state.members(number))))]

@@ -1,6 +1,7 @@
 """Follow statements over abstract values, from their beginning or from the middle of a function."""
 
 import ast
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -269,14 +270,18 @@ class Interpreter(Calls):
             return
         is_under_way = bool(path) or node.iter in self.given
         is_again = bool(path) and any(isinstance(each, ast.Call) for each in ast.walk(node.iter))
-        source = self._iterated_so_far(node.iter) if is_again else self.value(node.iter)
-        items = None if is_under_way else self.apart(source, _FEW_ITEMS)
-        some, shape = self.iterate(source), self.state.shape(source)
+
+        @functools.cache  # not before the turn that is under way has ended
+        def begin() -> tuple[Value, list[Value] | None]:
+            source = self._iterated_so_far(node.iter) if is_again else self.value(node.iter)
+            return source, None if is_under_way else self.apart(source, _FEW_ITEMS)
 
         def take(turn: int) -> tuple[bool | None, Taint | None]:
+            source, items = begin()
+            shape = self.state.shape(source)
             is_there = None if items is None else turn < len(items)
             if is_there is not False:
-                self.assign(node.target, items[turn] if items else some)
+                self.assign(node.target, items[turn] if items else self.iterate(source))
             return is_there, shape if items is not None or source.taint else possibly(shape)
 
         self._loop(node, path, take)

@@ -58,11 +58,6 @@ _RETURNS = {
         ("pathlib", "Path"),
     ),
 }
-# On an object that is not known, these names alone are reason to warn.
-_TELLING = frozenset(
-    """unlink rmdir rmtree write_text write_bytes writerow writerows write writelines sendall sendto
-    execute executemany executescript chmod to_csv to_sql""".split()
-)
 
 
 @dataclass
@@ -122,6 +117,9 @@ def call_library(
     if operation is None:
         _change(machine, call, callee, either(passed, state.control))
     direct = either(*(each.taint for each in [*call.args, *filter(None, [receiver])]))
+    if callee.name in ("join", "format") and receiver is not None and not receiver.things:
+        direct = either(direct, *map(state.deep, call.args[: 1 if callee.name == "join" else 0]))
+        direct = direct if callee.name == "join" or "{}" in str(receiver.constant) and len(call.args) == 1 else possibly(direct)
     is_converting = short in _CONVERTING or (receiver is not None and not receiver.things)
     return _result(machine, call, callee, short).under(
         direct if is_converting and direct else possibly(taint)
@@ -340,9 +338,9 @@ def call_unknown(machine: Machine, call: Call, name: str) -> Value:
     state = machine.state
     values = [*call.given(), *filter(None, [call.receiver])]
     taint = either(state.control, call.chosen, *map(state.deep, values))
-    if taint is not None and name in _TELLING:
+    if taint is not None and name in table.TELLING_METHODS:
         machine.find(
-            OPERATIONS.kinds_of_method(name)[0] if name != "rmtree" else "delete",
+            OPERATIONS.kinds_of_method(name)[0],
             name,
             call.node,
             taint,

@@ -108,7 +108,7 @@ class Machine:
         taint = either(state.control, *map(state.deep, values))
         if taint or state.has_spread:
             self.doubt(why)
-        state.is_stale = state.is_stale or not self.is_ghost
+        state.stale = state.stale if self.is_ghost else len(state.things)
         return Value(taint=possibly(taint))
 
     def find(
@@ -173,7 +173,7 @@ class Machine:
         other = state.held(self._cells, f"{home.path} {name}") if name in home.shared else None
         if other is not None and other.taint is not value.taint:
             return join(value, other)
-        return value.blurred() if name in home.shared and state.is_stale else value
+        return value.blurred() if name in home.shared and home.owner < state.stale else value
 
     def bind(self, name: str, value: Value) -> None:
         home = self._home(name)

@@ -92,7 +92,7 @@ class State:
     control: Taint | None = None
     is_certain: bool = True  # the program does come here, unless something raises
     has_spread: bool = False  # there is taint that code could find without being given it
-    is_stale: bool = False  # code that we did not follow may have changed anything
+    stale: int = 0  # code that we did not follow may have changed the things below this
 
     def copy(self) -> "State":
         return replace(self, store=dict(self.store))
@@ -119,7 +119,7 @@ class State:
         value, own = self.held(owner, key), self.store.get(owner, {})
         if ANY in own:
             value = join(value, own[ANY]) if value else own[ANY].blurred()
-        if value is not None and self.is_stale:
+        if value is not None and owner < self.stale:
             value = value.blurred()
         return (value or OPAQUE).under(possibly(own[SHAPE].taint)) if SHAPE in own else value
 
@@ -163,7 +163,7 @@ class State:
                 continue
             seen.add(number)
             own = self.store.get(number, {})
-            is_sure = is_sure and ANY not in own and not self.is_stale
+            is_sure = is_sure and ANY not in own and number >= self.stale
             for member in [*self.members(number), *filter(None, [own.get(SHAPE)])]:
                 found = either(found, member.taint if is_sure else possibly(member.taint))
                 pending += [(each, is_sure and len(member.things) == 1) for each in member.things]
@@ -208,10 +208,7 @@ def _merge(first: State, second: State) -> State:
         else first.control
     )
     result.is_certain = False
-    result.has_spread, result.is_stale = (
-        first.has_spread or second.has_spread,
-        first.is_stale or second.is_stale,
-    )
+    result.has_spread, result.stale = first.has_spread or second.has_spread, max(first.stale, second.stale)
     return result
 
 

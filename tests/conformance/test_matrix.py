@@ -1,13 +1,17 @@
+import pytest
+
+from heal_guard.policy import Policy
 from support import harness, matrix
 
 
-def test_every_ending_does_what_writing_it_there_would(python, tmp_path):
+@pytest.mark.parametrize("guard", ["off", pytest.param("dynamic", marks=pytest.mark.slow)])
+def test_every_ending_does_what_writing_it_there_would(python, tmp_path, guard):
     crashing, twins = matrix.programs(python.version, deep_samples=250)
     harness.write(tmp_path / "crashing", crashing)
     harness.write(tmp_path / "twins", twins)
 
     expected = harness.plain(python, tmp_path / "twins")
-    result = harness.healed(python, tmp_path / "crashing")
+    result = harness.healed(python, tmp_path / "crashing", policy=Policy(guard), timeout=300)
 
     assert (expected.code, expected.err) == (0, "")
     assert len(expected.lines) > 1000

@@ -105,6 +105,7 @@ def healed(
     at_pause=None,
     names=(),
     policy=None,
+    timeout=TIMEOUT,
     **popen,
 ):
     result, failures, policy = Result(), [], policy or Policy()
@@ -119,7 +120,7 @@ def healed(
         [python, *(arguments or ["main.py"])], scope, policy, cwd=folder, text=True, **streams
     )
     try:
-        result.out, result.err = process.communicate(timeout=TIMEOUT)
+        result.out, result.err = process.communicate(timeout=timeout)
     finally:
         process.kill()
         run.close()

@@ -61,6 +61,7 @@ class Step:
         self.node, self.kind, self.parts = node, kind, parts
         self.scope, self.loop = context.scope, context.loop
         self.attempts, self.handler = context.attempts, context.handler
+        self.cleans_up_from = context.cleans_up_from
         self.may_be_cut_short = context.may_be_cut_short  # and the frame go on all the same
         self.number = len(self.scope.steps)
         # Past the steps of its first block, and past those of all its blocks.
@@ -84,6 +85,9 @@ class _Context:
         self.attempts: tuple[Attempt, ...] = ()  # innermost first
         self.handler: Handler | None = None
         self.may_be_cut_short = False
+        self.cleans_up_from: tuple[int, int] | None = (
+            None  # in a `finally`: the steps that it follows
+        )
 
     def inside(self, **changes: Any) -> _Context:
         inner = _Context(self.scope)
@@ -185,7 +189,7 @@ class Outline:
             handler.end = len(steps)
         self._block(node.orelse, cut_short)
         attempt.end = len(steps)
-        self._block(node.finalbody, context)
+        self._block(node.finalbody, context.inside(cleans_up_from=(attempt.start, attempt.end)))
 
 
 def _suppressed(node: Any) -> Iterator[list[Any]]:

@@ -62,6 +62,14 @@ def skipped_by(step: Step, jump: str) -> Region:
     return Region(step.number, step.end)
 
 
+def beyond(step: Step, skipped: Region) -> Region | None:
+    """What runs only because a `break` or a `return` was among the skipped steps."""
+    region = _widened(step.scope, skipped.start, skipped.end, [], step)
+    loop = step if step.kind == "item" else step.loop
+    is_within_turn = loop is not None and region.start > loop.number and region.end <= loop.body_end
+    return None if region[:2] == skipped[:2] or (is_within_turn and not region.returns) else region
+
+
 def catching(step: Step, errors: Iterable[str]) -> Attempt | None:
     """The nearest `try` round the step that would catch one of these kinds of error."""
     for attempt in step.attempts:

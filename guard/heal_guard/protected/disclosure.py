@@ -8,7 +8,17 @@ import types
 from typing import Callable, Iterable, Iterator, Sequence, Tuple
 
 from heal_guard.protected.lookup import SHOWING, identify
-from heal_guard.resolve import UNKNOWN, Lookup, is_a, is_known, literal, resolve, subscript_key
+from heal_guard.resolve import (
+    MISSING,
+    UNKNOWN,
+    Lookup,
+    is_a,
+    is_known,
+    literal,
+    resolve,
+    subscript_key,
+)
+from heal_guard.secret_names import is_secret_name
 
 Path = Tuple[object, ...]
 _Test = Callable[[ast.AST], bool]
@@ -20,16 +30,26 @@ def disclosing_lines(heal: ast.AST, failed: Sequence[ast.AST], lookup: Lookup) -
     def is_code(node: ast.AST) -> bool:
         return is_a(resolve(node, lookup), (type, types.ModuleType))
 
-    calls = disclosing_calls(heal, failed, lambda call: _shows(call, lookup), is_code)
+    def is_missing(node: ast.AST) -> bool:
+        return resolve(node, lookup) is MISSING
+
+    calls = disclosing_calls(heal, failed, lambda call: _shows(call, lookup), is_code, is_missing)
     return {getattr(part, "lineno", call.lineno) for call in calls for part in ast.walk(call)}
 
 
 def disclosing_calls(
-    heal: ast.AST, failed: Sequence[ast.AST], shows: Callable[[ast.Call], bool], is_code: _Test
+    heal: ast.AST,
+    failed: Sequence[ast.AST],
+    shows: Callable[[ast.Call], bool],
+    is_code: _Test,
+    is_missing: _Test,
 ) -> list[ast.Call]:
     """The heal's calls whose arguments hold data that the failed statement did not show."""
     shown = [call for part in failed for call in _calls(part) if shows(call)]
     was_shown = {path for call in shown for path in _arguments(call, is_code)}
+    # Where the statement asked for something that is not there, it meant to show a neighbour.
+    asked = (node for call in shown for node in ast.walk(call) if _path(node) and is_missing(node))
+    meant = {(_path(node) or ())[:-1] for node in asked}
     # A variable that the heal sets holds whatever went into it.
     sources: dict[object, set[Path]] = {}
     for node in ast.walk(heal):
@@ -42,6 +62,8 @@ def disclosing_calls(
     def is_new(path: Path, seen: frozenset[object]) -> bool:
         if path[0] in sources and path[0] not in seen:
             return any(is_new(source, seen | {path[0]}) for source in sources[path[0]])
+        if path[:-1] in meant and not is_secret_name(str(path[-1])):
+            return False
         return not any(path[: len(old)] == old for old in was_shown)
 
     return [

@@ -176,3 +176,9 @@ BOOKKEEPING = (
     "weakref.",
     "linecache.",
 )
+
+# On an object that is not known, these names alone are reason to warn.
+TELLING_METHODS = frozenset(
+    """unlink rmdir write_text write_bytes writerow writerows write writelines sendall sendto
+    execute executemany executescript chmod to_csv to_sql""".split()
+)

@@ -79,8 +79,11 @@ class Activation:
 
     @property
     def control(self) -> Taint | None:
-        for taint in self.regions.values():
-            return taint
+        cleans = self.step.cleans_up_from if self.regions and self.step else None
+        for region, taint in self.regions.items():
+            # A `finally` runs whichever way a branch in its `try` went.
+            if cleans is None or not cleans[0] < region.start <= cleans[1]:
+                return taint
         return self.inherited
 
     def is_tainted(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from _thread import _local
 from typing import Any
 
@@ -10,6 +11,7 @@ from heal_guard.resolve import is_a, peek
 
 # From 3.13 the collector may not list an instance's `__dict__` among the things that it holds.
 _HIDES_DICTS = sys.version_info >= (3, 13)
+VIEWS = {*weakref.ProxyTypes, weakref.ReferenceType, vars(weakref)["KeyedRef"]}
 owners: dict[int, int] = {}  # of the dictionaries that were asked for lately, by identity
 
 
@@ -40,3 +42,19 @@ def attributes_of(obj: Any) -> Any:
             owners.clear()
         owners[id(own)] = id(obj)
     return own
+
+
+def behind(obj: Any) -> Any:
+    """The object that a weak reference, a memory view or a part of an array stands for."""
+    kind = type(obj)
+    try:
+        if kind in weakref.ProxyTypes:
+            return obj.__repr__.__self__
+        if issubclass(kind, weakref.ReferenceType):
+            return weakref.ReferenceType.__call__(obj)
+        if kind is memoryview:
+            return obj.obj
+    except (ReferenceError, ValueError, AttributeError):
+        return None
+    is_array = kind.__name__ == "ndarray" and kind.__module__ == "numpy"
+    return obj.base if is_array and obj.base is not None else obj

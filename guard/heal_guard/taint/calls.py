@@ -150,6 +150,11 @@ def _wrapped(ev: Evaluation, call: Call) -> Value:
             ev.members.any_deep(inner.inputs()),
         )
     inner.repeats = True
+    if is_known(peek(wrapper, "registry")):  # `singledispatch`: the argument chooses the function
+        inner.control = inner.control or next(map(ev.members.own, call.args), None)
+        ev.plan.calls.append(inner.of(wrapper, call.args, call.receiver))
+        ev.tracker.rest.wants("*")
+        ev.plan.expect(None)
     result = enter(ev, inner)
     return result if result.code else result.under(ev.members.any_deep(ev.plan.expect(None)))
 

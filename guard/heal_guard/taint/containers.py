@@ -37,6 +37,8 @@ def method(ev: Evaluation, call: Call) -> Value | None:
     owner = call.receiver
     if owner is None or call.spread:
         return None
+    if type(owner.obj) is bytearray and call.name == "clear":
+        return _clear(ev, call, owner)
     if owner.obj is UNKNOWN:
         kind = owner.draft.kind if owner.draft else None
         base = kind if kind in CONTAINERS and call.name not in MUTATORS else None
@@ -130,7 +132,7 @@ def _by_value(ev: Evaluation, call: Call, owner: Value) -> None:
     storing.rearranged(ev, owner.obj, [], cause)
     if cause is not None and call.name == "sort":
         storing.taint_whole(ev, owner.obj, cause)
-    _prune(ev, owner.obj)
+    storing.forget_departed(ev, owner.obj)
 
 
 @_changing
@@ -164,22 +166,8 @@ def _pop(ev: Evaluation, call: Call, owner: Value) -> Value:
         ev.afterwards(lambda: ev.heap.put(obj, size - 1, None) if len(obj) == size - 1 else None)
     else:
         storing.rearranged(ev, obj, [], cause)
-    _prune(ev, obj)
+    storing.forget_departed(ev, obj)
     return value
-
-
-def _prune(ev: Evaluation, obj: Any) -> None:
-    """Forget members that have gone, lest an equal value that comes later be taken for one."""
-
-    def prune() -> None:
-        shadow = ev.heap.shadows.get(id(obj))
-        if shadow is not None and shadow.loose and len(obj) <= 64:
-            held = set(map(id, obj))
-            shadow.loose = {key: entry for key, entry in shadow.loose.items() if key in held}
-            ev.heap.tidy(shadow)
-
-    if id(obj) in ev.heap.shadows:
-        ev.plan.last.append(prune)
 
 
 def copied(ev: Evaluation, source: Value, kind: Any) -> Value:

@@ -8,6 +8,7 @@ import inspect
 from types import FrameType
 from typing import Any
 
+from heal_guard.flow import regions
 from heal_guard.resolve import UNKNOWN
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.arrivals import is_scheduled
@@ -16,6 +17,7 @@ from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.tracker import Tracker
 from heal_guard.taint.values import ATOMS, Taint, Value
 
+_ITERATING = ("__next__", "__anext__")
 _GENERATORS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
@@ -77,6 +79,8 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
         tracker.handover.stray(state.unit.key, way, Value(taint=taint))
     elif not way.is_ours:
         outer = tracker.sync(way.owner)
+        if outer.plan is not None and risk and state.unit.code.co_name in _ITERATING:
+            _from_generator(tracker, outer, state, Value(), True, None, risk, False)
         if outer.plan is not None:
             outer.plan.risk, outer.plan.thrown = (
                 outer.plan.risk or risk,
@@ -115,6 +119,9 @@ def _deliver(
         return
     is_generator = bool(unit.code.co_flags & _GENERATORS)
     count = (state.skipped or state.returned) if is_generator else None
+    if unit.code.co_name in _ITERATING and state.call is None:
+        is_generator, is_last = True, False
+        count = control = state.risks.pop(regions.ANY_ERROR, None)
     is_dirty = tracker.rest.may_hold_taint(value)
     if way.owner is None or is_scheduled(way):
         if is_dirty or count:

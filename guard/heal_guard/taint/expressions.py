@@ -6,7 +6,7 @@ import ast
 import operator
 from typing import Any
 
-from heal_guard.resolve import UNKNOWN, is_a, literal, subscript_key
+from heal_guard.resolve import UNKNOWN, class_attribute, is_a, literal, subscript_key
 from heal_guard.taint import reading, storing, untaken
 from heal_guard.taint.evaluation import Evaluation, rule
 from heal_guard.taint.members import base_of
@@ -59,7 +59,8 @@ def _literal(ev: Evaluation, node: Any) -> Value:
 @rule("Name")
 def _name(ev: Evaluation, node: ast.Name) -> Value:
     name = ev.mangled(node.id)
-    return ev.noted(ev.names[name] if ev.names and name in ev.names else ev.state.read(name))
+    value = ev.names[name] if ev.names and name in ev.names else ev.state.read(name)
+    return ev.noted(value) if value.taint else value
 
 
 @rule("NamedExpr")
@@ -324,8 +325,25 @@ def _formatted(ev: Evaluation, node: ast.FormattedValue) -> Value:
         ev.value(node.value),
         ev.value(node.format_spec) if node.format_spec else Value(""),
     )
+    shown = as_text(
+        ev, node, value, {114: "__repr__", 115: "__str__"}.get(node.conversion, "__format__")
+    )
+    if shown is not None:
+        return Value(taint=ev.members.deep(shown) or spec.taint)
     text = worked_out(format, value.obj, spec.obj) if node.conversion == -1 else UNKNOWN
     return Value(text, ev.members.deep(value) or spec.taint)
+
+
+def as_text(ev: Evaluation, node: ast.AST, value: Value, first: str) -> Value | None:
+    """The text of an object whose class words it in the program's own code."""
+    order = ("__format__", "__str__", "__repr__")
+    for name in order[order.index(first) :] if type(value.obj) not in ATOMS else ():
+        method = special(ev, value.obj, name)
+        if method is not None:
+            return invoke(ev, node, method, value, *[CLEAN] * (name == "__format__"))
+        if class_attribute(type(value.obj), name) is not vars(object)[name]:
+            break
+    return None
 
 
 @rule("Lambda")

@@ -102,6 +102,9 @@ class HealRun:
         ):
             skipped = regions.skipped_by(step if jump != "next" else header, jump)
             untaken.mark_region(ev, step.scope, skipped, origin)
+            beyond = regions.beyond(step, skipped) if jump in ("next", "continue") else None
+            if beyond is not None:
+                statements.control(ev, beyond, origin, "leaves out a jump")
             state.skipped = state.skipped or (
                 origin if regions.has_yield(step.scope, skipped) else None
             )

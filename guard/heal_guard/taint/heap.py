@@ -107,6 +107,9 @@ class Heap:
         if type(obj) not in ATOMS:
             shadow = self.shadow(obj)
             shadow.whole = shadow.whole or taint
+            base = attributes.behind(obj)
+            if base is not obj:
+                self.taint_whole(base, taint)
 
     def taint_shape(self, obj: Any, taint: Taint, since: int = 0) -> None:
         shadow = self.shadow(obj)
@@ -151,6 +154,7 @@ class Heap:
                 inner += [
                     attributes.attributes_of(each) for each in level if id(each) in self._owned
                 ]
+            inner += [attributes.behind(each) for each in level if type(each) in attributes.VIEWS]
             most -= len(inner)
             if most < 0:
                 yield from list(shadows.values())

@@ -20,7 +20,7 @@ from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
 _HANDLES = frozenset(
     expand(
         """logging.{Logger,LoggerAdapter,Handler} concurrent.Executor asyncio.AbstractEventLoop
-        multiprocessing.Pool socket.socket thread.{lock,RLock} unittest.TestCase
+        contextlib.{ExitStack,AsyncExitStack} multiprocessing.Pool socket.socket thread.{lock,RLock} unittest.TestCase
         sqlite3.Connection {psycopg,sqlalchemy}.Connection psycopg2.connection csv.{writer,Writer,DictWriter}"""
     )
 )
@@ -77,7 +77,12 @@ def opaque(ev: Evaluation, call: Call, callee: Callee) -> Value:
         taint or None, "value" if is_parser else "file" if callee.name in _FILE_READERS else "other"
     )
     cause = passed or call.control
-    if cause is not None and owner is not None and not is_handle:
+    storing.advanced(ev, call.args, cause)
+    if cause is not None and owner is not None and callee.package == "logging":
+        storing.taint_whole(
+            ev, owner.obj, cause if callee.name.startswith(("set", "add", "remove")) else None
+        )
+    elif cause is not None and owner is not None and not is_handle:
         _change_receiver(ev, call, callee, owner.obj, cause)
     if taint or cause:
         _change_arguments(ev, call, callee, taint or cause)  # type: ignore[arg-type]
@@ -131,11 +136,13 @@ def _change_arguments(ev: Evaluation, call: Call, callee: Callee, cause: Taint) 
     )
     if out is not None and is_known(out.obj):
         storing.taint_whole(ev, out.obj, cause)
+    for value in call.args if "into" in callee.name else ():
+        storing.taint_whole(ev, value.obj, cause if is_a(value.obj, (bytearray, memoryview)) else None)
     if callee.package in _PURE_PACKAGES and not callee.owners:
         return
     for position, value in enumerate([*call.args, *call.keywords.values()]):
         obj = value.obj
-        if is_a(obj, (list, dict, set, bytearray)) or type(obj).__name__ == "deque":
+        if is_a(obj, (list, dict, set, bytearray, memoryview)) or type(obj).__name__ == "deque":
             _watch_container(ev, obj, cause)
         elif not _may_change(obj) or callee.package in _PURE_PACKAGES:
             continue
@@ -173,7 +180,7 @@ def _snapshot(obj: Any) -> object:
         return len(obj) if is_a(obj, (dict, set)) else object()
     return (
         bytes(obj)
-        if is_a(obj, bytearray)
+        if is_a(obj, (bytearray, memoryview))
         else list(map(id, dict.values(obj) if is_a(obj, dict) else obj))
     )
 

@@ -5,23 +5,26 @@ from __future__ import annotations
 import ast
 import collections
 import functools
+import operator
 import re
 import types
 from _thread import _count
-from typing import Callable, Iterable, Optional
+from typing import Any, Callable, Iterable, Optional
 
 from heal_guard.protected.lookup import Callee, expand
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, literal, peek
-from heal_guard.taint import containers, reading, storing
-from heal_guard.taint.attributes import attributes_of
+from heal_guard.taint import containers, reading, storing, untaken
+from heal_guard.taint.attributes import attributes_of, behind
 from heal_guard.taint.evaluation import Evaluation
-from heal_guard.taint.expressions import Mapping, truth, worked_out
+from heal_guard.taint.expressions import Mapping, as_text, truth, worked_out
 from heal_guard.taint.members import base_of
 from heal_guard.taint.plan import Call
 from heal_guard.taint.program_calls import invoke, special
 from heal_guard.taint.values import ATOMS, CLEAN, Draft, Value, bag, one_of, sequence
 
 NATIVE = (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+
+_GETTERS = (operator.itemgetter, operator.attrgetter)
 
 _Model = Callable[[Evaluation, Call], Optional[Value]]
 # By `package.function` or `package.Class.method`, as in the table of protected operations.
@@ -59,6 +62,10 @@ def apply(ev: Evaluation, call: Call, callee: Callee) -> Value | None:
 @_model("builtins.{int,float,str}.__init__ builtins.{abs,round,repr,ord,chr,format}")
 @_model("builtins.range.__init__ posixpath.{join,basename,dirname,normpath}")
 def _plain(ev: Evaluation, call: Call) -> Value | None:
+    if call.function in (str, repr) and len(call.inputs()) == len(call.args) == 1:
+        shown = as_text(ev, call.node, call.args[0], f"__{call.function.__name__}__")
+        if shown is not None:
+            return shown
     if call.keywords or call.spread or any(type(each.obj) not in ATOMS for each in call.args):
         return None
     taint = next(filter(None, (each.taint for each in call.inputs())), None)
@@ -176,6 +183,7 @@ def _words(text: object) -> Iterable[str]:
 def _collect(ev: Evaluation, call: Call) -> Value | None:
     if call.spread or call.keywords or len(call.args) > 1:
         return None
+    storing.advanced(ev, call.args, call.control)
     return containers.copied(ev, call.argument(0) or Value(()), call.function)
 
 
@@ -207,6 +215,7 @@ def _in_rows(ev: Evaluation, call: Call) -> Value:
     shape = next(filter(None, map(members.shape, sources)), None)
     start = members.any_deep([*call.args[1:], *call.keywords.values()]) if is_counted else None
     count = [Value(taint=start or shape)] * is_counted
+    storing.advanced(ev, call.args, call.control or (None if is_counted else shape))
     columns = [members.apart(each) for each in sources]
     if any(column is None for column in columns):
         return bag(None, [sequence(tuple, count + list(map(members.element, sources)))], shape)
@@ -222,6 +231,7 @@ def _passed_on(ev: Evaluation, call: Call) -> Value:
     sources = [storing.iterated(ev, each) for each in call.args[:count]]
     shape = next(filter(None, map(ev.members.shape, sources)), None)
     limits = ev.members.any_deep(call.args[len(sources) :])
+    storing.advanced(ev, call.args, limits or call.control)
     return bag(None, list(map(ev.members.element, sources)), shape or limits)
 
 
@@ -251,6 +261,12 @@ def _chosen(ev: Evaluation, call: Call) -> Value | None:
     source = storing.iterated(ev, given)
     is_keyed = ev.tracker.handover.callbacks(ev, call, is_brief=not is_filter)
     others = [*call.keywords.values(), *call.args[:is_filter], *ev.plan.expect(None)]
+    key = call.keywords.get("key", CLEAN)
+    if type(key.obj) in _GETTERS:
+        is_keyed, others = (
+            [()],
+            [*others, _got(ev.quietly(), call, key.obj, members.element(source))],
+        )
     choice = members.shape(source) or members.any_deep(others + [source] * (not is_keyed))
     if all(type(each.obj) in ATOMS for each in call.args[1:]) and len(call.args) > 1 and not others:
         return Value(worked_out(call.function, *(each.obj for each in call.args)), choice)
@@ -274,6 +290,71 @@ def _map(ev: Evaluation, call: Call) -> Value | None:
     assert results.draft is not None
     results.draft.is_open = call.receiver is not None
     return results
+
+
+@_model("builtins.{any,all}")
+def _until_one_settles_it(ev: Evaluation, call: Call) -> Value:
+    taint = ev.members.deep(storing.iterated(ev, call.args[0]))
+    if taint is not None:
+        storing.advanced(ev, call.args, taint)
+        lazy = [
+            each for each in getattr(call.node, "args", ()) if isinstance(each, ast.GeneratorExp)
+        ]
+        untaken.mark_expressions(ev, lazy, taint)
+    return Value(taint=taint)
+
+
+@_model("operator.{itemgetter,attrgetter}.__init__")
+def _getter(ev: Evaluation, call: Call) -> Value | None:
+    keys = [each.obj for each in call.args]
+    if not all(type(key) in (str, int) for key in keys) or (
+        call.function is operator.attrgetter and int in map(type, keys)
+    ):
+        return None
+    return Value(call.function(*keys), ev.members.any_deep(call.args))
+
+
+@_model("operator.{itemgetter,attrgetter}.__call__")
+def _call_getter(ev: Evaluation, call: Call) -> Value:
+    return _got(ev, call, call.function, call.args[0])
+
+
+def _got(ev: Evaluation, call: Call, getter: Any, source: Value) -> Value:
+    found = []
+    for key in getter.__reduce__()[1]:
+        value = (
+            reading.item(ev, call.node, source, Value(key))
+            if type(getter) is operator.itemgetter
+            else source
+        )
+        for name in key.split(".") if type(getter) is operator.attrgetter else ():
+            value = reading.attribute(ev, call.node, value, name)
+        found.append(value)
+    return found[0] if len(found) == 1 else sequence(tuple, found)
+
+
+@_model("weakref.{ReferenceType,weakref,ref}.__call__ builtins.weakref.__call__", 0)
+def _referent(ev: Evaluation, call: Call) -> Value:
+    return Value(behind(call.function))
+
+
+@_model("contextvars.ContextVar.{get,set,reset}", 0)
+def _context_variable(ev: Evaluation, call: Call) -> Value | None:
+    assert call.receiver is not None
+    variable = call.receiver.obj
+    if call.name != "get" and not ev.is_quiet:
+        storing.taint_whole(ev, variable, call.control)
+        for value in filter(ev.members.is_marked, call.args[: call.name == "set"]):
+            storing.hold_back(ev, variable, value)
+    if call.name != "get" or ev.is_ahead:
+        return None if call.name == "get" else CLEAN
+    current, shadow = variable.get(MISSING), ev.heap.shadows.get(id(variable))
+    if current is MISSING:
+        return one_of(call.args, shadow and shadow.whole)
+    held = one_of(shadow.draft.others if shadow and shadow.draft else [])
+    return Value(
+        current, (shadow and (shadow.whole or shadow.every)) or ev.members.settle(held, current)
+    )
 
 
 @_model("copy.{copy,deepcopy} dataclasses.asdict")

@@ -6,9 +6,10 @@ import ast
 import collections
 import types
 from typing import Any, Callable
+from weakref import ProxyTypes
 
 from heal_guard.resolve import MISSING, UNKNOWN, bases, class_attribute, is_a, is_known, peek
-from heal_guard.taint.attributes import attributes_of
+from heal_guard.taint.attributes import attributes_of, behind
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.heap import Heap
 from heal_guard.taint.members import base_of, stored
@@ -21,6 +22,8 @@ def attribute(ev: Evaluation, node: ast.AST, owner: Value, name: str) -> Value:
     if obj is UNKNOWN:
         return _planned_attribute(ev, node, owner, name)
     kind = type(obj)
+    if kind in ProxyTypes:
+        return attribute(ev, node, Value(behind(obj), owner.taint), name)
     if kind is super:
         return _inherited(ev, node, owner, name)
     own = None if kind in ATOMS or issubclass(kind, type) else attributes_of(obj)

@@ -25,7 +25,7 @@ from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek, qualified
 from heal_guard.secret_names import is_secret_name
 from heal_guard.taint.host import Reached
 from heal_guard.taint.plan import Call, Plan
-from heal_guard.taint.values import Taint, Value
+from heal_guard.taint.values import ATOMS, Taint, Value
 
 if TYPE_CHECKING:
     from heal_guard.taint.activation import Activation
@@ -50,7 +50,7 @@ class Sentry:
         """`frame` is about to call a native function. `first` is its first argument, if known."""
         callee = identify(function, receiver)
         operation = OPERATIONS.find(callee)
-        if operation is not None:
+        if operation is not None and not self._tracker.host.is_own(frame):
             self._check(frame, None, operation, callee, receiver, function, first)
 
     def on_library(self, frame: FrameType) -> None:
@@ -162,9 +162,22 @@ class Sentry:
                 and (not is_within or _is_logger(receiver.obj))
             )
             taint = taint or (receiver.taint if is_handle else members.deep(receiver))
-        if is_within or any(map(_is_lazy, values)):
+            taint = taint or self._configuration(receiver.obj)
+        if is_within or any(map(self._runs_code, values)):
             taint = taint or members.any_deep(plan.late.get(None, ())) or plan.late_shape
         return taint
+
+    def _configuration(self, logger: Any) -> Taint | None:
+        """What a logger writes, and where, depends on its parents and their handlers."""
+        parts = [logger] if type(logger).__module__ == "logging" else []
+        for part in parts:
+            handlers, parent = peek(part, "handlers"), peek(part, "parent")
+            parts += [
+                *(handlers if type(handlers) is list else ()),
+                *[parent] * is_a(parent, type(logger)),
+            ]
+        shadows = filter(None, (self._tracker.heap.shadows.get(id(part)) for part in parts))
+        return next(filter(None, (each.whole for each in shadows)), None)
 
     def _reach(
         self,
@@ -241,6 +254,12 @@ class Sentry:
 
     def on_handed(self, ev: Evaluation, call: Call) -> None:
         """In `map(os.remove, paths)` or `submit(shutil.rmtree, path)`, we will not see the call."""
+        for node, value in zip(getattr(call.node, "args", ()), call.args):
+            self._check_handed_method(ev, call, node, value)
+        for each in getattr(call.node, "keywords", ()):
+            self._check_handed_method(
+                ev, call, each.value, call.keywords.get(each.arg, Value(None))
+            )
         for value in [*call.args, *call.keywords.values()]:
             function = value.obj.func if type(value.obj) is functools.partial else value.obj
             if value.draft is not None and value.draft.kind is functools.partial:
@@ -267,13 +286,20 @@ class Sentry:
                 )
                 self._check_planned(ev, inner, callee)
 
+    def _check_handed_method(self, ev: Evaluation, call: Call, node: ast.AST, value: Value) -> None:
+        """A method of an object that is not made yet can only be told by its name."""
+        name = getattr(node, "attr", "")
+        if value.obj is UNKNOWN and name in table.TELLING_METHODS:
+            taint = call.control or self._tracker.members.any_deep(call.inputs())
+            self._reach_now(ev, call.node, OPERATIONS.kinds_of_method(name)[0], name, [], taint)
+
     def on_late_input(self, state: Activation) -> None:
         """In `file.writelines(lines())`, the operation is under way when the taint comes."""
         from heal_guard.taint.evaluation import Evaluation
 
         assert state.plan is not None
         for call in state.plan.calls:
-            if call.code is None and any(map(_is_lazy, call.args)):
+            if call.code is None and any(map(self._runs_code, call.args)):
                 known = call.receiver is not None and is_known(call.receiver.obj)
                 ev = Evaluation(self._tracker, state, state.plan)
                 if call.is_resolved:
@@ -290,6 +316,11 @@ class Sentry:
                         call.args,
                         self._taint_of(call, state.plan, kind, False),
                     )
+
+    def _runs_code(self, value: Value) -> bool:
+        """Whether the program's code may run while an operation uses this argument."""
+        is_object = is_known(value.obj) and type(value.obj) not in ATOMS
+        return _is_lazy(value) or (is_object and self._tracker.is_programs_class(type(value.obj)))
 
     def on_own_function(self, state: Activation, way: Way) -> None:
         """A function that the developer protected has started."""
@@ -354,7 +385,7 @@ def _is_third_party(package: str) -> bool:
 
 
 def _is_logger(obj: Any) -> bool:
-    return package_of(type(obj).__module__) in ("logging", "csv", "sqlalchemy", "psycopg") or is_a(
+    return package_of(type(obj).__module__) in ("logging", "sqlalchemy", "psycopg") or is_a(
         obj, io.IOBase
     )
 

@@ -17,6 +17,7 @@ from heal_guard.taint import calls, comprehensions, containers, reading, storing
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.expressions import OPERATORS, note_defaults, operate, truth
 from heal_guard.taint.members import base_of
+from heal_guard.taint.patterns import Matcher
 from heal_guard.taint.program_calls import invoke, is_program, special
 from heal_guard.taint.values import ATOMS, CLEAN, Taint, Value, one_of
 
@@ -177,13 +178,10 @@ def _branch(ev: Evaluation, node: Any) -> None:
 
 
 def _match(ev: Evaluation, node: Any) -> None:
-    nodes = [each for part in ev.plan.step.parts[1:] for each in ast.walk(part)]
-    read = [each for each in nodes if isinstance(each, ast.Name)]
-    taint = ev.blend([node.subject, *read]).taint or ev.plan.extra
-    for case in node.cases:
-        taint = taint or (case.guard and ev.members.deep(ev.perhaps(case.guard, None, False)))
-    if taint:
-        step = ev.plan.step
+    matcher, step = Matcher(ev), ev.plan.step
+    matcher.run(node)
+    taint = matcher.choice or ev.plan.extra
+    if taint is not None:
         control(ev, region_of(step), taint)
         untaken.mark_expressions(ev, step.parts[1:], taint)
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 import collections
+import gc
 import sys
 from typing import Any
+from weakref import ProxyTypes
 
 from heal_guard.resolve import (
     MISSING,
@@ -18,7 +20,7 @@ from heal_guard.resolve import (
 )
 from heal_guard.taint import reading
 from heal_guard.taint.activation import CELL, LOCAL
-from heal_guard.taint.attributes import attributes_of, holder_of
+from heal_guard.taint.attributes import attributes_of, behind, holder_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import base_of, stored
 from heal_guard.taint.program_calls import invoke, is_program, special
@@ -69,6 +71,10 @@ def iterated(ev: Evaluation, source: Value) -> Value:
     # Anything but a generator may make something new of what it is given.
     is_direct = "generator" in type(obj).__name__ or special(ev, obj, "__iter__")
     made = None if is_direct or ev.members.is_window(obj) else ev.members.any_deep([source, *late])
+    if made is not None and not ev.is_quiet and type(obj).__module__ == "itertools":
+        # They remember their items, and those of a `tee` share that memory.
+        for each in [obj, *gc.get_referents(obj)]:
+            taint_whole(ev, each, made if type(each).__module__ == "itertools" else None)
     return bag(None, [own, Value(taint=made, pick=(bag(None, late), False))], shape).under(
         source.taint
     )
@@ -120,7 +126,7 @@ def _has_run(ev: Evaluation, value: Value, old: Any, new: Any) -> bool:
 def attribute(
     ev: Evaluation, node: Any, owner: Value, name: str, value: Value, is_raw: bool = False
 ) -> None:
-    obj = owner.obj
+    obj = behind(owner.obj) if type(owner.obj) in ProxyTypes else owner.obj
     if ev.is_quiet:
         return
     if obj is UNKNOWN:
@@ -302,6 +308,8 @@ def appended(ev: Evaluation, obj: Any, value: Value, cause: Taint | None, is_lef
     ev.links(obj, value)
     if cause is not None:
         heap.taint_shape(obj, ev.along(cause, "decides what a list holds") or cause, size)
+    if getattr(obj, "maxlen", None) == size:
+        forget_departed(ev, obj)
     if not (cause or ev.members.is_marked(value)):
         return
     is_deque, text = is_a(obj, collections.deque), "goes into a list"
@@ -378,3 +386,28 @@ def unseen(ev: Evaluation, node: Any, inputs: list[Value]) -> None:
 def taint_whole(ev: Evaluation, obj: Any, taint: Taint | None) -> None:
     if taint is not None:
         ev.heap.taint_whole(obj, ev.along(taint, f"changes a {type(obj).__name__}") or taint)
+
+
+def forget_departed(ev: Evaluation, obj: Any) -> None:
+    """Forget members that have gone, lest an equal value that comes later be taken for one."""
+
+    def prune() -> None:
+        shadow = ev.heap.shadows.get(id(obj))
+        if shadow is not None and shadow.loose and len(obj) <= 64:
+            held = set(map(id, obj))
+            shadow.loose = {key: entry for key, entry in shadow.loose.items() if key in held}
+            ev.heap.tidy(shadow)
+
+    if id(obj) in ev.heap.shadows:
+        ev.plan.last.append(prune)
+
+
+def advanced(ev: Evaluation, values: list[Value], cause: Taint | None) -> None:
+    """This taint decides how far these iterators are run, and so what they give next."""
+    for value in values if not ev.is_quiet else ():
+        if (
+            cause is not None
+            and hasattr(type(value.obj), "__next__")
+            and not hasattr(type(value.obj), "write")
+        ):
+            ev.heap.taint_shape(value.obj, cause)

@@ -47,6 +47,7 @@ class Tracker:
         self.sentry = Sentry(self)
         self.lost: Taint | None = None  # we failed somewhere, so anything may be tainted
         self.heals = 0  # running now
+        self.lingering = 0  # steps for which to go on, even if nothing tainted is left
         self._units: dict[int, tuple[CodeType, Unit | None]] = {}
         self.reset()
 
@@ -316,7 +317,8 @@ class Tracker:
                 self.states.pop(frame, None)
         self.heap.sweep()
         self._until_sweep = _STEPS_BETWEEN_SWEEPS + 2 * (len(self.states) + len(self.heap.shadows))
-        if self.is_over():
+        self.lingering -= self._until_sweep
+        if self.lingering <= 0 and self.is_over():
             self.host.stop_events()
         else:
             self.rest.consider(self._until_sweep)

@@ -33,7 +33,7 @@ from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import stored
 from heal_guard.taint.program_calls import is_program
 from heal_guard.taint.reading import is_hashable
-from heal_guard.taint.values import ATOMS, CONTAINERS, Taint
+from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
 
 _DEEPEST_CALL = 4
 _GROWING = ("append", "extend", "add")
@@ -90,6 +90,7 @@ class _Marker:
             if step.kind == "item":
                 names = (each.id for each in step.nodes if isinstance(each, ast.Name))
                 self._loops.update(dict.fromkeys(names, node.iter))
+                storing.advanced(self._ev, list(map(Value, self._objects(node.iter))), self._taint)
             elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
                 self._aliases.setdefault(node.targets[0].id, []).append(node.value)
             elif step.kind == "define":

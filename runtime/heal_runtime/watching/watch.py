@@ -6,6 +6,7 @@ import ast
 import os
 from _thread import RLock, _local
 from contextlib import contextmanager
+from time import monotonic
 from types import CodeType, FrameType
 from typing import Any, Callable, Iterator
 
@@ -30,6 +31,7 @@ else:
     from heal_runtime.watching.profiled import Events  # type: ignore[assignment]
 
 _RAISES = bool(os.environ.get("HEAL_LSP_GUARD_RAISES"))  # the tests want to see our own errors
+_SOON_SECONDS, _LONGEST_LINGER = 0.05, 5000
 
 
 class _Thread(_local):
@@ -46,7 +48,7 @@ class Watch(Host):
         self._outlines: dict[str, Outline] = {}
         self._events = Events(self)
         self._switching = RLock()
-        self._is_on = False
+        self._is_on, self._stopped_at, self._linger = False, -_SOON_SECONDS, 0
 
     @contextmanager
     def healing(self, spot: Spot, code: str) -> Iterator[Observer]:
@@ -56,6 +58,10 @@ class Watch(Host):
             if not self._is_on:
                 self._is_on = True
                 self._events.start()
+                # Switching events costs milliseconds, so stay on while heals come thick and fast.
+                is_soon = monotonic() - self._stopped_at < _SOON_SECONDS
+                self._linger = min(2 * self._linger + 100, _LONGEST_LINGER) if is_soon else 0
+            self.tracker.lingering = self._linger
         self._events.attend()
         observer = Observer(self, spot, code)
         self.thread.is_busy = False
@@ -140,6 +146,6 @@ class Watch(Host):
     def stop_events(self) -> None:
         with self._switching:
             if self._is_on and not self.tracker.heals:
-                self._is_on = False
+                self._is_on, self._stopped_at = False, monotonic()
                 self._events.stop()
                 self.tracker.reset()
