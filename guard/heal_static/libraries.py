@@ -119,7 +119,11 @@ def call_library(
     direct = either(*(each.taint for each in [*call.args, *filter(None, [receiver])]))
     if callee.name in ("join", "format") and receiver is not None and not receiver.things:
         direct = either(direct, *map(state.deep, call.args[: 1 if callee.name == "join" else 0]))
-        direct = direct if callee.name == "join" or "{}" in str(receiver.constant) and len(call.args) == 1 else possibly(direct)
+        direct = (
+            direct
+            if callee.name == "join" or "{}" in str(receiver.constant) and len(call.args) == 1
+            else possibly(direct)
+        )
     is_converting = short in _CONVERTING or (receiver is not None and not receiver.things)
     return _result(machine, call, callee, short).under(
         direct if is_converting and direct else possibly(taint)

@@ -208,7 +208,10 @@ def _merge(first: State, second: State) -> State:
         else first.control
     )
     result.is_certain = False
-    result.has_spread, result.stale = first.has_spread or second.has_spread, max(first.stale, second.stale)
+    result.has_spread, result.stale = (
+        first.has_spread or second.has_spread,
+        max(first.stale, second.stale),
+    )
     return result
 
 

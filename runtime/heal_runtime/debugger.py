@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import sys
 from _thread import get_ident
+from contextlib import contextmanager
+from threading import current_thread
 from types import FrameType, ModuleType, TracebackType
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from heal_runtime.config import OWN_FOLDERS
 from heal_runtime.healing.translate import FILENAME
@@ -49,13 +51,36 @@ def serve(
     """Stop in the debugger until a message ends the pause."""
     # Only the frame that can be healed: the debugger shows the traceback's last frame on top.
     shown = TracebackType(None, frame, frame.f_lasti, line)
-    while not crash.over:
-        _stopped[get_ident()] = crash, link
-        try:
-            _debugger().trigger_exception_handler((type(error), error, shown), as_uncaught=False)
-        finally:
-            del _stopped[get_ident()]
-        link.send(crash.handle(link.request({"event": "resumed"})))
+    with _undisturbed():
+        while not crash.over:
+            _stopped[get_ident()] = crash, link
+            try:
+                _debugger().trigger_exception_handler(
+                    (type(error), error, shown), as_uncaught=False
+                )
+            finally:
+                del _stopped[get_ident()]
+            link.send(crash.handle(link.request({"event": "resumed"})))
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """When another thread stops, the debugger stops all. It must not stop this one in mid-heal."""
+    debugger = _debugger()
+    monitoring: Any = getattr(
+        sys.modules.get(type(debugger).__module__), "pydevd_sys_monitoring", None
+    )
+    info = debugger.set_additional_thread_info(current_thread())
+    was_monitored = (
+        sys.version_info >= (3, 12) and monitoring and monitoring.suspend_current_thread_tracing()
+    )
+    info.is_tracing += 1
+    try:
+        yield
+    finally:
+        info.is_tracing -= 1
+        if was_monitored:
+            monitoring.resume_current_thread_tracing()
 
 
 def serve_one() -> None:

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ def run_copy(folder: Path, python: str, mode: str) -> Trial:
 
 
 def run_in(
-    folder: Path, python: str, mode: str, environment: Mapping[str, str] | None = None
+    folder: Path, python: str, mode: str, environment: Mapping[str, str] | None = None, arguments: Sequence[str] = ()
 ) -> Trial:
     said: list[str] = []
     healer = GivenHealer(read_heal(folder / "heal.py"))
@@ -44,7 +44,7 @@ def run_in(
     )
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     process = run.start(
-        [python, "main.py"], Scope([str(folder)], []), policy, environment, cwd=folder, **streams
+        [python, "main.py", *arguments], Scope([str(folder)], []), policy, environment, cwd=folder, **streams
     )
     try:
         output = process.communicate(timeout=_SECONDS)[0].decode(errors="replace")

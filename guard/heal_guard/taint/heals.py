@@ -79,6 +79,7 @@ class HealRun:
         self.state.variables = None
         for effect in [*self.plan.effects, *self.plan.last]:
             effect()
+        self.plan.release()
         self.plan = Plan(self._step)
         ev = Evaluation(self._tracker, self.state, self.plan)
         ev.control = self.origin
@@ -108,6 +109,7 @@ class HealRun:
             state.skipped = state.skipped or (
                 origin if regions.has_yield(step.scope, skipped) else None
             )
+        self.plan.release()
         if jump == "return":
             state.returned, state.result = origin, None
 

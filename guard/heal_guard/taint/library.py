@@ -137,7 +137,9 @@ def _change_arguments(ev: Evaluation, call: Call, callee: Callee, cause: Taint) 
     if out is not None and is_known(out.obj):
         storing.taint_whole(ev, out.obj, cause)
     for value in call.args if "into" in callee.name else ():
-        storing.taint_whole(ev, value.obj, cause if is_a(value.obj, (bytearray, memoryview)) else None)
+        storing.taint_whole(
+            ev, value.obj, cause if is_a(value.obj, (bytearray, memoryview)) else None
+        )
     if callee.package in _PURE_PACKAGES and not callee.owners:
         return
     for position, value in enumerate([*call.args, *call.keywords.values()]):

@@ -98,5 +98,10 @@ class Plan:
         self.sizes: dict[int, int] = {}  # of the lists that it adds to
         self.judged: set[Hashable] = set()
 
+    def release(self) -> None:
+        """A plan and its effects refer to each other, and would keep the program's objects alive."""
+        self.calls, self.made = [], {}
+        self.effects = self.earlier = self.last = []
+
     def expect(self, code: CodeKey | None) -> Arrivals:
         return self.late.setdefault(code, Arrivals())

@@ -111,9 +111,11 @@ class Sentry:
         kind = self._kind(row, argument, taint)
         line = getattr(call.node, "lineno", plan.step.line) if call and not heal else plan.step.line
         mark = (call and call.node, kind)
-        if kind is None or ((way.libraries or (call and call.spread)) and mark in plan.judged):
+        # A library may write a thousand times for one call of the program's.
+        is_judged = kind in plan.judged if way.libraries else call and call.spread and mark in plan.judged
+        if kind is None or is_judged:
             return
-        plan.judged.update([mark, id(started)] if started else [mark])
+        plan.judged.update([mark, kind, id(started)])
         self._reach(kind, operation.name, state, line, shown, taint, heal is not None)
 
     def _kind(self, row: Row, argument: Arguments, taint: Taint) -> str | None:

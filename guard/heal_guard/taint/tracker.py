@@ -181,9 +181,7 @@ class Tracker:
             self.blame(state, plan, sys.exc_info()[1])
         state.plan = None
         self.rest.on_finished(state, plan)
-        # A plan and its effects refer to each other, and would keep the program's objects alive.
-        plan.calls = plan.effects = plan.earlier = plan.last = []  # type: ignore[assignment]
-        plan.made = {}
+        plan.release()
 
     def blame(self, state: Activation, plan: Plan, error: BaseException | None) -> None:
         """If the step raised this error, its taint goes on with it: as its shape, why it came."""

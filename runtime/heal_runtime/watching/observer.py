@@ -39,6 +39,10 @@ class Observer(Unobserved):
         disclosing = functools.partial(disclosing_lines, _parse(code), spot.site.parts, names)
         return HealRun(self._watch.tracker, spot.frame, step, disclosing, spot.phase == sites.REST)
 
+    def close(self) -> None:
+        """The heal's machine is freed late, and must not keep the frame alive through us."""
+        self._run = None
+
     def changes(self, how: str, *operands: Any) -> None:
         if self._run is not None and self._watch.tracker.thread.heal is self._run:
             self._watch.guarded(getattr(self._run, how), *operands)

@@ -68,6 +68,7 @@ class Watch(Host):
         try:
             yield observer
         finally:
+            observer.close()
             self.thread.is_busy = was_busy
             self.tracker.thread.heal = self.gate.thread.refusals = None
             self.tracker.heals -= 1

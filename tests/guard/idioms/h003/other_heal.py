@@ -1,0 +1,1 @@
+cls.width = 8

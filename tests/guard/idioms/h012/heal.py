@@ -1,0 +1,1 @@
+config.set("app", "version", "2")

@@ -1,0 +1,1 @@
+body = b"none"

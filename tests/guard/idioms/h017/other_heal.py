@@ -1,0 +1,1 @@
+self.phone = "n/a"

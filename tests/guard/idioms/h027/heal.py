@@ -1,0 +1,1 @@
+sibling = base.with_suffix(".bak")

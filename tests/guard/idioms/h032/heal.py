@@ -1,0 +1,1 @@
+fancy = True

@@ -1,0 +1,2 @@
+overrides["lang"] = "en"
+retry()

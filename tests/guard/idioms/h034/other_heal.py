@@ -1,0 +1,2 @@
+overrides["lang"] = "fr"
+retry()

@@ -1,0 +1,1 @@
+log.setLevel("ERROR")

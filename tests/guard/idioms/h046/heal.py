@@ -1,0 +1,2 @@
+name = "purge"
+retry()

@@ -1,0 +1,1 @@
+space.keep = True

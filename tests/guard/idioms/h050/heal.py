@@ -1,0 +1,1 @@
+event = Move(1, 1)

@@ -1,0 +1,2 @@
+handlers["format"] = hex
+retry()

@@ -1,0 +1,1 @@
+scratch.size = -1

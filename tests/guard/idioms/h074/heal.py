@@ -1,0 +1,1 @@
+info.filename = "item-7"

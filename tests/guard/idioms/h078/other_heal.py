@@ -1,0 +1,1 @@
+parser.set_defaults(out="b.txt")

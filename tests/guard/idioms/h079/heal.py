@@ -1,0 +1,1 @@
+preview["APP_WORKERS"] = "n=4"

@@ -1,0 +1,1 @@
+preview["APP_WORKERS"] = "4"

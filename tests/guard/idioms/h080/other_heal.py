@@ -1,0 +1,1 @@
+del spool["b"]

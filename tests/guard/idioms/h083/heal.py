@@ -1,0 +1,1 @@
+record["age"] = 0

@@ -1,0 +1,1 @@
+config["ui"]["columns"] = "80"

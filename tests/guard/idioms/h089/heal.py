@@ -1,0 +1,1 @@
+columns.append("name")

@@ -1,0 +1,1 @@
+stats["runs"] = 1

@@ -1,0 +1,2 @@
+chunk = b"b"
+retry()

@@ -1,0 +1,2 @@
+chunk = b""
+retry()

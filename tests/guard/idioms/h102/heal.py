@@ -1,0 +1,1 @@
+message["latency"] = 0.0

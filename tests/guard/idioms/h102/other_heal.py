@@ -1,0 +1,1 @@
+message["latency"] = 1.0

@@ -1,0 +1,1 @@
+totals["bytes"] += 0

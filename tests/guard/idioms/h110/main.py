@@ -1,0 +1,6 @@
+import sys
+
+manifest = {"name": "demo"}
+folder = manifest["plugins"]
+sys.path.insert(0, folder)
+print("done")

@@ -1,0 +1,1 @@
+buffer.append(255)

@@ -1,0 +1,1 @@
+self.last = 1

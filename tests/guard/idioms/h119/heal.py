@@ -1,0 +1,1 @@
+cache["new.bin"] = 0

@@ -1,0 +1,2 @@
+self.y = 0
+retry()

@@ -1,0 +1,1 @@
+words = ["run", "fast", "now"]

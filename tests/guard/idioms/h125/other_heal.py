@@ -1,0 +1,1 @@
+words = ["run", "slow", "now"]

@@ -1,0 +1,1 @@
+self.values[owner] = 2

@@ -1,0 +1,1 @@
+self.eta = None
