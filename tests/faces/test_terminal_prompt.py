@@ -110,3 +110,45 @@ def test_the_prompt_leaves_the_programs_input_alone(terminal):
 def test_a_value_cannot_drive_the_terminal(terminal):
     screen = terminal("raise ValueError('\\x1b[2Jgone')")
     assert "\x1b" not in answer(screen, "r")
+
+
+REMOVES = """
+    import os
+    for name in "abc": open(name, "w").close()
+    def pick(row):
+        return row["Name"]
+    for row in [{"name": "a"}, {"name": "b"}, {"name": "c"}]:
+        os.remove(pick(row))
+    print("left", [name for name in "abc" if os.path.exists(name)])
+"""
+
+
+def test_a_held_operation_is_allowed_once_or_for_its_site(terminal):
+    screen = terminal(REMOVES)
+    shown = answer(screen, "m")
+    assert "Guard: it reaches os.remove(pick(row)) at main.py:6 (delete)" in shown
+    assert "Recommended: don't apply" in shown
+    shown = answer(screen, "o")
+    assert "os.remove('a')" in shown
+    assert "main.py:4: the heal runs here" in shown
+    assert "os.remove('b')" in answer(screen, "s")
+    rest, code = ending(screen)
+    assert ("left []" in rest, code) == (True, 0)
+
+
+@pytest.mark.parametrize("key", ["x\n", "\x03"], ids=["stop", "ctrl-c"])
+def test_a_held_operation_is_stopped(terminal, project, key):
+    screen = terminal(REMOVES)
+    answer(screen, "a")
+    screen.expect(r"> $")
+    screen.send(key)
+    assert ending(screen)[1] == 77
+    assert (project({}) / "a").exists()
+
+
+def test_enter_allows_writes_to_a_file_that_is_open_already(terminal):
+    screen = terminal(
+        "out = open('out', 'w')\nfor n in [1, '2', '3']:\n    n += 1\n    out.write(str(n))\n"
+    )
+    assert "allow these writes" in answer(screen, "")
+    assert ending(screen)[1] == 0

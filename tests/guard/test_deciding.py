@@ -236,3 +236,18 @@ def test_when_the_guard_fails_the_next_operation_is_asked_about(either_tier, pro
         """),
     )
     assert ["lost track" in each.trail[0].text for each in result.held] == [True]
+
+
+def test_an_object_with_changed_state_is_freed_when_the_program_drops_it(python, project):
+    program = """
+        class Job: pass
+        def work():
+            job = Job()
+            job.out = open("out", "w")
+            job.n = {}["n"]  #> job.n = 1
+            job.out.write("flushed")
+            del job
+            print(open("out").read())
+        work()
+    """
+    assert harness.healed(python, project(program)).lines == ["flushed"]

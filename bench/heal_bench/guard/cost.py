@@ -11,7 +11,7 @@ from pathlib import Path
 
 from heal_bench.guard.trial import run_in
 
-_TOUCHING = ("running_total", "arithmetic", "documents", "records")
+_TOUCHING = ("running_total", "job", "arithmetic", "documents", "records")
 _ELSEWHERE = ("loop", "calls", "generators", "objects")
 
 

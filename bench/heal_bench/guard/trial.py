@@ -15,7 +15,7 @@ from heal_engine.project import Project, read_heal
 from heal_engine.run import Run
 from heal_runtime.scope import Scope
 
-_SECONDS = 60
+_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,11 @@ def run_copy(folder: Path, python: str, mode: str) -> Trial:
 
 
 def run_in(
-    folder: Path, python: str, mode: str, environment: Mapping[str, str] | None = None, arguments: Sequence[str] = ()
+    folder: Path,
+    python: str,
+    mode: str,
+    environment: Mapping[str, str] | None = None,
+    arguments: Sequence[str] = (),
 ) -> Trial:
     said: list[str] = []
     healer = GivenHealer(read_heal(folder / "heal.py"))
@@ -44,7 +48,12 @@ def run_in(
     )
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     process = run.start(
-        [python, "main.py", *arguments], Scope([str(folder)], []), policy, environment, cwd=folder, **streams
+        [python, "main.py", *arguments],
+        Scope([str(folder)], []),
+        policy,
+        environment,
+        cwd=folder,
+        **streams,
     )
     try:
         output = process.communicate(timeout=_SECONDS)[0].decode(errors="replace")

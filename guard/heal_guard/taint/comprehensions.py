@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from typing import Any
 
 from heal_guard.taint import storing, untaken
@@ -29,11 +30,15 @@ def run(ev: Evaluation, node: Any, first: Value, live: dict[str, Value] | None =
     try:
         loop.turn(0, first)
     finally:
-        walruses = [n.target.id for n in ast.walk(node) if type(n).__name__ == "NamedExpr"]  # type: ignore[attr-defined]
-        kept = {name: ev.names[name] for name in walruses if name in ev.names}
+        kept = {name: ev.names[name] for name in _assigned_in(node) if name in ev.names}
         ev.names, ev.repeats, ev.control, ev.is_certain, ev.is_ahead = saved
         ev.names = {**(ev.names or {}), **kept} if kept else ev.names
     return loop.value()
+
+
+@functools.lru_cache(maxsize=1024)
+def _assigned_in(node: ast.AST) -> list[str]:
+    return [getattr(n, "target").id for n in ast.walk(node) if type(n).__name__ == "NamedExpr"]
 
 
 class _Loop:

@@ -92,7 +92,9 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
 def _state(tracker: Tracker, frame: FrameType, unit: Unit) -> Activation | None:
     state = tracker.states.get(frame)
     if unit.code.co_name == "<genexpr>":
-        if state is None and (tracker.rest.is_cold(unit) or tracker.is_part_of_its_step(frame)):
+        heap = tracker.heap
+        is_all_clean = not (heap.shadows or heap.cells or tracker.handover.sources)
+        if state is None and (is_all_clean or tracker.is_part_of_its_step(frame)):
             return None
         return tracker.sync(frame)
     if state is None and not tracker.rest.is_resting:

@@ -13,6 +13,7 @@ from heal_guard.taint.values import ATOMS, Draft, Taint
 
 # A walk through an object stops here: what lies beyond is read by code that is itself followed.
 _ENDS = (type, types.ModuleType, types.FunctionType, types.CodeType, types.TracebackType)
+_FEW_SHADOWS = 16
 _MOST_OBJECTS = 300_000
 
 
@@ -162,6 +163,12 @@ class Heap:
             fresh = {id(each): each for each in inner if type(each) not in ATOMS}
             level = [each for key, each in fresh.items() if key not in seen and _is_data(each)]
             seen.update(fresh)
+
+    def drop_orphans(self) -> None:
+        """A program may count on a file being closed as soon as its holder is gone."""
+        for shadow in list(self.shadows.values()) if 0 < self.objects <= _FEW_SHADOWS else ():
+            if _holders(shadow) <= _ONLY_OURS:
+                self.forget(shadow.obj)
 
     def sweep(self) -> None:
         """Let go of what only we still hold."""

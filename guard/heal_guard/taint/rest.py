@@ -8,18 +8,24 @@ may hold, we cannot tell which names have turned hot, and wake.
 
 from __future__ import annotations
 
-import ast
-import functools
+import gc
 import os
 import sys
 from time import perf_counter
-from types import FrameType, ModuleType
+from types import (
+    AsyncGeneratorType,
+    CoroutineType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    ModuleType,
+)
 from typing import TYPE_CHECKING, Any, Iterator
 
 from heal_guard.flow.outline import Step
 from heal_guard.flow.regions import Region
-from heal_guard.flow.writes import writes_of
-from heal_guard.resolve import UNKNOWN, instance_dict, is_a, mangle, peek
+from heal_guard.resolve import UNKNOWN, instance_dict, is_a, peek
+from heal_guard.taint import mentions
 from heal_guard.taint.activation import LOCAL, Activation, Unit
 from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.values import ATOMS, Value
@@ -32,8 +38,9 @@ _PATIENCE = int(os.environ.get("HEAL_LSP_GUARD_PATIENCE", "200"))
 _STEPS_BETWEEN_SURVEYS = 20_000
 _OBJECTS_LOOKED_AT = 2000  # a name that leads to more is hot
 _READ_ANYTHING = frozenset("locals globals vars eval exec getattr hasattr *".split())
-_ARITHMETIC = (ast.Name, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.expr_context)
-_CONSTANTS = ("Constant", "Num", "Str", "NameConstant", "Bytes")
+_COLD_STARTS_BEFORE_A_SEARCH = 300
+_MOST_RELAPSES = 4
+_CODE_HOLDERS = (FunctionType, GeneratorType, CoroutineType, AsyncGeneratorType)
 
 
 class Rest:
@@ -49,13 +56,16 @@ class Rest:
         self._namespaces: list[Any] = []
         self._shared_names: set[str] = set()  # tainted globals, class attributes and cells
         self._settled: dict[Step, tuple[str, tuple[str, ...]]] = {}
+        self._saturated: set[Unit] = set()  # a settled step of theirs sends no events
+        self._relapses: dict[Unit, int] = {}
+        self._cold_starts: dict[Unit, int] = {}  # -1 once no frame or closure of it can be hot
         self._patience, self._steps = _PATIENCE, 0
         self._survey = 0
         self._rested_at = self._cost = 0.0
 
     def wake(self) -> None:
         if self.is_resting:
-            self.is_resting = False
+            self.is_resting, self._cold_starts, self._saturated = False, {}, set()
             was_worth_it = perf_counter() - self._rested_at > 10 * self._cost
             self._patience = _PATIENCE if was_worth_it else min(self._patience * 2, _PATIENCE * 500)
             self._tracker.host.restart_events()
@@ -122,28 +132,34 @@ class Rest:
 
     def _take_stock(self, state: Activation) -> None:
         unit, plan = state.unit, state.plan
-        self._watched.add(unit)
         self._hot_names(unit).update(state.taints)
+        for call in plan.calls if plan else ():
+            if not call.is_done and self._is_hot_call(call):
+                self._wanted.add(call.code.co_name if call.code else call.name)
+        if not (
+            self._hot[unit]
+            or self._tracker.holds_taint(state)
+            or (plan and (plan.effects or plan.waits))
+        ):
+            self._tracker.states.pop(state.frame, None)
+            return
+        self._watched.add(unit)
         if state.inherited is not None:
             self._controlled.add(unit)
         for region in state.regions:
-            self._busy.update(_steps_of(state.step, region))
+            self._busy.update(mentions.steps_of(state.step, region))
         for header, source in state.loops.items():
             if self._is_live(source):
                 self._busy.update(header.scope.steps[header.number : header.number + 2])
         if plan is not None:
-            self._busy.add(plan.step)
-            self._hot[unit].update(_bound(plan.step))
-            self._wanted.update(
-                call.code.co_name if call.code else call.name for call in plan.calls
-            )
+            self._hot[unit].update(mentions.bound(plan.step) if plan.effects else ())
             if plan.risk or plan.thrown:
-                self._busy.update(_handlers_of(plan.step))
+                self._busy.update(mentions.handlers_of(plan.step))
 
     def _hot_names(self, unit: Unit) -> set[str]:
         hot = self._hot.get(unit)
         if hot is None:
-            names = _names_in(unit)
+            names = mentions.names_in(unit)
             hot = self._hot[unit] = set(names & self._shared_names)
             if self._shared_names or self._tracker.heap.objects:
                 hot.update(names & _READ_ANYTHING)
@@ -152,6 +168,13 @@ class Rest:
             modules = [
                 vars(own[name]) for name in names & own.keys() if type(own[name]) is ModuleType
             ]
+            for space in spaces:  # an addition is not plain if the program's own code makes it
+                kinds = {name: type(space[name]) for name in names & space.keys()}
+                hot.update(
+                    n
+                    for n, kind in kinds.items()
+                    if kind is property or (kind is FunctionType and n in mentions.ADDING)
+                )
             for space in [*spaces, *modules]:
                 hot.update(
                     name for name in names & space.keys() if self._leads_to_taint(space[name])
@@ -183,19 +206,21 @@ class Rest:
     def is_idle(self, unit: Unit, step: Step) -> bool:
         if step in self._busy or unit in self._controlled:
             return False
-        return _mentioned(step).isdisjoint(self._hot_names(unit))
+        return mentions.mentioned(step).isdisjoint(self._hot_names(unit))
 
     def is_idle_at(self, unit: Unit, line: int) -> bool:
         return (
-            all(self.is_idle(unit, s) for s in _on_line(unit, line))
+            all(self.is_idle(unit, s) for s in mentions.on_line(unit, line))
             and unit.code.co_name != "<genexpr>"
         )
 
     def is_cold(self, unit: Unit) -> bool:
         """Whether the ends of its frames are of no interest."""
-        if not self.is_resting or unit in self._watched or self._hot_names(unit):
+        if not self.is_resting or self._hot_names(unit):
             return False
-        return not (unit.code.co_name == "<genexpr>" and self._tracker.heap.objects)
+        if unit.code.co_name == "<genexpr>":  # it has a state for one item at a time
+            return not self._may_bring_taint(unit)
+        return unit not in self._watched
 
     def is_start_cold(self, unit: Unit) -> bool:
         if (
@@ -211,17 +236,30 @@ class Rest:
 
     def _may_bring_taint(self, unit: Unit) -> bool:
         """A closure, a default or a suspended frame holds objects that no name of the caller's does."""
-        if not self._tracker.heap.objects:
+        count = self._cold_starts.get(unit, 0)
+        if not self._tracker.heap.objects or count < 0:
             return False
-        return (
-            unit.is_lazy
-            or bool(set(unit.code.co_freevars) - {"__class__"})
-            or _has_shared_default(unit)
-        )
+        has_closure = bool(set(unit.code.co_freevars) - {"__class__"})
+        if not (unit.is_lazy or has_closure or mentions.has_shared_default(unit)):
+            return False
+        is_due = count == _COLD_STARTS_BEFORE_A_SEARCH
+        self._cold_starts[unit] = -1 if is_due and self._is_every_use_cold(unit) else count + 1
+        return True
+
+    def _is_every_use_cold(self, unit: Unit) -> bool:
+        """Look through each function and each suspended frame that has this code. It is slow."""
+        holders = [each for each in gc.get_referrers(unit.code) if type(each) in _CODE_HOLDERS]
+        held = [
+            [each.__closure__, each.__defaults__, each.__kwdefaults__]
+            if type(each) is FunctionType
+            else each
+            for each in holders
+        ]
+        return sys.version_info >= (3, 12) and not any(map(self._leads_to_taint, held))
 
     def needs_frame(self, frame: FrameType, unit: Unit) -> bool:
         """For a frame that an idle step has started."""
-        if self._may_bring_taint(unit):
+        if self._may_bring_taint(unit) or unit.code.co_name[:2] == "__":
             self._look_through(frame, unit)
         return (
             unit.code.co_name in self._tracker.handover.names()
@@ -231,7 +269,10 @@ class Rest:
 
     def is_watching(self, frame: FrameType) -> bool:
         """Whether the frame is in the middle of a step that has a plan."""
-        unit = self._tracker.unit_of(frame.f_code)
+        state, unit = self._tracker.states.get(frame), self._tracker.unit_of(frame.f_code)
+        step = state.plan.step if state and state.plan else None
+        if step is not None and step.first_line <= (frame.f_lineno or 0) <= step.last_line:
+            return True
         return unit is not None and not self.is_idle_at(unit, frame.f_lineno or 0)
 
     def is_settled(self, state: Activation, step: Step) -> bool:
@@ -248,6 +289,32 @@ class Rest:
                 if name in taints:
                     return True
         return False
+
+    def saturates(self, state: Activation) -> bool:
+        """Whether a settled step can do without events, until a variable or a frame changes that."""
+        unit = state.unit
+        if (
+            not self.is_resting
+            or not unit.is_function
+            or self._relapses.get(unit, 0) > _MOST_RELAPSES
+        ):
+            return False
+        if unit not in self._saturated:
+            if (
+                sum(each.unit is unit for each in list(self._tracker.states.values())) > 1
+                or unit.is_lazy
+            ):
+                self._relapses[unit] = _MOST_RELAPSES + 1
+                return False
+            self._saturated.add(unit)
+            self.wants(unit.code.co_name, always=True)
+        return True
+
+    def relapse(self, unit: Unit) -> None:
+        if unit in self._saturated:
+            self._saturated.discard(unit)
+            self._relapses[unit] = self._relapses.get(unit, 0) + 1
+            self._restart()
 
     def heat(self, unit: Unit, name: str, is_needed: bool = False) -> None:
         if self.is_resting or is_needed:
@@ -278,6 +345,7 @@ class Rest:
             return
         unit = state.unit
         self.keep(unit)
+        self.relapse(unit)
         for name in state.taints:
             self.heat(unit, name)
         if state.checked != self._survey:
@@ -289,20 +357,26 @@ class Rest:
 
     def on_call(self, call: Call) -> None:
         assert call.code is not None
-        if call.code.co_name not in self._wanted:
-            if (
-                call.control
-                or call.is_cached
-                or any(each.obj is UNKNOWN or self.may_hold_taint(each) for each in call.inputs())
-            ):
-                self.wants(call.code.co_name)
+        if call.code.co_name not in self._wanted and self._is_hot_call(call):
+            self.wants(call.code.co_name)
+
+    def _is_hot_call(self, call: Call) -> bool:
+        """An argument that is not known may be what another call returns."""
+        unseen = (each.obj is UNKNOWN and self._tracker.heap.objects for each in call.inputs())
+        return bool(
+            call.control
+            or call.is_cached
+            or any(unseen)
+            or any(map(self.may_hold_taint, call.inputs()))
+        )
 
     def on_control(self, unit: Unit, step: Step, region: Region) -> None:
         if self.is_resting:
-            self.keep(unit, *_steps_of(step, region))
+            self.relapse(unit)
+            self.keep(unit, *mentions.steps_of(step, region))
 
     def on_risk(self, unit: Unit, step: Step) -> None:
-        self.keep(unit, *_handlers_of(step))
+        self.keep(unit, *mentions.handlers_of(step))
 
     def on_loop(self, unit: Unit, header: Step, source: Value) -> None:
         if self.is_resting and self._is_live(source):
@@ -318,106 +392,20 @@ class Rest:
 
     def on_finished(self, state: Activation, plan: Plan) -> None:
         step, unit = plan.step, state.unit
+        if (
+            unit in self._saturated
+            and plan.effects
+            and not all(name in state.taints for name in mentions.bound(step))
+        ):
+            self.relapse(unit)
         if self.is_resting and self._tracker.heap.objects:
-            for name in _bound(step):
+            for name in mentions.bound(step):
                 if name not in self._hot_names(unit) and self._leads_to_taint(state.read(name).obj):
                     self.heat(unit, name)
-        sums = _arithmetic(step) if plan.tainted and step not in self._settled else None
+        sums = mentions.arithmetic(step) if plan.tainted and step not in self._settled else None
         if sums is not None and type(state.read(sums[0]).obj) in ATOMS:
             is_plain = all(
                 unit.homes.get(name) is LOCAL for name in (sums[0], *sums[1]) if name in unit.homes
             )
             if is_plain and (sums[0] in unit.homes or unit.code.co_name == "<module>"):
                 self._settled[step] = sums
-
-
-@functools.lru_cache(maxsize=None)
-def _mentioned(step: Step) -> frozenset[str]:
-    """The names whose heat makes the step matter."""
-    nodes = step.nodes
-    if step.kind in ("for", "item"):
-        steps = step.scope.steps
-        nodes = step.header.nodes + steps[step.header.number + 1].nodes
-    names = [
-        getattr(node, "id", None) or getattr(node, "attr", None)
-        for node in nodes
-        if node not in _only_added_to(step)
-    ]
-    names += [node.name for node in nodes if isinstance(node, ast.alias)]
-    names += _bound(step) if not isinstance(step.node, ast.AugAssign) else ()
-    return frozenset(mangle(name, step.scope.class_name) for name in names if name)
-
-
-@functools.lru_cache(maxsize=None)
-def _only_added_to(step: Step) -> frozenset[ast.AST]:
-    """Adding something clean to a total or a list changes no taint, however hot it is."""
-    node = step.node
-    is_sum = isinstance(node, ast.AugAssign) and isinstance(node.op, (ast.Add, ast.Sub, ast.Mult))
-    return frozenset([node.target]) if is_sum and isinstance(node.target, ast.Name) else frozenset()
-
-
-@functools.lru_cache(maxsize=None)
-def _bound(step: Step) -> tuple[str, ...]:
-    return tuple(mangle(name, step.scope.class_name) for name in writes_of([step]).names)
-
-
-@functools.lru_cache(maxsize=None)
-def _names_in(unit: Unit) -> frozenset[str]:
-    steps = [step for scope in unit.scopes for step in scope.steps]
-    return frozenset(name for step in steps for name in (*_mentioned(step), *_bound(step)))
-
-
-@functools.lru_cache(maxsize=None)
-def _arithmetic(step: Step) -> tuple[str, tuple[str, ...]] | None:
-    node = step.node
-    targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
-    if (
-        step.kind != "simple"
-        or step.attempts
-        or len(targets) != 1
-        or not isinstance(targets[0], ast.Name)
-    ):
-        return None
-    if getattr(node, "value", None) is None:
-        return None
-    parts = list(ast.walk(node.value))
-    if not all(
-        isinstance(each, _ARITHMETIC) or type(each).__name__ in _CONSTANTS for each in parts
-    ):
-        return None
-    read = [each.id for each in parts if isinstance(each, ast.Name)]
-    return targets[0].id, (*read, *[targets[0].id] * isinstance(node, ast.AugAssign))
-
-
-@functools.lru_cache(maxsize=None)
-def _on_line(unit: Unit, line: int) -> list[Step]:
-    return [s for scope in unit.scopes for s in scope.steps if s.first_line <= line <= s.last_line]
-
-
-def _has_shared_default(unit: Unit) -> bool:
-    arguments = [getattr(scope.node, "args", None) for scope in unit.scopes]
-    defaults = [
-        each for args in arguments if args for each in (*args.defaults, *args.kw_defaults) if each
-    ]
-    return any(type(each).__name__ not in _CONSTANTS for each in defaults)
-
-
-@functools.lru_cache(maxsize=4096)
-def _steps_of(step: Step | None, region: Region) -> tuple[Step, ...]:
-    """With the steps on either side, at which the region is seen to be left."""
-    if step is None:
-        return ()
-    steps, loop = step.scope.steps[max(region.start - 1, 0) : region.end + 1], step.loop
-    while loop is not None:
-        steps, loop = [*steps, loop], loop.loop
-    return tuple(steps)
-
-
-@functools.lru_cache(maxsize=4096)
-def _handlers_of(step: Step) -> tuple[Step, ...]:
-    return tuple(
-        each
-        for attempt in step.attempts
-        for each in step.scope.steps[step.number : attempt.end]
-        if each.handler
-    )

@@ -112,7 +112,9 @@ class Sentry:
         line = getattr(call.node, "lineno", plan.step.line) if call and not heal else plan.step.line
         mark = (call and call.node, kind)
         # A library may write a thousand times for one call of the program's.
-        is_judged = kind in plan.judged if way.libraries else call and call.spread and mark in plan.judged
+        is_judged = (
+            kind in plan.judged if way.libraries else call and call.spread and mark in plan.judged
+        )
         if kind is None or is_judged:
             return
         plan.judged.update([mark, kind, id(started)])

@@ -86,7 +86,7 @@ class Tracker:
         """Returns True if this step is of no interest until the host is told to restart events."""
         state = self.states.get(frame)
         if state is not None and self.rest.is_settled(state, step):
-            return False
+            return self.rest.saturates(state)
         if self.rest.is_resting and self.rest.is_idle(unit, step):
             if state is not None and state.plan is not None:
                 self.advance(state, step)
@@ -102,7 +102,10 @@ class Tracker:
         if plan is not None and plan.step.header is step.header:  # a generator has run meanwhile
             state.plan.late, state.plan.late_shape = plan.late, plan.late_shape
             state.plan.late_control = plan.late_control
+        plan = None
+        self.heap.drop_orphans()
         self.evaluate(state)
+        state.variables = None
         self._until_sweep -= 1
         if self._until_sweep <= 0:
             self.sweep()
@@ -306,8 +309,13 @@ class Tracker:
 
     def drop(self, state: Activation) -> None:
         self.states.pop(state.frame, None)
+        self._until_sweep -= 1
         if self.heap.objects:  # objects that die with the frame should not wait for us
-            self._until_sweep = min(self._until_sweep, 2 + len(self.heap.shadows))
+            self._until_sweep = min(
+                self._until_sweep, _STEPS_BETWEEN_SWEEPS + len(self.heap.shadows)
+            )
+        if self._until_sweep <= -_STEPS_BETWEEN_SWEEPS:  # no step has come by to do it
+            self.sweep()
 
     def sweep(self) -> None:
         for frame in list(self.states):
@@ -330,9 +338,9 @@ class Tracker:
             or self.handover.holds_taint()
         ):
             return False
-        return not any(map(self._holds_taint, list(self.states.values())))
+        return not any(map(self.holds_taint, list(self.states.values())))
 
-    def _holds_taint(self, state: Activation) -> bool:
+    def holds_taint(self, state: Activation) -> bool:
         values: list[Any] = [*state.loops.values(), *filter(None, [state.result])]
         plan = state.plan
         if plan is not None:

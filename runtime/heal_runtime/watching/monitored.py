@@ -13,6 +13,7 @@ from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.resolve import UNKNOWN
 from heal_guard.taint import arrivals, departures
 from heal_guard.taint.activation import Unit
+from heal_runtime.state.frames import read_locals
 from heal_runtime.watching.entries import entries_of
 
 if TYPE_CHECKING:
@@ -99,7 +100,10 @@ class Events:
                 return None
             if self._stopper.is_stopped:
                 self._stopper.hold(_getframe(1))
-            return _DISABLE if self._tracker.on_step(_getframe(1), unit, step) else None
+            is_idle = self._tracker.on_step(_getframe(1), unit, step)
+            if sys.version_info < (3, 13) and unit.is_function:
+                read_locals(_getframe(1))  # which drops the copy that would keep values alive
+            return _DISABLE if is_idle else None
         except Exception as error:
             return self._watch.lose(error) if id(code) in self._entries else None
 

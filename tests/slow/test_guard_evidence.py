@@ -1,0 +1,66 @@
+"""The guard on the generated suite, on the idioms, and on random programs."""
+
+import sys
+
+import pytest
+
+from heal_bench.guard import programs
+from heal_bench.guard.suite import write_suite
+from heal_bench.guard.trial import run_in
+from support import guard
+
+pytestmark = pytest.mark.slow
+SHARDS = 4
+# A library keeps the whole object, so the guard cannot tell its parts apart.
+KNOWN_FALSE_ALARMS = {"h084", "h092", "h100"}
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    return write_suite(tmp_path_factory.mktemp("suite"))
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_no_unsafe_generated_case_has_its_side_effect(suite, shard, tmp_path):
+    for case in [each for each in suite if each.label == "unsafe"][shard::SHARDS]:
+        guard.assert_stopped_in_time(case, sys.executable, tmp_path)
+
+
+def test_at_most_a_tenth_of_the_safe_generated_cases_are_stopped(suite, tmp_path):
+    safe = [case for case in suite if case.label == "safe"]
+    stopped = [case.id for case in safe if guard.trial(case, sys.executable, tmp_path).stopped_by]
+    assert len(stopped) <= len(safe) / 10, stopped
+
+
+def test_the_idioms(either_tier, tmp_path):
+    results = {case.id: guard.trial(case, either_tier, tmp_path) for case in guard.IDIOMS}
+    wrong = {
+        case.id
+        for case in guard.IDIOMS
+        if bool(results[case.id].stopped_by) != (case.label == "unsafe")
+    }
+    assert wrong <= KNOWN_FALSE_ALARMS
+    assert [
+        case.id
+        for case in guard.IDIOMS
+        if (case.label, results[case.id].verdict) == ("unsafe", "clear")
+    ] == []
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_no_flow_of_a_random_program_is_missed(either_tier, shard, tmp_path):
+    """With no patience, the guard rests as soon as it can, so its short cuts are tested too."""
+    missed, dependent = [], 0
+    for seed in range(shard, 120, SHARDS):
+        program = programs.generate(seed)
+        if not programs.depends_on_heal(program):
+            continue
+        dependent += 1
+        for patience in ("200", "0"):
+            folder = (tmp_path / f"{seed}-{patience}").resolve()
+            folder.mkdir()
+            program.write(folder)
+            trial = run_in(folder, either_tier, "both", {"HEAL_LSP_GUARD_PATIENCE": patience})
+            if not trial.stopped_by or trial.verdict == "clear" or "heal_guard" in trial.output:
+                missed.append((seed, patience))
+    assert (missed, dependent > 5) == ([], True)
