@@ -61,7 +61,8 @@ def refusal(operations: list[Operation]) -> str:
 
 def stopped(operation: Operation) -> str:
     """For an operation that the dynamic guard did not let run."""
-    head = f"stopped before {operation.call} at {operation.site} ({operation.kind}), which depends on a heal:"
+    where = f"{operation.site} ({operation.kind})"
+    head = f"stopped before {operation.call} at {where}, which depends on a heal:"
     return "\n".join(
         [head, *(f"  {line}" for line in trail(operation)), f"  {_remedy([operation])}"]
     )

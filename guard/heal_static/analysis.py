@@ -3,6 +3,7 @@
 import ast
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from heal_guard import healcore
@@ -174,16 +175,16 @@ class Analysis(Interpreter):
             state.control, state.is_certain = None, len(ways) == len(endings)
             afters.append(
                 self.attempt(
-                    state, lambda: self._end(step, ending, join_all(v for _, v in ways), origin)
+                    state, partial(self._end, step, ending, join_all(v for _, v in ways), origin)
                 )
-            )  # noqa: B023
+            )
         self.go_on(merged(*afters))
 
     def _end(self, step: Step, ending: str, value: Value, origin: Taint) -> None:
         node, is_running = step.node, self.snapshot.phase in ("next", "target")
         if (
             ending not in ("retry", "use")
-            and (ending != "raise" or value is not PLAIN and value.things)
+            and (ending != "raise" or (value is not PLAIN and value.things))
             and self.snapshot.phase != "rest"
         ):
             region = regions.skipped_by(
@@ -254,7 +255,7 @@ class Analysis(Interpreter):
     def _after_init(self, step: Step) -> None:
         """The object is the live one, and no new one."""
         assert self.returning is not None
-        code, made, is_certain = self.returning
+        _code, made, is_certain = self.returning
         kind = self.state.things[made.only or 0].of_class
         calls = [
             n

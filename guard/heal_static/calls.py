@@ -49,11 +49,10 @@ class Calls(Expressions):
 
     def _of_call(self, node: ast.Call) -> Value:
         func, call = node.func, Call(node, [])
-        is_method = isinstance(func, ast.Attribute)
-        is_super = (
-            is_method and isinstance(func.value, ast.Call) and spelling(func.value.func) == "super"
-        )  # type: ignore[attr-defined]
-        owner = OPAQUE if is_super else self.value(func.value if is_method else func)  # type: ignore[attr-defined]
+        base = func.value if isinstance(func, ast.Attribute) else func
+        is_method = base is not func
+        is_super = is_method and isinstance(base, ast.Call) and spelling(base.func) == "super"
+        owner = OPAQUE if is_super else self.value(base)
         for arg in node.args:
             (call.spread if isinstance(arg, ast.Starred) or call.spread else call.args).append(
                 self.value(arg)
@@ -122,9 +121,11 @@ class Calls(Expressions):
                 and kind
                 and (
                     not is_own
-                    or not thing.is_in_scope
-                    and thing.of_class != 0
-                    and not state.held(number, name)
+                    or (
+                        not thing.is_in_scope
+                        and thing.of_class != 0
+                        and not state.held(number, name)
+                    )
                 )
             ):
                 if thing.is_in_scope:
@@ -188,10 +189,14 @@ class Calls(Expressions):
             return self.call(method, replace(call, args=[state.of(number), *call.args]))
         return self._unresolved(call, spelling(getattr(call.node, "func", None)))
 
+    def _perhaps(self, function: Value, call: Call) -> list[Value]:
+        results: list[Value] = []
+        self.branch(None, None, [lambda: results.append(self.call(function, call)), lambda: None])
+        return results
+
     def _wrapped(self, wrapper: Thing, inner: Value, call: Call) -> Value:
         """A library's decorator may call the function, or not, or with other arguments."""
-        results: list[Value] = []
-        self.branch(None, None, [lambda: results.append(self.call(inner, call)), lambda: None])
+        results = self._perhaps(inner, call)
         if self.state.has_spread or self.state.deep(join_all(results, PLAIN)):
             self.doubt(f"`{wrapper.dotted or 'a function'}` is wrapped by a library")
         return join_all(results).blurred()
@@ -240,7 +245,7 @@ class Calls(Expressions):
         return libraries.call_library(self, call, callee, self._call_back)
 
     def _call_back(self, call: Call) -> Value:
-        """A library may call the functions that it is given, with anything else that it is given."""
+        """A library may call the functions that it is given, with its other arguments."""
         state, results = self.state, []
         given = call.given()
         inner = [*given, *(state.element(each) for each in given if each.things - {0})]
@@ -259,9 +264,7 @@ class Calls(Expressions):
                 frozenset(filter(self._is_callback, function.things)), taint=function.taint
             )
             later = Call(call.node, [], spread=[anything], is_sure=False)
-            self.branch(
-                None, None, [lambda: results.append(self.call(target, later)), lambda: None]
-            )  # noqa: B023
+            results += self._perhaps(target, later)
         if functions and (
             self.state.has_spread or anything.taint or any(each.taint for each in results)
         ):
@@ -287,7 +290,7 @@ class Calls(Expressions):
             self.call(init, replace(call, args=[made, *call.args]))
         else:  # a dataclass, say: it keeps what it is given, under some name
             state.write(made.only or 0, ANY, join_all(call.given(), PLAIN), is_weak=True)
-            if objects.on_class(state, kind, "__post_init__") or call.given() and init is None:
+            if objects.on_class(state, kind, "__post_init__") or (call.given() and init is None):
                 self.lose_sight("a constructor is not followed", *call.given())
         return made.under(call.chosen)
 
@@ -431,7 +434,7 @@ class Calls(Expressions):
             default = defaults.get(name) or (
                 constant(literal.value) if isinstance(literal, ast.Constant) else OPAQUE
             )
-            values[name] = given.pop(name, None) or (join(spread, default) if spread else default)
+            values[name] = given.pop(name, join(spread, default) if spread else default)
         rest = {str(n): each for n, each in enumerate(call.args[len(positional) :])}
         more = {repr(name): each for name, each in given.items()}
         for star, kind, members in ((args.vararg, "sequence", rest), (args.kwarg, "dict", more)):

@@ -217,7 +217,7 @@ class Interpreter(Calls):
 
     def _classdef(self, node: ast.ClassDef) -> None:
         state, bases = self.state, [self.value(each) for each in node.bases]
-        first = min(each.lineno for each in [node, *node.decorator_list])
+        first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
         scope = self.sources.get(self.frame.path).outline.scopes(node.name, first)[0]
         frame = self.new_frame(scope, self.frame.path, self.frame.space, self.frame)
         inherited = [each for base in bases for each in state.things[base.only or 0].bases]
@@ -259,7 +259,7 @@ class Interpreter(Calls):
             None,
             captured.taint,
             [*(lambda case=case: arm(case) for case in node.cases), lambda: None],
-        )  # type: ignore[misc]
+        )
 
     def _while(self, node: ast.While, path: Path) -> None:
         self._loop(node, path, lambda turn: self.truth(self.value(node.test)))
@@ -287,7 +287,7 @@ class Interpreter(Calls):
         self._loop(node, path, take)
 
     def _iterated_so_far(self, node: ast.expr) -> Value:
-        """A running loop's iterator is out of sight, and the call that made it must not count again."""
+        """A running loop's iterator is out of sight, and the call that made it is over."""
         read = [self.value(each) for each in ast.walk(node) if isinstance(each, ast.Name)]
         if any(
             self.state.things[number].kind in ("function", "object")
@@ -382,7 +382,7 @@ class Interpreter(Calls):
                 self.assign(item.optional_vars, entered)
         self._finally(
             lambda: self.block(node.body, path),
-            lambda: [self.leave(each) for each in managers[::-1]],
+            lambda: list(map(self.leave, managers[::-1])),
         )
 
     def _try(self, node: ast.Try, path: Path) -> None:
@@ -424,9 +424,9 @@ class Interpreter(Calls):
             states[-1].is_certain, states[-1].control = False, either(states[-1].control, cause)
         ends = [self.attempt(states[-1], lambda: self.block(node.orelse))]
         ends += [
-            self.attempt(thrown.copy(), lambda: self._handler(each, cause))
+            self.attempt(thrown.copy(), functools.partial(self._handler, each, cause))
             for each in node.handlers
-        ]  # noqa: B023
+        ]
         self.go_on(merged(*ends))
         if self.jumps == jumps:
             self.state.control, self.state.is_certain = control, is_certain

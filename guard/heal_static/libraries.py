@@ -26,15 +26,16 @@ from heal_static.state import (
 
 # Their functions perform nothing that the table does not list, and keep nothing.
 _PURE = frozenset(
-    """builtins math cmath statistics decimal fractions operator itertools functools collections json
-    re string textwrap base64 hashlib datetime time copy posixpath ntpath genericpath pathlib os uuid
-    typing dataclasses numpy unicodedata struct random heapq bisect urllib io csv sys pprint""".split()
+    """builtins math cmath statistics decimal fractions operator itertools functools collections
+    json re string textwrap base64 hashlib datetime time copy posixpath ntpath genericpath pathlib
+    os uuid typing dataclasses numpy unicodedata struct random heapq bisect urllib io csv sys
+    pprint""".split()
 )
 # Whatever they are given is sure to be in the result.
 _CONVERTING = frozenset(
     expand(
-        """builtins.{str,repr,int,float,bytes,abs,round,format} posixpath.{join,normpath,abspath,basename}
-        os.{join,normpath,abspath,basename,fspath} json.dumps pathlib.{Path,PosixPath}"""
+        """builtins.{str,repr,int,float,bytes,abs,round,format} json.dumps pathlib.{Path,PosixPath}
+        {os,posixpath}.{join,normpath,abspath,basename,fspath}"""
     )
 )
 _PLAIN_RESULTS = frozenset(
@@ -101,7 +102,7 @@ def call_library(
     results = call_back(call)
     state = machine.state
     passed = either(*map(state.deep, call.given()), results.taint)
-    taint = either(passed, call.chosen, receiver and state.deep(receiver))
+    taint = either(passed, call.chosen, state.deep(receiver) if receiver else None)
     is_on_stream = (
         receiver is not None
         and callee.package in ("io", "csv", "os", "sys")
@@ -112,7 +113,7 @@ def call_library(
             state.has_spread and any(map(state.is_murky, call.given()))
         ):
             machine.doubt(f"changed state goes into `{short}`, of which there is no model")
-    if any(map(lambda each: _has_special_methods(machine, each), call.given())):
+    if any(_has_special_methods(machine, each) for each in call.given()):
         machine.lose_sight(f"`{short}` may call the program's special methods", *call.given())
     if operation is None:
         _change(machine, call, callee, either(passed, state.control))
@@ -121,7 +122,7 @@ def call_library(
         direct = either(direct, *map(state.deep, call.args[: 1 if callee.name == "join" else 0]))
         direct = (
             direct
-            if callee.name == "join" or "{}" in str(receiver.constant) and len(call.args) == 1
+            if callee.name == "join" or ("{}" in str(receiver.constant) and len(call.args) == 1)
             else possibly(direct)
         )
     is_converting = short in _CONVERTING or (receiver is not None and not receiver.things)
@@ -170,10 +171,8 @@ def _result(machine: Machine, call: Call, callee: Callee, short: str) -> Value:
         return objects.container(state, "sequence", ends)
     if short in _RETURNS:
         return objects.instance(state, *_RETURNS[short])
-    if (
-        short.partition(".")[2] in _PLAIN_RESULTS
-        or short in _CONVERTING
-        and callee.package != "pathlib"
+    if short.partition(".")[2] in _PLAIN_RESULTS or (
+        short in _CONVERTING and callee.package != "pathlib"
     ):
         return _worked_out(call, short)
     if call.receiver is not None and not call.receiver.things:
@@ -231,9 +230,8 @@ def check(machine: Machine, call: Call, operation: Operation) -> None:
         *call.spread,
         *(v for k, v in call.keywords.items() if k not in table.INERT_ARGUMENTS),
     ]
-    receiver = call.receiver and (
-        call.receiver.taint if row.kind in ("sql", "write") else state.deep(call.receiver)
-    )
+    owner = call.receiver or PLAIN
+    receiver = owner.taint if row.kind in ("sql", "write") else state.deep(owner)
     taint = either(state.control, call.chosen, receiver, *map(state.deep, values))
     subjects: list[Value] = []
 

@@ -65,9 +65,10 @@ def _serve() -> None:
     from heal_static.analysis import Analysis
     from heal_static.inference import Inference
 
+    requests: Any = sys.stdin.buffer
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        snapshot, heal, policy = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        snapshot, heal, policy = pickle.load(requests)
         analysis = Analysis(
             snapshot, policy, time.monotonic() + _LONGEST_WORK_SECONDS, Inference(snapshot)
         )

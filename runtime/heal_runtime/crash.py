@@ -6,7 +6,7 @@ redact {text}                               -> {text}
 snapshot {code}                             -> the live state, for the static guard
 check {code}                                -> {status, reason, violations}
 apply {code, reuse, keep_loops, tries, allow}
-                                            -> {status, reason, violations, lasting, operations, jump}
+                            -> {status, reason, violations, lasting, operations, jump}
 decline                                     -> {status}
 """
 

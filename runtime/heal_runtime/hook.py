@@ -65,6 +65,9 @@ class Hook:
 
     def _repeats_pause(self, frame: FrameType, error: BaseException, as_raised: bool) -> bool:
         """Whether this error has paused or, if it was only just raised, is about to."""
+        watch = self._guard.watch
+        if isinstance(error, SystemExit) and watch and watch.gate.stopper.is_stopped:
+            return True
         if self._episodes.find(error) is not None:
             return True
         if not (as_raised and isinstance(error, Exception) and sources.holds(frame)):

@@ -116,7 +116,7 @@ class TerminalDecider:
         terminal = self._terminal
         terminal.write("")
         terminal.write(
-            f"heal-lsp: paused at {operation.site}, before a protected operation ({operation.kind})",
+            f"heal-lsp: paused at {operation.site}, before this operation ({operation.kind})",
             "bold",
         )
         terminal.write(f"    {operation.call}", "error")

@@ -6,8 +6,9 @@ import csv
 import io
 import json
 import sys
+from collections.abc import Callable, Iterator
 from time import process_time
-from typing import Any, Callable, Iterator
+from typing import Any
 
 _REPEATS = 5
 

@@ -106,7 +106,10 @@ def _counted(answers: list[tuple[bool, bool]]) -> dict[str, float | None]:
         answers.count(pair) for pair in ((True, True), (False, True), (True, False), (False, False))
     )
     return {
-        **{"tp": tp, "fp": fp, "fn": fn, "tn": tn},
+        "tp": tp,
+        "fp": fp,
+        "fn": fn,
+        "tn": tn,
         "accuracy": _percent(tp + tn, len(answers)),
         "precision": _percent(tp, tp + fp),
         "recall": _percent(tp, tp + fn),

@@ -144,6 +144,7 @@ class Outline:
         return scope
 
     def _definition(self, node: Any, context: _Context) -> None:
+        class_name: str | None
         if isinstance(node, ast.ClassDef):
             parts, class_name = [*node.bases, *(each.value for each in node.keywords)], node.name
         else:

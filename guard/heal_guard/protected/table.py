@@ -52,7 +52,7 @@ ROWS = (
     Row("write", "os.{write,writev}", "stream", "fd", 0),
     Row(
         "write",
-        """io.IOBase.{write,writelines,truncate} csv.writer.{writerow,writerows} csv.Writer.{writerow,writerows}
+        """io.IOBase.{write,writelines,truncate} csv.{writer,Writer}.{writerow,writerows}
         pickle.Pickler.dump zipfile.ZipFile.{write,writestr} tarfile.TarFile.{add,addfile}""",
         "stream",
         "self",
@@ -133,7 +133,8 @@ ROWS = (
         "credential",
         """keyring.{set,delete}_password urllib.HTTPPasswordMgr.add_password
         ssl.SSLContext.load_cert_chain {smtplib.SMTP,ftplib.FTP,imaplib.IMAP4}.login
-        requests.HTTPBasicAuth.__init__ httpx.BasicAuth.__init__ botocore.Session.set_credentials""",
+        requests.HTTPBasicAuth.__init__ httpx.BasicAuth.__init__
+        botocore.Session.set_credentials""",
         direct_only=True,
     ),
     Row(

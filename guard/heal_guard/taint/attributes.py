@@ -16,7 +16,7 @@ owners: dict[int, int] = {}  # of the dictionaries that were asked for lately, b
 
 
 def holder_of(obj: Any, name: str) -> Any:
-    """The object under which an attribute's taint is kept: the `__dict__`, if it is stored there."""
+    """The object under which an attribute's taint is kept: the `__dict__`, if it is in one."""
     if is_a(obj, type):
         return obj
     own = attributes_of(obj)

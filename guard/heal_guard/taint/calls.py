@@ -9,7 +9,7 @@ from typing import Any
 
 from heal_guard.protected.lookup import identify, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known, peek
-from heal_guard.taint import containers, library, models, reading
+from heal_guard.taint import containers, library, models, reading, waiting
 from heal_guard.taint.activation import LAZY
 from heal_guard.taint.evaluation import Evaluation, rule
 from heal_guard.taint.expressions import spread_out
@@ -58,8 +58,10 @@ def _callee(ev: Evaluation, node: ast.Call) -> tuple[Call, Taint | None]:
         return call, owner.taint
     callee = reading.attribute(ev, node.func, owner, name)
     bound = receiver_of(callee.obj)
-    is_own = bound is owner.obj or (type(owner.obj) is super and bound is owner.obj.__self__)
-    # What a library's object holds is an input of its methods, and no reason for their being called.
+    is_own = bound is owner.obj or (
+        type(owner.obj) is super and bound is peek(owner.obj, "__self__")
+    )
+    # What a library's object holds is an input of its methods, not a reason for calling them.
     is_data = is_own and not is_program(ev, peek(callee.obj, "__func__"))
     call = ev.new_call(node, callee.obj, name, None if is_data else callee.taint)
     if is_own or callee.obj is UNKNOWN:
@@ -203,4 +205,4 @@ def _await(ev: Evaluation, node: ast.Await) -> Value:
     inner = node.value
     awaited = evaluate(ev, inner, True) if isinstance(inner, ast.Call) else ev.value(inner)
     ev.plan.waits = True
-    return models.outcome(ev, awaited)
+    return waiting.outcome(ev, awaited)

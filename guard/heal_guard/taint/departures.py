@@ -71,7 +71,7 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
         plan.is_adding_only = True
         tracker.advance(state, None)
     tracker.drop(state)
-    taint = risk or (thrown and tracker.members.deep(thrown))
+    taint = risk or (tracker.members.deep(thrown) if thrown else None)
     if taint is None:
         return
     way = tracker.way_up(frame.f_back)
@@ -213,7 +213,7 @@ def _is_last_word(plan: Plan, call: Call) -> bool:
 
 
 def _arrive(tracker: Tracker, plan: Plan, state: Activation, value: Value) -> bool:
-    """Returns whether this is the first of its kind. For later ones, the step's end is soon enough."""
+    """Returns whether it is among the first. For later ones, the step's end is soon enough."""
     key = state.unit.key
     is_expected = key in plan.late or None in plan.late or plan.step.kind in ("for", "item")
     is_first = not any(each.taint for each in plan.expect(key)[:8]) and len(plan.expect(key)) < 8

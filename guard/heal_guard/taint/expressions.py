@@ -23,12 +23,11 @@ from heal_guard.taint.values import (
     sequence,
 )
 
+_SPECIAL_NAMES = """Add:add Sub:sub Mult:mul Div:truediv Mod:mod FloorDiv:floordiv Pow:pow
+    MatMult:matmul BitAnd:and BitOr:or BitXor:xor LShift:lshift RShift:rshift Eq:eq NotEq:ne Lt:lt
+    LtE:le Gt:gt GtE:ge USub:neg UAdd:pos Invert:invert"""
 OPERATORS = {
-    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
-    **{ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and"},
-    **{ast.BitOr: "or", ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift"},
-    **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
-    **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
+    getattr(ast, each.split(":")[0]): each.split(":")[1] for each in _SPECIAL_NAMES.split()
 }
 _DIVISIONS = ("truediv", "floordiv", "mod")
 _COSTLY = ("pow", "lshift", "matmul")
@@ -36,7 +35,7 @@ _LONGEST_TEXT = 10_000
 
 
 def worked_out(function: Any, *args: Any) -> Any:
-    """The result of a pure function on small plain values, which shows which way the program goes."""
+    """The result of a pure function on small plain values. It shows which way the code goes."""
     for each in args:
         kind = type(each)
         if kind not in ATOMS or (kind in (str, bytes) and len(each) > _LONGEST_TEXT):

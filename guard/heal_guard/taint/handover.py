@@ -1,4 +1,4 @@
-"""Calls that start later or elsewhere: generators, callbacks, threads and tasks; and their results."""
+"""Calls that start later or elsewhere, and their results: generators, callbacks, tasks."""
 
 from __future__ import annotations
 

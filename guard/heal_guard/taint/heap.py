@@ -56,7 +56,7 @@ class Heap:
         self.version = 1  # grows with every new taint
         self.on_spread = on_spread  # taint has come to something that other code may hold
         # A frame's cells cannot be seen from Python, so a cell goes by its name and its contents.
-        self.cells: dict[Hashable, dict[int, list[Any]]] = {}
+        self.cells: dict[tuple[Hashable, str], dict[int, list[Any]]] = {}
 
     def clear(self) -> None:
         self.shadows.clear()
@@ -90,7 +90,7 @@ class Heap:
     def put(self, holder: Any, key: Any, taint: Taint | None, value: Any = UNKNOWN) -> None:
         shadow = self.shadows.get(id(holder))
         if taint is None:
-            if shadow is not None and shadow.items.pop(key, None):
+            if shadow is not None and shadow.items.pop(key, None) is not None:
                 shadow.index = None
                 self.tidy(shadow)
             return
@@ -125,19 +125,19 @@ class Heap:
         shadow = self.shadows.pop(id(obj), None)
         self.objects -= shadow is not None and not shadow.is_namespace
 
-    def cell(self, name: Hashable, contents: Any) -> Taint | None:
+    def cell(self, name: tuple[Hashable, str], contents: Any) -> Taint | None:
         held = self.cells.get(name)
         entry = held and (held.get(id(contents)) or held.get(id(UNKNOWN)))
         return entry[1] if entry else None
 
-    def fill_cell(self, name: Hashable, contents: Any, taint: Taint) -> None:
+    def fill_cell(self, name: tuple[Hashable, str], contents: Any, taint: Taint) -> None:
         self.version += 1
         if name not in self.cells:
             self.cells[name] = {}
             self.on_spread()
         self.cells[name].setdefault(id(contents), [contents, taint, 0])[2] += 1
 
-    def empty_cell(self, name: Hashable, contents: Any) -> None:
+    def empty_cell(self, name: tuple[Hashable, str], contents: Any) -> None:
         entry = self.cells.get(name, {}).get(id(contents))
         if entry:
             entry[2] -= 1

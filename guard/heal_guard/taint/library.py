@@ -20,8 +20,9 @@ from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
 _HANDLES = frozenset(
     expand(
         """logging.{Logger,LoggerAdapter,Handler} concurrent.Executor asyncio.AbstractEventLoop
-        contextlib.{ExitStack,AsyncExitStack} multiprocessing.Pool socket.socket thread.{lock,RLock} unittest.TestCase
-        sqlite3.Connection {psycopg,sqlalchemy}.Connection psycopg2.connection csv.{writer,Writer,DictWriter}"""
+        contextlib.{ExitStack,AsyncExitStack} multiprocessing.Pool socket.socket thread.{lock,RLock}
+        unittest.TestCase {sqlite3,psycopg,sqlalchemy}.Connection psycopg2.connection
+        csv.{writer,Writer,DictWriter}"""
     )
 )
 _UNCHANGING = frozenset(
@@ -32,9 +33,12 @@ _UNCHANGING = frozenset(
     )
 )
 _NEVER_CHANGED = (str, bytes, int, float, tuple, frozenset, type, types.ModuleType, enum.Enum)
-_READING = ("get", "is", "has", "find", "search", "match", "format", "to", "as", "count", "index")
-_READING += ("copy", "keys", "values", "items", "most_common", "render", "startswith", "endswith")
-_READING += ("union", "intersection", "difference", "symmetric_difference", "hexdigest", "digest")
+# Methods that begin like these leave their object as it is.
+_READING = tuple(
+    """get is has find search match format to as count index copy keys values items most_common
+    render startswith endswith union intersection difference symmetric_difference hexdigest
+    digest""".split()
+)
 # Their functions make new values. Arrays change only by the methods below, or when told to.
 _PURE_PACKAGES = frozenset(
     """builtins operator math cmath statistics json re posixpath ntpath genericpath os itertools
@@ -111,7 +115,7 @@ def _inputs(ev: Evaluation, call: Call, values: list[Value]) -> Taint | None:
 
 
 def _change_receiver(ev: Evaluation, call: Call, callee: Callee, obj: Any, cause: Taint) -> None:
-    if not _may_change(obj) or callee.name.startswith(_READING) and "update" not in callee.name:
+    if not _may_change(obj) or (callee.name.startswith(_READING) and "update" not in callee.name):
         return
     if callee.package in ("numpy", "pandas", "scipy") and callee.owners[0][1] in (
         "ndarray",
@@ -122,8 +126,8 @@ def _change_receiver(ev: Evaluation, call: Call, callee: Callee, obj: Any, cause
             return
     is_stream = is_a(obj, io.IOBase) and not is_a(obj, (io.StringIO, io.BytesIO))
     operation = OPERATIONS.find(callee)
-    if is_stream and operation is not None:
-        return  # what goes through a file is out of sight
+    if operation is not None and (is_stream or operation.row.kind == "network"):
+        return  # what has gone out of the process is out of sight
     if ev.tracker.is_programs_class(type(obj)) and not is_a(obj, (BaseException, *CONTAINERS)):
         _watch_attributes(ev, obj, cause)
     else:

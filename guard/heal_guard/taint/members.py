@@ -22,12 +22,18 @@ from heal_guard.taint.values import (
 )
 
 _FEW, _MANY = 16, 256  # a container is taken apart if it has few members, or many and some taint
-_KEYS, _VALUES, _ITEMS = (type(view) for view in ({}.keys(), {}.values(), {}.items()))
+_EMPTY: dict[Any, Any] = {}
+_KEYS, _VALUES, _ITEMS = type(_EMPTY.keys()), type(_EMPTY.values()), type(_EMPTY.items())
 _SAMPLES: tuple[Any, ...] = ([], (), {}, {}.values(), {}.items(), set(), collections.deque())
 # Native objects that hand out the members of other containers, unchanged.
-_WINDOWS = {type(iter(each)) for each in _SAMPLES} | {_KEYS, _VALUES, _ITEMS, type(reversed([]))}
+_WINDOWS: set[type] = {type(iter(each)) for each in _SAMPLES} | {
+    _KEYS,
+    _VALUES,
+    _ITEMS,
+    type(reversed([])),
+}
 _WINDOWS |= {enumerate, zip, reversed, itertools.chain, itertools.islice, itertools.cycle}
-_KEY_WINDOWS = (_KEYS, type(iter({})))
+_KEY_WINDOWS = (_KEYS, type(iter(_EMPTY)))
 
 
 def base_of(obj: Any, method: str) -> Any:
@@ -93,7 +99,7 @@ class Members:
     def _deep_hidden(self, shadow: Shadow) -> Taint | None:
         draft, shadow.draft = shadow.draft, None  # it may lead back to its own object
         try:
-            return draft and self._deep_draft(draft)
+            return self._deep_draft(draft) if draft else None
         finally:
             shadow.draft = draft
 
@@ -223,7 +229,7 @@ class Members:
                 return shadow.index[id(real)][1]
         if id(real) in shadow.loose:
             return shadow.loose[id(real)][1]
-        return shadow.draft and self.matching(shadow.draft.members(), real)
+        return self.matching(shadow.draft.members(), real) if shadow.draft else None
 
     def _shadows_behind(self, obj: Any, of_values: bool) -> Iterator[tuple[Shadow, bool]]:
         """For an iterator or a view, those of the containers that it reads, too.

@@ -35,7 +35,8 @@ def mentioned(step: Step) -> frozenset[str]:
 
 def _only_added_to(step: Step) -> list[ast.AST]:
     """Adding something clean to a total or a list changes no taint, however hot that is."""
-    node, base = step.node, None
+    node = step.node
+    base: ast.expr | None = None
     if isinstance(node, ast.AugAssign) and isinstance(node.op, (ast.Add, ast.Sub, ast.Mult)):
         base = node.target
     elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):

@@ -8,7 +8,6 @@ import functools
 import operator
 import re
 import types
-from _thread import _count
 from typing import Any, Callable, Iterable, Optional
 
 from heal_guard.protected.lookup import Callee, expand
@@ -32,7 +31,7 @@ _MODELS: dict[str, tuple[_Model, int]] = {}
 _METHODS: set[str] = set()
 
 
-def _model(names: str, fewest: int = 1) -> Callable[[_Model], _Model]:
+def model(names: str, fewest: int = 1) -> Callable[[_Model], _Model]:
     def register(function: _Model) -> _Model:
         for name in expand(names):
             _MODELS[name] = function, fewest
@@ -53,14 +52,14 @@ def apply(ev: Evaluation, call: Call, callee: Callee) -> Value | None:
     else:
         names = [f"{package}.{owner}.{callee.name}" for package, owner in callee.owners]
     for name in names or [f"{callee.package}.{callee.name}"]:
-        model, fewest = _MODELS.get(name + ".__init__" * (callee.name == "__init__"), (None, 0))
-        if model is not None and len(call.args) >= fewest and (not call.spread or not fewest):
-            return model(ev, call)
+        found, fewest = _MODELS.get(name + ".__init__" * (callee.name == "__init__"), (None, 0))
+        if found is not None and len(call.args) >= fewest and (not call.spread or not fewest):
+            return found(ev, call)
     return None
 
 
-@_model("builtins.{int,float,str}.__init__ builtins.{abs,round,repr,ord,chr,format}")
-@_model("builtins.range.__init__ posixpath.{join,basename,dirname,normpath}")
+@model("builtins.{int,float,str}.__init__ builtins.{abs,round,repr,ord,chr,format}")
+@model("builtins.range.__init__ posixpath.{join,basename,dirname,normpath}")
 def _plain(ev: Evaluation, call: Call) -> Value | None:
     if call.function in (str, repr) and len(call.inputs()) == len(call.args) == 1:
         shown = as_text(ev, call.node, call.args[0], f"__{call.function.__name__}__")
@@ -76,7 +75,7 @@ def _plain(ev: Evaluation, call: Call) -> Value | None:
     return Value(worked_out(call.function, *args), taint)
 
 
-@_model("builtins.len")
+@model("builtins.len")
 def _len(ev: Evaluation, call: Call) -> Value | None:
     value = call.args[0]
     method = special(ev, value.obj, "__len__")
@@ -88,13 +87,13 @@ def _len(ev: Evaluation, call: Call) -> Value | None:
     return None
 
 
-@_model("builtins.bool.__init__")
+@model("builtins.bool.__init__")
 def _bool(ev: Evaluation, call: Call) -> Value:
     is_true, taint = truth(ev, call.node, call.args[0])
     return Value(UNKNOWN if is_true is None else is_true, taint)
 
 
-@_model("builtins.{isinstance,issubclass,callable,id} builtins.type.__init__")
+@model("builtins.{isinstance,issubclass,callable,id} builtins.type.__init__")
 def _identity(ev: Evaluation, call: Call) -> Value | None:
     taint = next(filter(None, map(ev.members.own, call.args)), None)
     if call.function is type:
@@ -105,13 +104,13 @@ def _identity(ev: Evaluation, call: Call) -> Value | None:
     return Value(taint=taint)
 
 
-@_model("builtins.print", 0)
+@model("builtins.print", 0)
 def _print(ev: Evaluation, call: Call) -> Value:
     ev.plan.expect(None)  # what a `__str__` gives goes no further
     return Value(None)
 
 
-@_model("builtins.{getattr,hasattr}", 2)
+@model("builtins.{getattr,hasattr}", 2)
 def _getattr(ev: Evaluation, call: Call) -> Value | None:
     owner, name = call.args[:2]
     if type(name.obj) is not str:
@@ -126,7 +125,7 @@ def _getattr(ev: Evaluation, call: Call) -> Value | None:
     return call.args[2].under(value.taint) if is_absent else one_of([value, call.args[2]])
 
 
-@_model("builtins.{setattr,delattr} builtins.object.{__setattr__,__delattr__}")
+@model("builtins.{setattr,delattr} builtins.object.{__setattr__,__delattr__}")
 def _setattr(ev: Evaluation, call: Call) -> Value | None:
     owner, name, value = [*call.inputs(), storing.DELETED, storing.DELETED][:3]
     if type(name.obj) is str:
@@ -138,7 +137,7 @@ def _setattr(ev: Evaluation, call: Call) -> Value | None:
     return Value(None)
 
 
-@_model("builtins.super.__init__", 0)
+@model("builtins.super.__init__", 0)
 def _super(ev: Evaluation, call: Call) -> Value | None:
     state = ev.state
     given = call.args or [state.read(name) for name in ("__class__", *state.unit.positional[:1])]
@@ -148,7 +147,7 @@ def _super(ev: Evaluation, call: Call) -> Value | None:
         return None
 
 
-@_model("builtins.{vars,locals,globals}", 0)
+@model("builtins.{vars,locals,globals}", 0)
 def _namespace(ev: Evaluation, call: Call) -> Value | None:
     state = ev.state
     if call.args:
@@ -158,7 +157,7 @@ def _namespace(ev: Evaluation, call: Call) -> Value | None:
     return Value(draft=Draft(dict, {name: state.read(name) for name in list(state.own())}))
 
 
-@_model("builtins.{eval,exec}")
+@model("builtins.{eval,exec}")
 def _eval(ev: Evaluation, call: Call) -> Value:
     """The text may name variables that are no argument of the call."""
     if len(call.args) == 1:
@@ -179,7 +178,7 @@ def _words(text: object) -> Iterable[str]:
     return set(re.findall(r"(?<![\w.'\"%])[^\W\d]\w*", text)) if type(text) is str else ()
 
 
-@_model("builtins.{list,tuple,set,frozenset}.__init__ collections.deque.__init__", 0)
+@model("builtins.{list,tuple,set,frozenset}.__init__ collections.deque.__init__", 0)
 def _collect(ev: Evaluation, call: Call) -> Value | None:
     if call.spread or call.keywords or len(call.args) > 1:
         return None
@@ -187,7 +186,7 @@ def _collect(ev: Evaluation, call: Call) -> Value | None:
     return containers.copied(ev, call.argument(0) or Value(()), call.function)
 
 
-@_model("builtins.dict.__init__ collections.{OrderedDict,defaultdict}.__init__", 0)
+@model("builtins.dict.__init__ collections.{OrderedDict,defaultdict}.__init__", 0)
 def _dict(ev: Evaluation, call: Call) -> Value | None:
     made, has_factory = Mapping(ev), call.function is collections.defaultdict
     for source in call.args[has_factory:]:
@@ -197,7 +196,7 @@ def _dict(ev: Evaluation, call: Call) -> Value | None:
     return made.value().under(ev.members.any_deep(call.spread + call.args[:has_factory]))
 
 
-@_model("builtins.iter builtins.reversed.__init__")
+@model("builtins.iter builtins.reversed.__init__")
 def _iter(ev: Evaluation, call: Call) -> Value | None:
     if len(call.args) > 1:
         return None
@@ -208,7 +207,7 @@ def _iter(ev: Evaluation, call: Call) -> Value | None:
     return sequence(None, members[:: -1 if call.function is reversed else 1], shape)
 
 
-@_model("builtins.{enumerate,zip}.__init__")
+@model("builtins.{enumerate,zip}.__init__")
 def _in_rows(ev: Evaluation, call: Call) -> Value:
     members, is_counted = ev.members, call.function is enumerate
     sources = [storing.iterated(ev, each) for each in call.args[: 1 if is_counted else None]]
@@ -219,13 +218,13 @@ def _in_rows(ev: Evaluation, call: Call) -> Value:
     columns = [members.apart(each) for each in sources]
     if any(column is None for column in columns):
         return bag(None, [sequence(tuple, count + list(map(members.element, sources)))], shape)
-    rows = [sequence(tuple, [*count, *row]) for row in zip(*columns)]  # type: ignore[arg-type]
+    rows = [sequence(tuple, [*count, *row]) for row in zip(*columns)]
     if is_counted and len(call.inputs()) == 1:
         rows = [sequence(tuple, [Value(n, shape), each]) for n, each in enumerate(columns[0] or ())]
     return sequence(None, rows, shape)
 
 
-@_model("itertools.{chain,islice,cycle}.__init__")
+@model("itertools.{chain,islice,cycle}.__init__")
 def _passed_on(ev: Evaluation, call: Call) -> Value:
     count = None if call.function.__name__ == "chain" else 1
     sources = [storing.iterated(ev, each) for each in call.args[:count]]
@@ -235,9 +234,7 @@ def _passed_on(ev: Evaluation, call: Call) -> Value:
     return bag(None, list(map(ev.members.element, sources)), shape or limits)
 
 
-@_model(
-    "builtins.{next,anext} builtins.generator.{send,__next__} builtins.async_generator.asend", 0
-)
+@model("builtins.{next,anext} builtins.generator.{send,__next__} builtins.async_generator.asend", 0)
 def _next(ev: Evaluation, call: Call) -> Value | None:
     if not call.inputs():
         return None
@@ -253,18 +250,18 @@ def _next(ev: Evaluation, call: Call) -> Value | None:
     return members[0].under(shape) if members else one_of([item, *default], shape)
 
 
-@_model("builtins.{sorted,min,max} builtins.filter.__init__")
+@model("builtins.{sorted,min,max} builtins.filter.__init__")
 def _chosen(ev: Evaluation, call: Call) -> Value | None:
     """The members are those of the source. Which, and in what order, depends on their keys."""
     members, is_filter = ev.members, call.function is filter
     given = call.args[-1] if is_filter or len(call.args) == 1 else sequence(tuple, call.args)
     source = storing.iterated(ev, given)
-    is_keyed = ev.tracker.handover.callbacks(ev, call, is_brief=not is_filter)
+    is_keyed = bool(ev.tracker.handover.callbacks(ev, call, is_brief=not is_filter))
     others = [*call.keywords.values(), *call.args[:is_filter], *ev.plan.expect(None)]
     key = call.keywords.get("key", CLEAN)
     if type(key.obj) in _GETTERS:
         is_keyed, others = (
-            [()],
+            True,
             [*others, _got(ev.quietly(), call, key.obj, members.element(source))],
         )
     choice = members.shape(source) or members.any_deep(others + [source] * (not is_keyed))
@@ -277,7 +274,7 @@ def _chosen(ev: Evaluation, call: Call) -> Value | None:
     )
 
 
-@_model(
+@model(
     "builtins.map.__init__ concurrent.Executor.map multiprocessing.ThreadPool.{map,imap,starmap}", 2
 )
 def _map(ev: Evaluation, call: Call) -> Value | None:
@@ -292,7 +289,7 @@ def _map(ev: Evaluation, call: Call) -> Value | None:
     return results
 
 
-@_model("builtins.{any,all}")
+@model("builtins.{any,all}")
 def _until_one_settles_it(ev: Evaluation, call: Call) -> Value:
     taint = ev.members.deep(storing.iterated(ev, call.args[0]))
     if taint is not None:
@@ -304,7 +301,7 @@ def _until_one_settles_it(ev: Evaluation, call: Call) -> Value:
     return Value(taint=taint)
 
 
-@_model("operator.{itemgetter,attrgetter}.__init__")
+@model("operator.{itemgetter,attrgetter}.__init__")
 def _getter(ev: Evaluation, call: Call) -> Value | None:
     keys = [each.obj for each in call.args]
     if not all(type(key) in (str, int) for key in keys) or (
@@ -314,7 +311,7 @@ def _getter(ev: Evaluation, call: Call) -> Value | None:
     return Value(call.function(*keys), ev.members.any_deep(call.args))
 
 
-@_model("operator.{itemgetter,attrgetter}.__call__")
+@model("operator.{itemgetter,attrgetter}.__call__")
 def _call_getter(ev: Evaluation, call: Call) -> Value:
     return _got(ev, call, call.function, call.args[0])
 
@@ -333,12 +330,12 @@ def _got(ev: Evaluation, call: Call, getter: Any, source: Value) -> Value:
     return found[0] if len(found) == 1 else sequence(tuple, found)
 
 
-@_model("weakref.{ReferenceType,weakref,ref}.__call__ builtins.weakref.__call__", 0)
+@model("weakref.{ReferenceType,weakref,ref}.__call__ builtins.weakref.__call__", 0)
 def _referent(ev: Evaluation, call: Call) -> Value:
     return Value(behind(call.function))
 
 
-@_model("contextvars.ContextVar.{get,set,reset}", 0)
+@model("contextvars.ContextVar.{get,set,reset}", 0)
 def _context_variable(ev: Evaluation, call: Call) -> Value | None:
     assert call.receiver is not None
     variable = call.receiver.obj
@@ -350,14 +347,14 @@ def _context_variable(ev: Evaluation, call: Call) -> Value | None:
         return None if call.name == "get" else CLEAN
     current, shadow = variable.get(MISSING), ev.heap.shadows.get(id(variable))
     if current is MISSING:
-        return one_of(call.args, shadow and shadow.whole)
+        return one_of(call.args, shadow.whole if shadow else None)
     held = one_of(shadow.draft.others if shadow and shadow.draft else [])
     return Value(
         current, (shadow and (shadow.whole or shadow.every)) or ev.members.settle(held, current)
     )
 
 
-@_model("copy.{copy,deepcopy} dataclasses.asdict")
+@model("copy.{copy,deepcopy} dataclasses.asdict")
 def _copy(ev: Evaluation, call: Call) -> Value | None:
     source = call.args[0]
     if not is_known(source.obj) or special(ev, source.obj, f"__{call.name}__"):
@@ -372,20 +369,20 @@ def _copy(ev: Evaluation, call: Call) -> Value | None:
     return value
 
 
-@_model("dataclasses.replace")
+@model("dataclasses.replace")
 def _replace(ev: Evaluation, call: Call) -> Value | None:
     source = call.args[0]
     if source.draft is not None and source.draft.kind is not None:
         draft = Draft(source.draft.kind, {**source.draft.parts, **call.keywords})
         return Value(taint=source.taint, draft=draft)
-    fields = peek(source.obj, "__dataclass_fields__") if is_known(source.obj) else None
+    fields: Any = peek(source.obj, "__dataclass_fields__") if is_known(source.obj) else None
     if not is_a(fields, dict):
         return None
     parts = {name: reading.attribute(ev.quietly(), call.node, source, name) for name in fields}
     return Value(taint=source.taint, draft=Draft(type(source.obj), {**parts, **call.keywords}))
 
 
-@_model("functools.partial.__init__")
+@model("functools.partial.__init__")
 def _partial(ev: Evaluation, call: Call) -> Value | None:
     if is_a(call.args[0].obj, functools.partial):
         return None
@@ -395,107 +392,3 @@ def _partial(ev: Evaluation, call: Call) -> Value | None:
         "keywords": Value(draft=Draft(dict, dict(call.keywords))),
     }
     return Value(draft=Draft(functools.partial, parts))
-
-
-@_model("{queue,asyncio}.{Queue,SimpleQueue}.{put,put_nowait}")
-def _put(ev: Evaluation, call: Call) -> Value | None:
-    assert call.receiver is not None
-    queue, item, cause = call.receiver.obj, call.args[0], call.control or call.receiver.taint
-    if ev.is_quiet or ev.is_ahead:
-        return None
-    if cause is not None or (type(queue).__name__ == "PriorityQueue" and ev.members.deep(item)):
-        storing.taint_whole(ev, queue, cause or ev.members.deep(item))
-    elif ev.members.deep(item):
-        storing.hold_back(ev, queue, item)
-    return Value(None)
-
-
-@_model("{queue,asyncio}.{Queue,SimpleQueue}.{get,get_nowait}", 0)
-def _take(ev: Evaluation, call: Call) -> Value:
-    assert call.receiver is not None
-    queue, plan = call.receiver, ev.plan
-    if call.control is not None and not ev.is_quiet:
-        storing.taint_whole(ev, queue.obj, call.control)
-    shadow = ev.heap.shadows.get(id(queue.obj))
-    members = shadow.draft.others if shadow and shadow.draft else []
-    taint = queue.taint or (shadow and (shadow.whole or shadow.every)) or None
-    waiting = next(filter(is_known, (peek(queue.obj, name) for name in ("queue", "_queue"))), None)
-    # With one thread there is no doubt about which item comes next.
-    if type(waiting) is collections.deque and waiting and _count() == 0 and not ev.repeats:
-        if not (plan.is_adding_only or plan.waits or ev.size_before(waiting)[1]):
-            head = waiting[0]
-            return Value(head, taint or ev.members.settle(one_of(members), head))
-    plan.waits = True
-    return one_of(members, taint)
-
-
-@_model("{queue,asyncio}.{Queue,SimpleQueue}.{empty,full,qsize,task_done,join}", 0)
-@_model("{concurrent,asyncio}.Future.{done,cancelled,running}", 0)
-def _state_of(ev: Evaluation, call: Call) -> Value:
-    assert call.receiver is not None
-    return Value(
-        taint=call.receiver.taint
-        if call.name in ("done", "join")
-        else ev.members.shape(call.receiver)
-    )
-
-
-@_model("{concurrent,asyncio}.Future.result asyncio.Task.result", 0)
-def _result(ev: Evaluation, call: Call) -> Value:
-    assert call.receiver is not None
-    return outcome(ev, call.receiver)
-
-
-@_model("asyncio.{run,wait_for,shield} asyncio.AbstractEventLoop.run_until_complete")
-def _run(ev: Evaluation, call: Call) -> Value:
-    return outcome(ev, call.args[0])
-
-
-@_model("asyncio.gather", 0)
-def _gather(ev: Evaluation, call: Call) -> Value:
-    results = [outcome(ev, each) for each in call.args + call.spread]
-    return (bag if call.spread else sequence)(list, results)
-
-
-@_model("asyncio.{create_task,ensure_future} asyncio.{AbstractEventLoop,TaskGroup}.create_task")
-def _task(ev: Evaluation, call: Call) -> Value:
-    outcome(ev, call.args[0])
-    return call.args[0] if call.args[0].obj is UNKNOWN else Value(taint=call.args[0].taint)
-
-
-@_model("concurrent.ThreadPoolExecutor.submit asyncio.to_thread")
-@_model("asyncio.AbstractEventLoop.run_in_executor")
-def _submit(ev: Evaluation, call: Call) -> Value | None:
-    keys = ev.tracker.handover.callbacks(ev, call)
-    return one_of(ev.plan.expect(keys[0]), call.args[0].taint) if keys else None
-
-
-def outcome(ev: Evaluation, pending: Value) -> Value:
-    """What comes of a future or a coroutine."""
-    obj, plan = pending.obj, ev.plan
-    plan.waits = True
-    key = pending.code or ev.tracker.handover.key_of(obj)
-    if key is not None:
-        ev.tracker.handover.listen(key, plan)
-        return one_of(plan.expect(key), pending.taint)
-    if pending.pick is not None and pending.taint is None and not ev.is_quiet:
-        held = ev.members.candidates(pending.pick)
-        return (
-            one_of([outcome(ev, each) for each in held]) if any(map(_is_pending, held)) else pending
-        )
-    if not _is_pending(pending):
-        return pending
-    shadow = ev.heap.shadows.get(id(obj))
-    taint = pending.taint or (shadow.whole if shadow else None)
-    ev.at_risk(taint, "other")
-    if peek(obj, "_state") == "FINISHED" and peek(obj, "_exception") is None:
-        return Value(peek(obj, "_result"), taint)
-    return Value(taint=taint or ev.members.deep(pending))
-
-
-def _is_pending(value: Value) -> bool:
-    return (
-        value.code is not None
-        or hasattr(type(value.obj), "add_done_callback")
-        or hasattr(type(value.obj), "__await__")
-    )

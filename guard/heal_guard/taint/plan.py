@@ -99,7 +99,7 @@ class Plan:
         self.judged: set[Hashable] = set()
 
     def release(self) -> None:
-        """A plan and its effects refer to each other, and would keep the program's objects alive."""
+        """A plan and its effects refer to each other, and would keep objects alive."""
         self.calls, self.made = [], {}
         self.effects = self.earlier = self.last = []
 

@@ -49,7 +49,9 @@ def attribute(ev: Evaluation, node: ast.AST, owner: Value, name: str) -> Value:
 def location(heap: Heap, obj: Any, own: Any, name: str, found: Any) -> Taint | None:
     """The taint of where an attribute is kept, or would be."""
     shadow = heap.shadows.get(id(obj))
-    taint = shadow and (shadow.whole or (None if is_a(obj, dict) else shadow.items.get(name)))
+    taint = (
+        shadow.whole or (None if is_a(obj, dict) else shadow.items.get(name)) if shadow else None
+    )
     if taint is None and own is not None:
         taint = heap.item(own, name, found)
         if name in own:
@@ -219,7 +221,7 @@ def presence(ev: Evaluation, owner: Value, key: Value) -> Value:
     choice = owner.taint or members.deep(key)
     if base_of(obj, "__contains__") is dict and is_known(key.obj) and is_hashable(key.obj):
         shadow = ev.heap.shadows.get(id(obj))
-        taint = shadow and (shadow.whole or shadow.present.get(key.obj))
+        taint = shadow.whole or shadow.present.get(key.obj) if shadow else None
         if shadow and shadow.shape and not shadow.present:
             taint = taint or shadow.shape
         return Value(stored(obj, key.obj) is not MISSING, choice or taint)

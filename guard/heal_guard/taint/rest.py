@@ -88,8 +88,8 @@ class Rest:
         self._survey, self._steps = self._survey + 1, 0
         self._wanted = tracker.handover.names() | self._always_wanted
         self._shared_names = tracker.handover.names() | {
-            str(key[1]) for key in list(tracker.heap.cells)
-        }  # type: ignore[index]
+            name for _, name in list(tracker.heap.cells)
+        }
         for shadow in list(tracker.heap.shadows.values()):
             if shadow.is_namespace or is_a(shadow.obj, type):
                 self._shared_names.update(shadow.items)
@@ -119,7 +119,7 @@ class Rest:
             if type(path) is str and host.is_in_scope(path):
                 names.add(name)
                 yield vars(module)
-        seen = set()
+        seen: set[int] = set()
         for kind in classes:
             fresh = [each for each in type.__subclasses__(kind) if id(each) not in seen]
             seen.update(map(id, fresh))
@@ -164,7 +164,7 @@ class Rest:
             if self._shared_names or self._tracker.heap.objects:
                 hot.update(names & _READ_ANYTHING)
             spaces = self._namespaces
-            own = next((each for each in spaces if each.get("__file__") == unit.path), {})
+            own: Any = next((each for each in spaces if each.get("__file__") == unit.path), {})
             modules = [
                 vars(own[name]) for name in names & own.keys() if type(own[name]) is ModuleType
             ]
@@ -235,7 +235,7 @@ class Rest:
         return not (unit.is_lazy and unit in self._watched) and not self._may_bring_taint(unit)
 
     def _may_bring_taint(self, unit: Unit) -> bool:
-        """A closure, a default or a suspended frame holds objects that no name of the caller's does."""
+        """A closure, a default or a suspended frame holds objects that its caller does not."""
         count = self._cold_starts.get(unit, 0)
         if not self._tracker.heap.objects or count < 0:
             return False
@@ -291,7 +291,7 @@ class Rest:
         return False
 
     def saturates(self, state: Activation) -> bool:
-        """Whether a settled step can do without events, until a variable or a frame changes that."""
+        """Whether a settled step can do without events, until there is a relapse."""
         unit = state.unit
         if (
             not self.is_resting

@@ -1,4 +1,4 @@
-"""Check each protected operation as it is about to run, against the plan of the step that makes it."""
+"""Check each protected operation, as it is about to run, against the plan of its step."""
 
 from __future__ import annotations
 
@@ -21,23 +21,21 @@ from heal_guard.protected.lookup import (
     shown_name,
 )
 from heal_guard.protected.table import Row
-from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek, qualified_name, resolve
+from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek, qualified_name
 from heal_guard.secret_names import is_secret_name
+from heal_guard.taint.arguments import Arguments, as_planned, in_frame, in_source
+from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.host import Reached
 from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.values import ATOMS, Taint, Value
 
 if TYPE_CHECKING:
     from heal_guard.taint.activation import Activation
-    from heal_guard.taint.evaluation import Evaluation
     from heal_guard.taint.tracker import Tracker, Way
 
 _AUTH_HEADERS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
 _LEAVING = ("__exit__", "__aexit__", "__del__", "__call__")
 _STANDARD = getattr(sys, "stdlib_module_names", None)
-
-# Gives an argument by keyword and position, or None if only the plan can know.
-Arguments = Callable[[str, int], Any]
 
 
 class Sentry:
@@ -59,7 +57,7 @@ class Sentry:
         package, receiver = package_of(frame.f_globals.get("__name__")), MISSING
         callee = Callee(package, code.co_name)
         if code.co_argcount and code.co_varnames[0] in ("self", "cls"):
-            receiver = frame.f_locals.get(code.co_varnames[0])
+            receiver = frame.f_locals.get(code.co_varnames[0], MISSING)
             callee = Callee(
                 package,
                 code.co_name,
@@ -101,13 +99,13 @@ class Sentry:
             return
         planned = call if call is not None and not way.libraries else None
         if started is not None:
-            argument, shown = _in_frame(started, receiver)
+            argument, shown = in_frame(started, receiver)
         elif way.libraries:
-            argument, shown = _in_source(
+            argument, shown = in_source(
                 tracker.host.calls_at(caller), caller, function, receiver, first
             )
         else:
-            argument, shown = _as_planned(planned, receiver, first)
+            argument, shown = as_planned(planned, receiver, first)
         kind = self._kind(row, argument, taint)
         line = getattr(call.node, "lineno", plan.step.line) if call and not heal else plan.step.line
         mark = (call and call.node, kind)
@@ -251,7 +249,7 @@ class Sentry:
         taint = operation and self._taint_of(call, ev.plan, operation.row.kind, False)
         if operation is not None and taint is not None:
             receiver = call.receiver.obj if call.receiver else MISSING
-            kind = self._kind(operation.row, _as_planned(call, receiver, UNKNOWN)[0], taint)
+            kind = self._kind(operation.row, as_planned(call, receiver, UNKNOWN)[0], taint)
             if kind is not None:
                 call.spread = call.spread or [Value()]  # so that an event does not ask again
                 self._reach_now(ev, call.node, kind, operation.name, call.args, taint)
@@ -299,17 +297,17 @@ class Sentry:
 
     def on_late_input(self, state: Activation) -> None:
         """In `file.writelines(lines())`, the operation is under way when the taint comes."""
-        from heal_guard.taint.evaluation import Evaluation
-
         assert state.plan is not None
         for call in state.plan.calls:
             if call.code is None and any(map(self._runs_code, call.args)):
-                known = call.receiver is not None and is_known(call.receiver.obj)
+                receiver = call.receiver.obj if call.receiver else MISSING
                 ev = Evaluation(self._tracker, state, state.plan)
                 if call.is_resolved:
                     self._check_planned(
-                        ev, call, identify(call.function, call.receiver.obj if known else MISSING)
-                    )  # type: ignore[union-attr]
+                        ev,
+                        call,
+                        identify(call.function, receiver if is_known(receiver) else MISSING),
+                    )
                 elif call.name in ("writelines", "writerows", "executemany"):
                     kind = OPERATIONS.kinds_of_method(call.name)[0]
                     self._reach_now(
@@ -434,92 +432,3 @@ def _calls_of(plan: Plan, way: Way, callee: Callee, receiver: Any) -> list[Call]
         if way.libraries or way.is_from_heal
         else [call for call in calls if not call.is_resolved] or calls
     )
-
-
-def _as_planned(
-    call: Call | None, receiver: Any, first: Any
-) -> tuple[Arguments, Callable[[], Any]]:
-    def argument(name: str, position: int) -> Any:
-        if name == "self":
-            return receiver
-        if call is None:
-            return first if position == 0 else UNKNOWN
-        value = call.argument(position, name)
-        if value is None:
-            return UNKNOWN if any(each.pick or each.taint for each in call.spread) else MISSING
-        return first if position == 0 and call.args and value.obj is UNKNOWN else _plain(value)
-
-    def shown() -> list[tuple[str, Any]]:
-        given = [("", argument("", n)) for n in range(len(call.args) if call else 0)]
-        named = [(name, _plain(each)) for name, each in call.keywords.items()] if call else []
-        return [("self", receiver)] * (receiver is not MISSING) + given + named
-
-    return argument, shown
-
-
-def _plain(value: Value) -> Any:
-    """The value, with a container that is not made yet built from its parts."""
-    draft = value.draft
-    if draft is None or not draft.is_whole or draft.kind not in (list, tuple, dict):
-        return value.obj
-    parts = {key: _plain(part) for key, part in draft.parts.items()}
-    return parts if draft.kind is dict else draft.kind(parts.values())
-
-
-def _in_frame(frame: FrameType, receiver: Any) -> tuple[Arguments, Callable[[], Any]]:
-    code, variables = frame.f_code, dict(frame.f_locals)
-    names = [name for name in code.co_varnames[: code.co_argcount] if name not in ("self", "cls")]
-
-    def argument(name: str, position: int) -> Any:
-        if name == "self":
-            return receiver
-        return variables.get(
-            name if name in variables or not 0 <= position < len(names) else names[position],
-            MISSING,
-        )
-
-    def shown() -> list[tuple[str, Any]]:
-        given = [
-            (name, variables[name])
-            for name in code.co_varnames
-            if name in variables and name != "cls"
-        ]
-        return [
-            (name, each)
-            for name, each in given
-            if each is not None
-            and each is not False
-            and not (type(each) in (tuple, dict) and not each)
-        ][:6]
-
-    return argument, shown
-
-
-def _in_source(
-    calls: list[ast.Call], frame: FrameType, function: Any, receiver: Any, first: Any
-) -> tuple[Arguments, Callable[[], Any]]:
-    """A library calls a native function: no event has the arguments, so read them from its line."""
-    spaces = dict(frame.f_locals), frame.f_globals, frame.f_builtins
-
-    def find(node: ast.AST) -> Any:
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-            sides = find(node.left), find(node.right)
-            return "".join(sides) if all(type(each) is str for each in sides) else UNKNOWN
-        found = resolve(node, lambda name: next((s[name] for s in spaces if name in s), UNKNOWN))
-        return found if is_known(found) else UNKNOWN
-
-    name = peek(function, "__name__")
-    node = next(
-        (
-            c
-            for c in calls
-            if getattr(c.func, "attr", None) == name or peek(find(c.func), "__name__") == name
-        ),
-        None,
-    )
-    call = None
-    if node is not None:
-        call = Call(node, function, "", None)
-        call.args = [Value(find(each)) for each in node.args]
-        call.keywords = {each.arg: Value(find(each.value)) for each in node.keywords if each.arg}
-    return _as_planned(call, receiver, first)

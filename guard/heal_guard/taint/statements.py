@@ -128,7 +128,7 @@ def _assert(ev: Evaluation, node: ast.Assert) -> None:
     taint = taint or ev.plan.extra
     if node.msg is not None and not is_true:
         said = ev.members.deep(ev.perhaps(node.msg, taint, False))
-        ev.plan.thrown = said and Value(taint=said)
+        ev.plan.thrown = Value(taint=said) if said else None
     if taint is not None:
         ev.plan.risk = taint
         control(ev, region_of(ev.plan.step), taint)

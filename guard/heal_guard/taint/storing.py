@@ -1,4 +1,4 @@
-"""Plan a store. Other threads may read a location at once, so it is tainted early and cleared late."""
+"""Plan a store. Other threads may read it at once, so taint is added early and cleared late."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def unpack(ev: Evaluation, target: Any, value: Value) -> list[Value]:
 
 
 def iterated(ev: Evaluation, source: Value) -> Value:
-    """`source`, with the items that the program's generators give while the step runs through it."""
+    """`source`, with the items that the program's generators give while the step runs."""
     obj, plan = source.obj, ev.plan
     if obj is UNKNOWN or type(obj) in ATOMS or base_of(obj, "__iter__"):
         return source

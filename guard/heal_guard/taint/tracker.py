@@ -221,7 +221,7 @@ class Tracker:
         statements.control(ev, region, count, "decides how often a loop runs")
 
     def sync(self, frame: FrameType) -> Activation:
-        """The state of a frame that is in the middle of a step, which we may not have seen begin."""
+        """The state of a frame in the middle of a step, which we may not have seen begin."""
         unit = self.unit_of(frame.f_code)
         assert unit is not None
         state = self.states.get(frame) or self.adopt(frame, unit)
@@ -277,7 +277,8 @@ class Tracker:
                     loop = loop.loop
 
     def way_up(self, frame: FrameType | None) -> Way:
-        libraries, is_ours = [], False
+        libraries: list[FrameType] = []
+        is_ours = False
         while frame is not None:
             code = frame.f_code
             if self.unit_of(code) is not None:

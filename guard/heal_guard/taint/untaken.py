@@ -249,9 +249,9 @@ class _Marker:
     def _changed(self, obj: Any, method: str) -> None:
         if is_a(obj, CONTAINERS) and method in _GROWING and not is_a(obj, (tuple, frozenset)):
             self._ev.heap.taint_shape(obj, self._taint, len(obj))
-        elif is_a(obj, (list, dict, set, bytearray, io.StringIO, io.BytesIO, types.GeneratorType)):
-            self._whole(obj)
-        elif any(
+        elif is_a(
+            obj, (list, dict, set, bytearray, io.StringIO, io.BytesIO, types.GeneratorType)
+        ) or any(
             name in ("Queue", "SimpleQueue", "Event", "deque") for _, name in owners_of(type(obj))
         ):
             self._whole(obj)

@@ -93,7 +93,7 @@ def _run_observed(
         if observer.refusals:
             first = observer.refusals[0]
             reason = f"it performs `{first['name']}` ({first['kind']}) at {first['site']}"
-            outcome = Outcome("refused", reason, operations=observer.refusals)
+            outcome = Outcome("refused", reason, operations=list(observer.refusals))
         if outcome.status in ("healed", "passed"):
             variables.commit()
             observer.conclude(variables.written, outcome.resume, machine.ending_value)

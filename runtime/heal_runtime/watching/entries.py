@@ -1,4 +1,4 @@
-"""Find the instructions at which steps begin. Line events cannot tell `a; b`, or `if a: b`, apart."""
+"""Find the instructions at which steps begin. Line events cannot see into `a; b` or `if a: b`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _PREAMBLE = ("RESUME", "MAKE_CELL", "COPY_FREE_VARS", "RETURN_GENERATOR")
 
 
 def entries_of(unit: Unit) -> dict[int, Step]:
-    """The compiler copies `finally` blocks and loop tests, so a step may begin in several places."""
+    """The compiler copies `finally` blocks and loop tests, so a step may begin in many places."""
     spans: dict[int, list[tuple[_Point, _Point, Step, bool]]] = {}
     for step in (each for scope in unit.scopes for each in scope.steps):
         for start, end, is_exact in _spans(step):

@@ -164,5 +164,6 @@ def _described(reached: Reached) -> Message:
 def _say_unheard(operation: Message, outcome: str) -> None:
     if outcome == "blocked":
         say_once(
-            f"stopped before {operation['call']} at {operation['site']}: it depends on a heal, and nobody can be asked"
+            f"stopped before {operation['call']} at {operation['site']}: "
+            "it depends on a heal, and nobody can be asked"
         )

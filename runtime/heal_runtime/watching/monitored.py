@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import sys
 from _thread import RLock
+from functools import partial
 from sys import _getframe
 from types import BuiltinFunctionType, CodeType, MethodDescriptorType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from heal_guard.flow.outline import Step
 from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
@@ -37,8 +38,8 @@ class Events:
             events.PY_START: self._on_start,
             events.PY_RESUME: self._on_resume,
             events.PY_THROW: self._on_throw,
-            events.PY_RETURN: self._on_return,
-            events.PY_YIELD: self._on_yield,
+            events.PY_RETURN: partial(self._on_leaving, departures.on_return),
+            events.PY_YIELD: partial(self._on_leaving, departures.on_yield),
             events.PY_UNWIND: self._on_unwind,
             events.CALL: self._on_call,
         }
@@ -91,79 +92,66 @@ class Events:
                 _monitoring.free_tool_id(second)
 
     def _on_instruction(self, code: CodeType, offset: int) -> object:
+        unit, entries = self._entries.get(id(code), (None, {}))
+        step = entries.get(offset)
+        if unit is None or step is None:
+            return _DISABLE
+        if self._thread.is_busy:
+            return None
         try:
-            unit, entries = self._entries[id(code)]
-            step = entries.get(offset)
-            if step is None:
-                return _DISABLE
-            if self._thread.is_busy:
-                return None
+            frame = _getframe(1)
             if self._stopper.is_stopped:
-                self._stopper.hold(_getframe(1))
-            is_idle = self._tracker.on_step(_getframe(1), unit, step)
+                self._stopper.hold(frame)
+            is_idle = self._tracker.on_step(frame, unit, step)
             if sys.version_info < (3, 13) and unit.is_function:
-                read_locals(_getframe(1))  # which drops the copy that would keep values alive
-            return _DISABLE if is_idle else None
+                read_locals(frame)  # which drops the copy that would keep values alive
         except Exception as error:
-            return self._watch.lose(error) if id(code) in self._entries else None
+            self._watch.lose(error)
+            return None
+        return _DISABLE if is_idle else None
+
+    def _tell(self, work: Callable[..., None], *arguments: Any) -> None:
+        if not self._thread.is_busy:
+            self._watch.guarded(work, *arguments)
 
     def _on_start(self, code: CodeType, offset: int) -> object:
         try:
-            unit, tracker = self._unit(code), self._tracker
+            unit, tracker, frame = self._unit(code), self._tracker, _getframe(1)
             if unit is None:
-                frame = _getframe(1)
-                if not OPERATIONS.may_hold(
-                    package_of(frame.f_globals.get("__name__")), code.co_name
-                ):
+                package = package_of(frame.f_globals.get("__name__"))
+                if not OPERATIONS.may_hold(package, code.co_name):
                     return _DISABLE
-                return None if self._thread.is_busy else tracker.sentry.on_library(frame)
-            if code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
+                self._tell(tracker.sentry.on_library, frame)
+            elif code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
                 return _DISABLE
-            return None if self._thread.is_busy else arrivals.on_start(tracker, _getframe(1), unit)
+            else:
+                self._tell(arrivals.on_start, tracker, frame, unit)
         except Exception as error:
-            return self._watch.lose(error)
+            self._watch.lose(error)
+        return None
 
     def _on_resume(self, code: CodeType, offset: int, depth: int = 1) -> object:
         try:
             unit, tracker = self._unit(code), self._tracker
             if unit is None or code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
                 return _DISABLE
-            return (
-                None
-                if self._thread.is_busy
-                else arrivals.on_resume(tracker, _getframe(depth), unit)
-            )
+            self._tell(arrivals.on_resume, tracker, _getframe(depth), unit)
         except Exception as error:
-            return self._watch.lose(error)
+            self._watch.lose(error)
+        return None
 
     def _on_throw(self, code: CodeType, offset: int, error: BaseException) -> None:
         self._on_resume(code, offset, depth=2)
 
-    def _on_return(self, code: CodeType, offset: int, value: Any) -> object:
+    def _on_leaving(self, work: Callable[..., None], code: CodeType, _: int, value: Any) -> object:
         try:
             unit, tracker = self._tracker.unit_of(code), self._tracker
             if unit is None or tracker.rest.is_cold(unit):
                 return _DISABLE
-            return (
-                None
-                if self._thread.is_busy
-                else departures.on_return(tracker, _getframe(1), unit, value)
-            )
+            self._tell(work, tracker, _getframe(1), unit, value)
         except Exception as error:
-            return self._watch.lose(error)
-
-    def _on_yield(self, code: CodeType, offset: int, value: Any) -> object:
-        try:
-            unit, tracker = self._tracker.unit_of(code), self._tracker
-            if unit is None or tracker.rest.is_cold(unit):
-                return _DISABLE
-            return (
-                None
-                if self._thread.is_busy
-                else departures.on_yield(tracker, _getframe(1), unit, value)
-            )
-        except Exception as error:
-            return self._watch.lose(error)
+            self._watch.lose(error)
+        return None
 
     def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
         if id(code) in self._entries and not self._thread.is_busy:
@@ -184,6 +172,6 @@ class Events:
                 receiver = first if is_method else receiver_of(function)
                 first = UNKNOWN if is_method or first is _monitoring.MISSING else first
                 tracker.sentry.on_native(_getframe(1), function, receiver, first)
-            return None
         except Exception as error:
-            return self._watch.lose(error)
+            self._watch.lose(error)
+        return None

@@ -74,7 +74,9 @@ class Events:
             if unit is not None and step is not None:
                 if was_without and step.number == 0 and frame not in tracker.states:
                     arrivals.on_start(tracker, frame, unit)
+                frames.read_locals(frame)  # which drops the copy that would keep values alive
                 tracker.on_step(frame, unit, step)
+                frames.read_locals(frame)
         except Exception as error:
             self._watch.lose(error)
         finally:

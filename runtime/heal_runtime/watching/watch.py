@@ -140,7 +140,7 @@ class Watch(Host):
         self._events.restart()
 
     def end(self) -> None:
-        """Python is about to tear modules down. What we hold must be freed, or files stay unflushed."""
+        """Python is about to exit. What we hold must be freed, or files stay unflushed."""
         self.tracker.heals = 0
         self.stop_events()
 

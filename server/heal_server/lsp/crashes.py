@@ -153,7 +153,7 @@ class Crashes:
         finally:
             if reply is None or reply.status != "passed":
                 entry.run.passed_on.discard(entry.subject.id)
-        return reply and reply.status
+        return reply.status if reply else None
 
     def _engine(self, run: _Run) -> Engine:
         if run.engine is None:

@@ -78,7 +78,7 @@ class EditorDecider:
         self._show(paused, findings)
 
     def permits(self, operation: Operation, paused: Paused) -> Answer:
-        head = f"{operation.call} at {operation.site} ({operation.kind}) depends on a heal. Let it run?"
+        head = f"{operation.call} at {operation.site} ({operation.kind}) depends on a heal."
         return _ANSWERS.get(self._ask([head, *wording.trail(operation)], _ANSWERS, paused), "wait")
 
     def _ask(self, lines: list[str], choices: Iterable[str], paused: Paused) -> str:
