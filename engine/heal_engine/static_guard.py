@@ -1,6 +1,7 @@
 """Put a heal before the static guard, and the policy on what it finds."""
 
 import os
+import time
 
 from heal_engine.guarding import Assessment
 from heal_engine.heal import Heal
@@ -10,6 +11,8 @@ from heal_guard import healcore
 from heal_guard.policy import Policy
 from heal_static.analysis import Result, analyse
 from heal_static.machine import Finding
+
+_SECONDS = 0.4  # for the snapshot and the analysis together
 
 
 class StaticGuard:
@@ -21,11 +24,12 @@ class StaticGuard:
             return Assessment()
         if heal.passes_on:
             return Assessment("clear")
+        deadline = time.monotonic() + _SECONDS
         names = frozenset(healcore.names_in(heal.code))
         snapshot = next((each for known, each in turn.snapshots.items() if names <= known), None)
         snapshot = snapshot or turn.snapshots.setdefault(names, turn.paused.snapshot(heal))
         try:
-            result = analyse(snapshot, heal.code, self._policy)
+            result = analyse(snapshot, heal.code, self._policy, deadline)
         except Exception as error:  # the dynamic guard still stands
             if os.environ.get("HEAL_LSP_GUARD_RAISES"):
                 raise

@@ -27,7 +27,6 @@ from heal_static.state import (
 )
 from heal_static.worker import Worker
 
-SECONDS = 0.35
 _worker = Worker()
 
 
@@ -39,8 +38,8 @@ class Result:
     sites: dict[str, str]  # each path, as reports give it
 
 
-def analyse(snapshot: Snapshot, heal: str, policy: Policy, seconds: float = SECONDS) -> Result:
-    deadline = time.monotonic() + seconds
+def analyse(snapshot: Snapshot, heal: str, policy: Policy, deadline: float) -> Result:
+    """`deadline` is on the clock of `time.monotonic`."""
     live = Analysis(snapshot, policy, deadline, None)
     result = live.run(heal)
     if live.needs_inference and result.verdict != "reaches":
