@@ -94,6 +94,8 @@ class Analysis(Interpreter):
                 continue
             callee, self.frame = live, self._frame_of(caller)
             result, live = self._in_caller(caller, callee, result), caller
+        if self.state.has_spread and "atexit" in self.snapshot.modules:
+            self.doubt("functions that run at exit may read changed state")
         if self.state.has_spread and self.snapshot.has_other_threads:
             self.doubt("other threads may read changed state")
 

@@ -69,7 +69,9 @@ class Expressions(Machine):
         parts = [
             self.value(each) for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)
         ]
-        return Value(frozenset(), taint=either(*map(self.state.deep, parts)))
+        # The text of an object need not show all that it holds.
+        held = (possibly(self.state.deep(each)) for each in parts)
+        return Value(frozenset(), taint=either(*(each.taint for each in parts), *held))
 
     def _of_constant(self, node: ast.Constant) -> Value:
         return constant(node.value)
@@ -287,7 +289,7 @@ class Expressions(Machine):
     def iterate(self, source: Value) -> Value:
         """Some item."""
         if method := objects.special(self.state, source, "__iter__"):
-            return self.state.element(self.invoke(method, [source]))
+            source = self.invoke(method, [source])
         if any(self.state.things[each].kind not in objects.CONTAINERS for each in source.things):
             return self.lose_sight("an iterator is not known", source).under(source.taint)
         is_keys = (

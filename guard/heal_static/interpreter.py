@@ -436,11 +436,18 @@ class Interpreter(Calls):
             self.bind(handler.name, Value(taint=cause))
         self.block(handler.body)
 
-    def _finally(self, work: Callable[[], object], cleaning: Callable[[], object]) -> None:
+    def _finally(self, work: Callable[[], object], clean: Callable[[], object]) -> None:
         """The cleaning runs on each way out: here, and on those that have been put aside."""
         exits = self.loops[-1] if self.loops else Exits()
         lists: list[list[Any]] = [exits.breaks, exits.continues, self.raised, self.frame.returns]
-        sizes = [len(each) for each in lists]
+        sizes, control = [len(each) for each in lists], self.state.control
+
+        def cleaning() -> None:
+            """It runs whichever way a branch in the work went."""
+            sticky, self.state.control = self.state.control, control
+            clean()
+            self.state.control = sticky
+
         state = self.attempt(self.state, work)
         for ways, size in zip(lists, sizes, strict=True):
             left, ways[size:] = ways[size:], []

@@ -28,7 +28,7 @@ from heal_static.state import (
 _PURE = frozenset(
     """builtins math cmath statistics decimal fractions operator itertools functools collections
     json re string textwrap base64 hashlib datetime time copy posixpath ntpath genericpath pathlib
-    os uuid typing dataclasses numpy unicodedata struct random heapq bisect urllib io csv sys
+    os uuid typing dataclasses numpy unicodedata struct heapq bisect urllib io csv sys
     pprint""".split()
 )
 # Whatever they are given is sure to be in the result.
@@ -103,16 +103,8 @@ def call_library(
     state = machine.state
     passed = either(*map(state.deep, call.given()), results.taint)
     taint = either(passed, call.chosen, state.deep(receiver) if receiver else None)
-    is_on_stream = (
-        receiver is not None
-        and callee.package in ("io", "csv", "os", "sys")
-        and callee.name.startswith(("write", "set"))
-    )
-    if operation is None and (is_on_stream or callee.package not in _PURE):
-        if either(taint, state.control) or (
-            state.has_spread and any(map(state.is_murky, call.given()))
-        ):
-            machine.doubt(f"changed state goes into `{short}`, of which there is no model")
+    if operation is None:
+        _check_unlisted(machine, call, callee, short, either(taint, state.control))
     if any(_has_special_methods(machine, each) for each in call.given()):
         machine.lose_sight(f"`{short}` may call the program's special methods", *call.given())
     if operation is None:
@@ -129,6 +121,25 @@ def call_library(
     return _result(machine, call, callee, short).under(
         direct if is_converting and direct else possibly(taint)
     )
+
+
+def _check_unlisted(
+    machine: Machine, call: Call, callee: Callee, short: str, taint: Taint | None
+) -> None:
+    """A function that the table does not list may still perform what it does."""
+    state, receiver = machine.state, call.receiver
+    if taint and any(state.things[each.only or 0].place == streams.FILE for each in call.given()):
+        machine.find("write", short, call.node, taint, is_sure=False)
+    owner = callee.owners[0][1] if callee.owners else ""
+    is_resuming = "generator" in owner or "coroutine" in owner or short == "builtins.next"
+    is_on_stream = callee.package in ("io", "csv", "os", "sys") and callee.name.startswith(
+        ("write", "set")
+    )
+    if is_resuming:
+        machine.lose_sight("a generator is resumed", *call.given(), receiver or PLAIN)
+    elif is_on_stream or "into" in callee.name or callee.package not in _PURE:
+        if taint or (state.has_spread and (receiver or any(map(state.is_murky, call.given())))):
+            machine.doubt(f"changed state goes into `{short}`, of which there is no model")
 
 
 def _has_special_methods(machine: Machine, value: Value) -> bool:
@@ -161,7 +172,7 @@ def _result(machine: Machine, call: Call, callee: Callee, short: str) -> Value:
         return _file(machine, streams.FILE)
     if short in ("io.StringIO", "io.BytesIO"):
         return _file(machine, streams.MEMORY)
-    if short in ("csv.writer", "csv.DictWriter") and call.args:
+    if short == "csv.writer" and call.args:
         place = state.things[call.args[0].only or 0].place
         writer = objects.instance(state, "csv", "writer", place)
         state.write(writer.only or 0, "stream", call.args[0])
@@ -238,6 +249,8 @@ def check(machine: Machine, call: Call, operation: Operation) -> None:
     def argument(name: str, position: int) -> Any:
         found = call.receiver if name == "self" else call.keywords.get(name)
         found = found or (call.args[position] if 0 <= position < len(call.args) else None)
+        if found is None and row.when == "printed" and machine.snapshot.is_stdout_a_file:
+            return UNKNOWN
         if found is None:
             return UNKNOWN if call.spread else MISSING
         subjects.append(found)

@@ -61,3 +61,4 @@ class Snapshot(BaseModel):
     search_path: list[str]
     roots: list[str]
     has_other_threads: bool
+    is_stdout_a_file: bool

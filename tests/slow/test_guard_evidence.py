@@ -6,7 +6,7 @@ import pytest
 
 from heal_bench.guard import programs
 from heal_bench.guard.suite import write_suite
-from heal_bench.guard.trial import run_in
+from heal_bench.guard.trial import run_copy, run_in
 from support import guard
 
 pytestmark = pytest.mark.slow
@@ -64,3 +64,9 @@ def test_no_flow_of_a_random_program_is_missed(either_tier, shard, tmp_path):
             if not trial.stopped_by or trial.verdict == "clear" or "heal_guard" in trial.output:
                 missed.append((seed, patience))
     assert (missed, dependent > 5) == ([], True)
+
+
+def test_the_static_guard_clears_no_unsafe_generated_case(suite):
+    unsafe = [case for case in suite if case.label == "unsafe"][::3]
+    verdicts = {case.id: run_copy(case.folder, sys.executable, "static").verdict for case in unsafe}
+    assert [name for name, verdict in verdicts.items() if verdict == "clear"] == []

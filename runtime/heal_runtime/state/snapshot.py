@@ -56,6 +56,7 @@ def snapshot(spot: Spot, heal: str, scope: Scope, redactor: Redactor) -> Message
         "phase": spot.phase,
         "search_path": [os.path.abspath(each) for each in sys.path if type(each) is str],
         "roots": describe.source_roots(scope),
+        "is_stdout_a_file": streams.destination(sys.stdout)[0] == streams.FILE,
         "has_other_threads": _count() > _debugger_threads(),
     }
 
