@@ -1,6 +1,7 @@
 """From a heal, through the rest of its frame and then each caller on the stack, to a verdict."""
 
 import ast
+import gc
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -41,7 +42,13 @@ class Result:
 def analyse(snapshot: Snapshot, heal: str, policy: Policy, deadline: float) -> Result:
     """`deadline` is on the clock of `time.monotonic`."""
     live = Analysis(snapshot, policy, deadline, None)
-    result = live.run(heal)
+    collects = gc.isenabled()
+    gc.disable()  # a full collection over large trees takes longer than the whole analysis may
+    try:
+        result = live.run(heal)
+    finally:
+        if collects:
+            gc.enable()
     if live.needs_inference and result.verdict != "reaches":
         return _worker.analyse(snapshot, heal, policy, deadline - time.monotonic()) or result
     return result

@@ -66,7 +66,7 @@ class Machine:
         self, snapshot: Snapshot, policy: Policy, deadline: float, infer: Infer | None
     ) -> None:
         self.snapshot, self.policy, self.infer = snapshot, policy, infer
-        self.sources, self._deadline = Sources(snapshot), deadline
+        self.sources, self._deadline = Sources(snapshot, deadline), deadline
         self.state = State(list(snapshot.things), len(snapshot.things))
         self._cells = self.state.make(Thing(kind="object")).only or 0
         self.findings: dict[tuple[str, int, str], Finding] = {}

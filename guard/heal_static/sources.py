@@ -2,6 +2,8 @@
 
 import ast
 import functools
+import math
+import time
 import zlib
 from importlib.util import decode_source
 from pathlib import Path
@@ -10,6 +12,9 @@ from typing import NamedTuple
 from heal_guard.flow.outline import Outline, Scope
 from heal_guard.flow.writes import writes_of
 from heal_static.snapshot import Code, Snapshot
+
+_SECONDS_A_BYTE = 1.5e-6
+_ever_parsed: set[int] = set()
 
 
 class Unreadable(Exception):
@@ -22,8 +27,8 @@ class Source(NamedTuple):
 
 
 class Sources:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, deadline: float = math.inf) -> None:
+        self._snapshot, self._deadline = snapshot, deadline
         self._read: dict[str, Source] = {}
 
     def get(self, path: str) -> Source:
@@ -33,6 +38,10 @@ class Sources:
                 data = Path(path).read_bytes()
                 if running is not None and running.checksum != zlib.crc32(data):
                     raise Unreadable(f"{self.site(path)} has changed since it was loaded")
+                # Parsing cannot be interrupted. The failed statement's file is worth the wait.
+                is_late = time.monotonic() + len(data) * _SECONDS_A_BYTE > self._deadline
+                if is_late and self._read and zlib.crc32(data) not in _ever_parsed:
+                    raise Unreadable("the analysis ran out of time")
                 self._read[path] = _parsed(data)
             except (OSError, SyntaxError, ValueError, RecursionError) as error:
                 raise Unreadable(f"{self.site(path)} cannot be read: {error}") from None
@@ -64,6 +73,7 @@ class Sources:
 
 @functools.lru_cache(maxsize=256)
 def _parsed(data: bytes) -> Source:
+    _ever_parsed.add(zlib.crc32(data))
     return Source(Outline(ast.parse(data)), decode_source(data).split("\n"))
 
 
