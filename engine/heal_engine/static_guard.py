@@ -12,7 +12,7 @@ from heal_guard.policy import Policy
 from heal_static.analysis import Result, analyse
 from heal_static.machine import Finding
 
-_SECONDS = 0.4  # for the snapshot and the analysis together
+_SECONDS = 0.35  # for the snapshot and the analysis together
 
 
 class StaticGuard:

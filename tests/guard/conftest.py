@@ -1,1 +1,1 @@
-collect_ignore = ["cases", "idioms"]
+collect_ignore = ["cases", "idioms", "variations"]

@@ -54,6 +54,7 @@ PROTECTED = {
     "open(x + '.pem').close()": "secret",
     "os.environ.get('API_KEY', x)": "secret",
     "risky(x)": "custom",
+    "row = {'a': x}; twin = __import__('copy').deepcopy([row]); os.chmod(twin[0]['a'], 0o600)": "permission",
 }
 HARMLESS = [
     "open(x).close()",

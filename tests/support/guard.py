@@ -8,7 +8,11 @@ from heal_bench.guard.cases import load_cases
 from heal_bench.guard.trial import run_in
 
 CASES = load_cases(Path(__file__).parents[1] / "guard" / "cases")
-IDIOMS = load_cases(Path(__file__).parents[1] / "guard" / "idioms")
+IDIOMS = [
+    case
+    for name in ("idioms", "variations")
+    for case in load_cases(CASES[0].folder.parents[1] / name)
+]
 
 
 def trial(case, python, scratch, mode="both", **environment):

@@ -138,7 +138,8 @@ class _Arrival:
             self._state.call, self._state.outer = calls[0], plan
             if calls[0].is_certain and not plan.is_joined_late:
                 for earlier in plan.calls[: plan.calls.index(calls[0])]:
-                    if earlier.code is None and not earlier.repeats and earlier.result is not None:
+                    is_over = earlier.node is not calls[0].node and not earlier.repeats
+                    if earlier.code is None and is_over and earlier.result is not None:
                         plan.made[earlier.node] = earlier
                 return calls[:1]
         return calls

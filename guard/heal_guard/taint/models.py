@@ -10,7 +10,7 @@ import re
 import types
 from typing import Any, Callable, Iterable, Optional
 
-from heal_guard.protected.lookup import Callee, expand
+from heal_guard.protected.lookup import Callee, expand, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, literal, peek
 from heal_guard.taint import containers, reading, storing, untaken
 from heal_guard.taint.attributes import attributes_of, behind
@@ -45,6 +45,8 @@ def apply(ev: Evaluation, call: Call, callee: Callee) -> Value | None:
     if call.receiver is not None and type(call.receiver.obj) in ATOMS and not call.keywords:
         if callee.name not in ("join", "format_map", "center", "ljust", "rjust", "zfill"):
             return _plain(ev, call)
+    if callee.name == "_replace":
+        return replaced_fields(ev, call)
     if callee.name not in _METHODS:
         return None
     if callee.name == "__init__":
@@ -198,8 +200,16 @@ def _dict(ev: Evaluation, call: Call) -> Value | None:
 
 @model("builtins.iter builtins.reversed.__init__")
 def _iter(ev: Evaluation, call: Call) -> Value | None:
-    if len(call.args) > 1:
-        return None
+    if len(call.args) > 1:  # `iter(queue.get, None)` draws on the queue as it is at each turn
+        owner = receiver_of(call.args[0].obj)
+        if owner is MISSING or ev.tracker.handover.key_of(call.args[0].obj):
+            return None
+        drawn = bag(
+            None, [ev.members.element(Value(owner, call.args[0].taint))], call.args[1].taint
+        )
+        assert drawn.draft is not None
+        drawn.draft.is_open = True
+        return drawn
     source = storing.iterated(ev, call.args[0])
     members, shape = ev.members.apart(source), ev.members.shape(source)
     if members is None:
@@ -340,9 +350,9 @@ def _context_variable(ev: Evaluation, call: Call) -> Value | None:
     assert call.receiver is not None
     variable = call.receiver.obj
     if call.name != "get" and not ev.is_quiet:
-        storing.taint_whole(ev, variable, call.control)
-        for value in filter(ev.members.is_marked, call.args[: call.name == "set"]):
-            storing.hold_back(ev, variable, value)
+        for value in call.args[: call.name == "set"]:
+            if ev.members.is_marked(value.under(call.control)):
+                storing.hold_back(ev, variable, value.under(call.control))
     if call.name != "get" or ev.is_ahead:
         return None if call.name == "get" else CLEAN
     current, shadow = variable.get(MISSING), ev.heap.shadows.get(id(variable))
@@ -358,15 +368,61 @@ def _context_variable(ev: Evaluation, call: Call) -> Value | None:
 def _copy(ev: Evaluation, call: Call) -> Value | None:
     source = call.args[0]
     if not is_known(source.obj) or special(ev, source.obj, f"__{call.name}__"):
-        return source if source.obj is UNKNOWN and call.name != "asdict" else None
+        return _as_copy(ev, source) if source.obj is UNKNOWN and call.name != "asdict" else None
     if call.name == "asdict":
         own = attributes_of(source.obj)
         if own is None:
             return None
         source = Value(own, source.taint)
+    return _as_copy(ev, source)
+
+
+def _as_copy(ev: Evaluation, source: Value) -> Value:
+    draft = source.draft
+    if draft is not None:
+        parts = {key: _as_copy(ev, each) for key, each in draft.parts.items()}
+        others = None if draft.is_whole else [_as_copy(ev, each) for each in draft.others]
+        return Value(taint=source.taint, draft=Draft(draft.kind, parts, others, draft.shape))
+    if source.obj is UNKNOWN:
+        return Value(taint=ev.members.deep(source))
     value = Value(source.obj, source.taint)
-    value.is_copy = True
+    value.is_copy = type(source.obj) not in ATOMS
     return value
+
+
+@model("{json,pickle}.loads")
+def _read_back(ev: Evaluation, call: Call) -> Value | None:
+    """`loads(dumps(value))` is a copy."""
+    inner = next(iter(getattr(call.node, "args", ())), None)
+    for made in ev.plan.calls:
+        is_pair = (
+            made.name == "dumps"
+            and getattr(made.function, "__module__", 0) == call.function.__module__
+        )
+        if made.node is inner and is_pair and len(call.inputs()) == len(made.inputs()) == 1:
+            if made.args and (base_of(made.args[0].obj, "__iter__") or made.args[0].draft):
+                return _copy(ev, made)
+    return None
+
+
+@model("io.{StringIO,BytesIO}.truncate", 0)
+def _truncate(ev: Evaluation, call: Call) -> Value | None:
+    assert call.receiver is not None
+    buffer = call.receiver.obj
+    if call.control or ev.members.any_deep(call.args) or ev.is_quiet:
+        return None
+    ev.afterwards(lambda: None if buffer.closed or buffer.getvalue() else ev.heap.forget(buffer))
+    return CLEAN
+
+
+def replaced_fields(ev: Evaluation, call: Call) -> Value | None:
+    """`_replace` on a named tuple."""
+    source = call.receiver or CLEAN
+    fields, members = peek(type(source.obj), "_fields"), ev.members.apart(source)
+    if type(fields) is not tuple or members is None or call.spread:
+        return None
+    parts = [call.keywords.get(name, each) for name, each in zip(fields, members)]
+    return sequence(type(source.obj), parts)
 
 
 @model("dataclasses.replace")

@@ -128,6 +128,8 @@ def item(ev: Evaluation, node: ast.AST, owner: Value, key: Value, is_raw: bool =
     getter = None if is_raw else special(ev, obj, "__getitem__")
     if getter is not None:
         return invoke(ev, node, getter, owner, key)
+    if type(obj) is collections.ChainMap and is_known(key.obj) and is_hashable(key.obj):
+        return _first_that_has(ev, node, owner, key)
     choice = owner.taint or members.deep(key)
     ev.at_risk(choice or members.shape(owner), "lookup")
     if type(obj) in ATOMS:
@@ -146,6 +148,18 @@ def item(ev: Evaluation, node: ast.AST, owner: Value, key: Value, is_raw: bool =
     if owner.draft is not None:
         return _planned_item(ev, owner, owner.draft, key.obj).under(choice)
     return ev.noted(_real_item(ev, node, owner, key, base).under(choice))
+
+
+def _first_that_has(ev: Evaluation, node: ast.AST, chain: Value, key: Value) -> Value:
+    choice = ev.members.shape(chain) or ev.members.shape(Value(chain.obj.maps))
+    for each in ev.members.apart(Value(chain.obj.maps)) or ():
+        there = presence(ev, each, key)
+        choice = choice or there.taint
+        if there.obj is True:
+            return item(ev, node, each, key).under(choice)
+        if there.obj is not False:
+            break
+    return Value(taint=ev.members.any_deep([chain, key]))
 
 
 def _real_item(ev: Evaluation, node: ast.AST, owner: Value, key: Value, base: Any) -> Value:

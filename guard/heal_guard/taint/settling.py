@@ -127,7 +127,11 @@ class Settler(Members):
             keys = list(original) if is_a(original, dict) else range(len(original))
             for key in keys:
                 member, other = stored(original, key), stored(copy, key)
-                if type(member) not in ATOMS and other is not MISSING:
+                if other is MISSING:  # JSON has made text of the key
+                    taint = self.deep(self.at(original, key))
+                    if taint is not None:
+                        self.heap.taint_whole(copy, taint)
+                elif type(member) not in ATOMS:
                     self._mirror(member, other, seen)
                     loose = self.heap.item(original, key, member)
                     self.heap.put(copy, key, loose, other)

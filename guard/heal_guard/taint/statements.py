@@ -246,8 +246,8 @@ def _with(ev: Evaluation, node: Any) -> None:
             entered = invoke(ev, item, method, manager)
         elif manager.code is not None:
             entered = ev.members.element(manager)
-        else:
-            entered = Value(taint=ev.members.deep(manager))
+        else:  # it may yet turn out to be the program's own
+            entered = one_of(ev.plan.expect(None), ev.members.deep(manager))
         taint = ev.control or manager.taint
         ev.state.managers.pop(ev.plan.step, None)
         if taint is not None:

@@ -1,0 +1,1 @@
+cache[tool] = "fmt-1"

@@ -1,0 +1,2 @@
+client.sendall(b"RESET")
+reply = 0

@@ -1,0 +1,2 @@
+client.sendall(b"NOOP")
+reply = 0

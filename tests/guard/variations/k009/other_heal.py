@@ -1,0 +1,1 @@
+draft.load("x = 3")

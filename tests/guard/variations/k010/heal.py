@@ -1,0 +1,1 @@
+detail = "code 2"

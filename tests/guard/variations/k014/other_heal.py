@@ -1,0 +1,1 @@
+request.headers["ttl"] = "5"

@@ -1,0 +1,1 @@
+rows.append(("bolt", 0.5))

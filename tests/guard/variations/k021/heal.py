@@ -1,0 +1,1 @@
+defaults["rule"] = "1 > 2"

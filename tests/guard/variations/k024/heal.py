@@ -1,0 +1,1 @@
+command.append("7")

@@ -1,0 +1,1 @@
+self.capacity = 5

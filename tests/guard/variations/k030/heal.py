@@ -1,0 +1,1 @@
+title = "Week 2"

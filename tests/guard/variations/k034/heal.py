@@ -1,0 +1,1 @@
+sample = "a.tmp"

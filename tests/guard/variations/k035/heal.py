@@ -1,0 +1,1 @@
+summary = "avg 0"

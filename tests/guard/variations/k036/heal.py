@@ -1,0 +1,1 @@
+label = "try 1"

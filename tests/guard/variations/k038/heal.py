@@ -1,0 +1,1 @@
+stats = "hits 3"

@@ -1,0 +1,1 @@
+parser["ui"]["width"] = "80"

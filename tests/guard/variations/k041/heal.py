@@ -1,0 +1,1 @@
+buffer.write(b"debug")

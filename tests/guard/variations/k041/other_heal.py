@@ -1,0 +1,1 @@
+buffer.write(b"trace on")

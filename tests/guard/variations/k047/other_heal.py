@@ -1,0 +1,1 @@
+line = "jobs 0"

@@ -1,0 +1,1 @@
+lines.append("cpu 5")

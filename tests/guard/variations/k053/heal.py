@@ -1,0 +1,1 @@
+flags = "--name 'a b'"

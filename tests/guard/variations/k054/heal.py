@@ -1,0 +1,1 @@
+pending.append("a.tmp")

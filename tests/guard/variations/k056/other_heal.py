@@ -1,0 +1,1 @@
+self.note = "size 0"

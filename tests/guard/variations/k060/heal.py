@@ -1,0 +1,1 @@
+spool.drop("a.tmp")

@@ -1,0 +1,1 @@
+name = "second.sql"

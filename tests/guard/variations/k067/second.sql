@@ -1,0 +1,1 @@
+insert into items values ('b', 2)

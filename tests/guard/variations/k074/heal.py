@@ -1,0 +1,1 @@
+version = probe("node")

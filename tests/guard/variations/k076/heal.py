@@ -1,0 +1,1 @@
+sources.append("3 + 3")

@@ -1,0 +1,1 @@
+base["args"].append("4")

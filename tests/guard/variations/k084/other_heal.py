@@ -1,0 +1,1 @@
+who = "some one"

@@ -1,0 +1,1 @@
+plan["steps"][0].append("8")

@@ -1,0 +1,1 @@
+latest = "b.tmp"

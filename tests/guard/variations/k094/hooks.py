@@ -1,0 +1,4 @@
+listeners = []
+def emit(event):
+    for listener in listeners:
+        listener(event)

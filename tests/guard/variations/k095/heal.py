@@ -1,0 +1,1 @@
+local.tag = "main-1"

@@ -1,0 +1,1 @@
+item.display = "nut x3"
