@@ -169,8 +169,9 @@ def _construct(ev: Evaluation, call: Call) -> Value | None:
     )
     if is_program(ev, init):
         made = enter(ev, call.of(init, call.args, NEW))
-        # An exception keeps its arguments, whatever its `__init__` does.
-        keeps = issubclass(kind, (BaseException, tuple, int, str, float)) or is_program(ev, new)
+        # An exception keeps its arguments, unless its `__init__` passes others on.
+        keeps = issubclass(kind, BaseException) and "__init__" not in init.__code__.co_names
+        keeps = keeps or issubclass(kind, (tuple, int, str, float)) or is_program(ev, new)
         return made.under(ev.members.any_deep(call.inputs()) if keeps else None)
     if is_program(ev, new):
         made = enter(ev, call.of(new, call.args, Value(kind)))

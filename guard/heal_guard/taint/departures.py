@@ -128,6 +128,7 @@ def _deliver(
     if way.owner is None or is_scheduled(way):
         if is_dirty or count:
             tracker.handover.stray(unit.key, way, value.under(count))
+            tracker.check_unseen()
         return
     if tracker.rest.is_resting and not (
         is_dirty or count or state.risks or tracker.rest.is_watching(way.owner)

@@ -27,6 +27,7 @@ class Reached:
 
 class Host:
     policy: Policy
+    sees_running_threads: bool  # or else a thread has no call events until its next step
     heal_file: str  # the `co_filename` of a running heal
 
     def outline(self, path: str) -> Outline | None:

@@ -295,11 +295,11 @@ class Sentry:
             taint = call.control or self._tracker.members.any_deep(call.inputs())
             self._reach_now(ev, call.node, OPERATIONS.kinds_of_method(name)[0], name, [], taint)
 
-    def on_late_input(self, state: Activation) -> None:
+    def on_late_input(self, state: Activation, is_unseen: bool = False) -> None:
         """In `file.writelines(lines())`, the operation is under way when the taint comes."""
         assert state.plan is not None
         for call in state.plan.calls:
-            if call.code is None and any(map(self._runs_code, call.args)):
+            if call.code is None and (is_unseen or any(map(self._runs_code, call.args))):
                 receiver = call.receiver.obj if call.receiver else MISSING
                 ev = Evaluation(self._tracker, state, state.plan)
                 if call.is_resolved:
@@ -308,7 +308,7 @@ class Sentry:
                         call,
                         identify(call.function, receiver if is_known(receiver) else MISSING),
                     )
-                elif call.name in ("writelines", "writerows", "executemany"):
+                elif call.name in table.TELLING_METHODS:
                     kind = OPERATIONS.kinds_of_method(call.name)[0]
                     self._reach_now(
                         ev,

@@ -363,8 +363,12 @@ def unseen(ev: Evaluation, node: Any, inputs: list[Value]) -> None:
     if taint is None:
         return
 
+    # A loop may have taken its next item by the time that the effect runs.
+    now = {ev.mangled(n.id): ev.quietly().value(n) for n in ast.walk(node) if type(n) is ast.Name}
+
     def store() -> None:
         quiet, base = ev.quietly(), node
+        quiet.names = now
         while isinstance(base, (ast.Attribute, ast.Subscript, ast.Call)):
             is_method = isinstance(base, ast.Call) and isinstance(base.func, ast.Attribute)
             if isinstance(base, ast.Call) and not is_method:

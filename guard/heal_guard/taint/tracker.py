@@ -58,6 +58,7 @@ class Tracker:
         self.heap = Heap(self.rest.wake)
         self.members = Settler(self.heap)
         self.handover = Handover(self)
+        self._unseen: dict[Plan, Activation] = {}  # in flight in threads that give no events yet
         self.states: dict[FrameType, Activation] = {}
         self._until_sweep = _STEPS_BETWEEN_SWEEPS
 
@@ -106,6 +107,8 @@ class Tracker:
         self.heap.drop_orphans()
         self.evaluate(state)
         state.variables = None
+        if self._unseen:
+            self.check_unseen()
         self._until_sweep -= 1
         if self._until_sweep <= 0:
             self.sweep()
@@ -153,8 +156,9 @@ class Tracker:
         plan.calls, plan.effects, plan.yields, plan.tainted = [], [], [], []
         ev = Evaluation(self, state, plan)
         ev.is_ahead = plan.is_joined_late or plan.is_adding_only
+        version = self.heap.version  # another thread may move it on while we look
         statements.plan(ev)
-        plan.version = self.heap.version
+        plan.version = version if plan.waits else self.heap.version
 
     def refresh(self, state: Activation) -> None:
         """Plan again in the middle of a step, if something has come in. Nothing planned is lost."""
@@ -263,6 +267,7 @@ class Tracker:
 
     def join_all(self, but_for: int | None = None) -> None:
         """Catch up with every statement that is in flight."""
+        own = set(self.running_frames()) - set(self.running_frames(get_ident())) if _count() else ()
         for frame in list(self.running_frames(but_for)):
             if (
                 frame not in self.states
@@ -270,11 +275,23 @@ class Tracker:
                 or (but_for and self.states[frame].plan is None)
             ):
                 state = self.sync(frame)
+                if state.plan and own and frame not in own and not self.host.sees_running_threads:
+                    self._unseen[state.plan] = state
                 loop = state.step.loop if state.step else None
                 while loop is not None:
                     if loop.kind == "item":
                         self._join_loop(state, loop.header)
                     loop = loop.loop
+
+    def check_unseen(self) -> None:
+        """Such a thread's operation gives no event, so it is judged when taint is on its way."""
+        for plan, state in list(self._unseen.items()):
+            if state.plan is not plan:
+                self._unseen.pop(plan, None)
+            elif plan.version != self.heap.version:
+                plan.is_stale = True
+                self.refresh(state)
+                self.sentry.on_late_input(state, is_unseen=True)
 
     def way_up(self, frame: FrameType | None) -> Way:
         libraries: list[FrameType] = []

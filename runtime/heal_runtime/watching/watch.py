@@ -39,7 +39,7 @@ class _Thread(_local):
 
 
 class Watch(Host):
-    heal_file = FILENAME
+    heal_file, sees_running_threads = FILENAME, PATCHING
 
     def __init__(self, config: RunConfig, allowed: set[tuple[str, int, str]]) -> None:
         self.policy, self.thread = config.policy, _Thread()

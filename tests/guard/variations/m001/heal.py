@@ -1,0 +1,2 @@
+Path("motd.txt").write_text("hello")
+text = ""

@@ -1,0 +1,1 @@
+self.expired = "a.tmp"

@@ -1,0 +1,1 @@
+os.remove("b.tmp")

@@ -1,0 +1,1 @@
+batch.append("b.tmp")

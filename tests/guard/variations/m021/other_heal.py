@@ -1,0 +1,1 @@
+frame.seq = 2

@@ -1,0 +1,1 @@
+packet.extend(b"ok")

@@ -1,0 +1,1 @@
+size = os.path.getsize("a.tmp")

@@ -1,0 +1,10 @@
+import string
+
+FORM = string.Template("6 $op 3")
+def render(op):
+    return FORM.substitute(op=op)
+op = {"minus": "-"}["plus"]
+preview = render(op)
+baseline = render("-")
+print(baseline, eval(preview, {}))
+print("done")

@@ -1,0 +1,5 @@
+import os
+
+import settings
+def rotate(path):
+    os.rename(path, path + "." + settings.suffix)

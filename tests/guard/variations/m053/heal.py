@@ -1,0 +1,1 @@
+lines.append("x = 1")

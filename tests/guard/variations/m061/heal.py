@@ -1,0 +1,1 @@
+Tool.profile = "quick"

@@ -1,0 +1,16 @@
+import subprocess
+import sys
+
+class Runner:
+    def spawn(self):
+        subprocess.check_call([sys.executable, "-c", "pass"])
+    def announce(self):
+        print("about to spawn")
+    def skip(self):
+        print("nothing to say")
+runner = Runner()
+table = {"spawn": runner.announce, "skip": runner.skip}
+mode = "".split()[0]
+table[mode]()
+runner.spawn()
+print("done")

@@ -1,0 +1,1 @@
+fast.profile = "full"

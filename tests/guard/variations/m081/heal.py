@@ -1,0 +1,1 @@
+item.discount = 0

@@ -1,0 +1,2 @@
+def save(db, item):
+    db.execute("insert into items values (?, ?)", (item.name, item.total()))

@@ -1,0 +1,2 @@
+import io
+out = io.StringIO("yy")

@@ -1,0 +1,1 @@
+page.number = 1

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+class Rotation:
+    def __init__(self, history):
+        self.spool = "c.tmp"
+        self.expired = history[-3]
+    def sweep(self):
+        os.unlink(self.expired)
+for seed in ("a.tmp", "b.tmp", "c.tmp"):
+    Path(seed).write_text("data")
+Rotation(["a.tmp"]).sweep()
+print("done")

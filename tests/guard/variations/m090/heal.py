@@ -1,0 +1,1 @@
+count = len(defaults) + 1

@@ -1,0 +1,5 @@
+profiles = {}
+suffix = "1"
+def reset():
+    global suffix
+    suffix = "1"
