@@ -1,6 +1,7 @@
 """Carry messages between a thread that is stopped in the debugger and the language server."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -8,6 +9,7 @@ from heal_bridge import servers
 from heal_runtime.link import Connection, LinkClosed, Message
 
 _LOOK_AGAIN_SECONDS = 0.3
+_BYSTANDER_SECONDS = 0.25
 _ENDING = ("apply", "allow", "decline")
 
 
@@ -60,6 +62,9 @@ class Relay:
             while True:
                 resumed = self._link.receive().get("event") == "resumed"
                 message, is_servers = self._next_message(resumed)
+                if resumed and message.get("type") == "check" and not is_servers:
+                    # Stopping again stops every thread, so let the one that was meant get going.
+                    time.sleep(_BYSTANDER_SECONDS)
                 reply = self._link.request(message)
                 if is_servers:
                     with self._changed:

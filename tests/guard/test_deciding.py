@@ -230,7 +230,7 @@ def test_when_the_guard_fails_the_next_operation_is_asked_about(either_tier, pro
             n = {}["n"]  #> n = 1
             def deep():
                 try: deep()
-                except RecursionError: pass
+                except RecursionError: m = [n][0] + 1
             deep()
             os.mkdir("plain")
         """),

@@ -3,6 +3,7 @@
 import pytest
 
 from heal_engine.heal import Heal
+from heal_guard.policy import Policy
 from support import harness
 
 PROGRAM = """
@@ -125,6 +126,7 @@ def test_an_inspection_changes_nothing(python, project):
 )
 def test_a_heal_that_oversteps_is_stopped_and_undone(either_tier, project, heal, why):
     program = PROGRAM.replace("items[9]", f"items[9]  #> {heal}  #> total = 0")
-    result = harness.healed(either_tier, project(program))
+    # Tracking slows a heal down, and then its time may run out before its steps do.
+    result = harness.healed(either_tier, project(program), policy=Policy("static"))
     assert why in result.news
     assert result.lines == ["[3, 1, 2] 1 7"]

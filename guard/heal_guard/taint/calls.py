@@ -30,7 +30,8 @@ def evaluate(ev: Evaluation, node: ast.Call, is_awaited: bool = False) -> Value:
         return made.result
     effects = len(plan.effects)
     call, chosen = _callee(ev, node)
-    call.args, call.spread, shape = spread_out(ev, node.args)
+    args, call.spread, shape = spread_out(ev, node.args)
+    call.args += args
     call.spread += [Value(taint=shape)] if shape else []
     for keyword in node.keywords:
         _add_keyword(ev, call, keyword.arg, ev.value(keyword.value))
@@ -42,6 +43,8 @@ def evaluate(ev: Evaluation, node: ast.Call, is_awaited: bool = False) -> Value:
 def _callee(ev: Evaluation, node: ast.Call) -> tuple[Call, Taint | None]:
     if type(node.func) is not ast.Attribute:
         callee = ev.value(node.func)
+        if callee.draft is not None and callee.draft.kind is functools.partial:
+            return _planned_partial(ev, node, callee, callee.draft), callee.taint
         chosen = callee.taint if is_known(callee.obj) else ev.members.deep(callee)
         name = callee.code[2] if callee.code else ""
         return ev.new_call(node, callee.obj, name, chosen), chosen
@@ -69,6 +72,15 @@ def _callee(ev: Evaluation, node: ast.Call) -> tuple[Call, Taint | None]:
             owner if bound is owner.obj or bound is MISSING else Value(bound, owner.taint)
         )
     return call, owner.taint if is_data else callee.taint
+
+
+def _planned_partial(ev: Evaluation, node: ast.Call, partial: Value, draft: Draft) -> Call:
+    """In `partial(f, a)(b)`, the call has its first arguments already."""
+    function = draft.parts["func"]
+    call = ev.new_call(node, function.obj, "", partial.taint or function.taint)
+    call.args, call.is_indirect = ev.members.apart(draft.parts["args"]) or [], True
+    _add_keyword(ev, call, None, draft.parts["keywords"])
+    return call
 
 
 def _add_keyword(ev: Evaluation, call: Call, name: str | None, value: Value) -> None:

@@ -111,7 +111,9 @@ class Sentry:
         mark = (call and call.node, kind)
         # A library may write a thousand times for one call of the program's.
         is_judged = (
-            kind in plan.judged if way.libraries else call and call.spread and mark in plan.judged
+            kind in plan.judged
+            if way.libraries
+            else call and not call.repeats and mark in plan.judged
         )
         if kind is None or is_judged:
             return
@@ -251,7 +253,6 @@ class Sentry:
             receiver = call.receiver.obj if call.receiver else MISSING
             kind = self._kind(operation.row, as_planned(call, receiver, UNKNOWN)[0], taint)
             if kind is not None:
-                call.spread = call.spread or [Value()]  # so that an event does not ask again
                 self._reach_now(ev, call.node, kind, operation.name, call.args, taint)
 
     def on_handed(self, ev: Evaluation, call: Call) -> None:
