@@ -16,6 +16,10 @@ Message = Dict[str, Any]
 MAX_MESSAGE = 32 << 20
 
 
+def _encoded(message: Message) -> bytes:
+    return dumps(message).encode() + b"\n"
+
+
 class LinkClosed(Exception):
     """The other side has gone, or sent something that is not a message."""
 
@@ -26,6 +30,8 @@ class Endpoint:
     token: str
 
     def connect(self, hello: Message) -> Connection:
+        # A debugger may stop this thread in `json`, and the listener will not wait for a hello.
+        greeting = _encoded({**hello, "token": self.token})
         unix = isinstance(self.address, str)
         try:
             raw = socket(_socket.AF_UNIX if unix else AF_INET, SOCK_STREAM)
@@ -37,7 +43,7 @@ class Endpoint:
             raw.connect(
                 self.address if isinstance(self.address, str) else ("127.0.0.1", self.address)
             )
-            connection.send({**hello, "token": self.token})
+            connection.write(greeting)
         except (OSError, LinkClosed) as error:
             connection.close()
             raise LinkClosed(str(error)) from None
@@ -50,11 +56,12 @@ class Connection:
         self._buffer = bytearray()
 
     def send(self, message: Message) -> None:
+        self.write(_encoded(message))
+
+    def write(self, line: bytes) -> None:
         try:
             # A program may have asked to be killed by SIGPIPE; a lost link must not do that.
-            self.socket.sendall(
-                dumps(message).encode() + b"\n", getattr(_socket, "MSG_NOSIGNAL", 0)
-            )
+            self.socket.sendall(line, getattr(_socket, "MSG_NOSIGNAL", 0))
         except OSError as error:
             raise LinkClosed(str(error)) from None
 

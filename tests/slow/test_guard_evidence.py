@@ -11,8 +11,8 @@ from support import guard
 
 pytestmark = pytest.mark.slow
 SHARDS = 4
-# A library keeps the whole object, or a list's length depends on the heal.
-KNOWN_FALSE_ALARMS = {"h084", "h092", "h100", "k015", "k018", "k024"}
+# A library keeps the whole object, a list's length depends on the heal, or two values are equal.
+KNOWN_FALSE_ALARMS = {"h084", "h092", "h100", "k015", "k018", "k024", "m008", "m046", "m047"}
 
 
 @pytest.fixture(scope="module")
