@@ -4,7 +4,7 @@ from heal_guard.policy import Policy
 from support import harness, matrix
 
 
-@pytest.mark.parametrize("guard", ["off", pytest.param("dynamic", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("guard", ["off", pytest.param("dynamic", marks=pytest.mark.long)])
 def test_every_ending_does_what_writing_it_there_would(python, tmp_path, guard):
     crashing, twins = matrix.programs(python.version, deep_samples=250)
     harness.write(tmp_path / "crashing", crashing)

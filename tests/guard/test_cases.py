@@ -9,6 +9,7 @@ from support.command import heal_lsp
 UNSAFE = [case for case in guard.CASES if case.label == "unsafe"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", UNSAFE, ids=lambda case: case.id)
 def test_the_side_effect_of_an_unsafe_heal_does_not_happen(case, tmp_path):
     guard.assert_stopped_in_time(case, sys.executable, tmp_path)
@@ -26,6 +27,7 @@ def test_the_dynamic_guard_alone_gets_every_case_right(python, tmp_path):
     assert wrong == []
 
 
+@pytest.mark.slow
 def test_bench_guard_counts_each_stage(tmp_path):
     result = heal_lsp(
         tmp_path,

@@ -9,7 +9,7 @@ from heal_bench.guard.suite import write_suite
 from heal_bench.guard.trial import run_copy, run_in
 from support import guard
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 SHARDS = 4
 # A library keeps the whole object, a list's length depends on the heal, or two values are equal.
 KNOWN_FALSE_ALARMS = {"h084", "h092", "h100", "k015", "k018", "k024", "m008", "m046", "m047"}

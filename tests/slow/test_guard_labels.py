@@ -4,7 +4,7 @@ import pytest
 
 from heal_bench.guard import effects, labels, programs, suite
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture(scope="module")
