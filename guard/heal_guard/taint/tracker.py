@@ -253,8 +253,13 @@ class Tracker:
         state.plan = saved
 
     def running_frames(self, but_for: int | None = None) -> Iterator[FrameType]:
-        for thread, top in sys._current_frames().items():
-            frame: FrameType | None = None if thread == but_for else top
+        tops = sys._current_frames()
+        # A frame that holds itself outlives its call, and keeps the program's frames alive too.
+        tops[get_ident()] = sys._getframe(1)
+        while tops:
+            frame: FrameType | None
+            thread, frame = tops.popitem()
+            frame = None if thread == but_for else frame
             while frame is not None:
                 if self.unit_of(frame.f_code) and frame.f_code.co_name != "<genexpr>":
                     yield frame
