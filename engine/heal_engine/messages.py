@@ -51,6 +51,7 @@ class Statement(BaseModel):
     phase: Literal["start", "next", "target", "rest"]
     function: str
     loop: Loop | None  # the one that `continue` and `break` act on
+    file_checksum: int  # CRC-32 of the file's text as it was loaded, with \n for line ends
 
 
 class Frame(BaseModel):

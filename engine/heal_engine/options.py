@@ -1,7 +1,9 @@
 """What the user chose. Plain data, so that starting a program imports nothing slow."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import urlsplit
 
 from heal_engine.errors import UsageError
@@ -14,6 +16,10 @@ class ModelOptions:
     name: str
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    # Is shown the first request of each conversation, and says whether it may be sent.
+    approve: Callable[[dict[str, Any]], bool] | None = field(default=None, compare=False)
+    # Takes the place of an endpoint: answers plain messages with text, or raises `OSError`.
+    relay: Callable[[list[dict[str, Any]]], str] | None = field(default=None, compare=False)
 
     @classmethod
     def configured(

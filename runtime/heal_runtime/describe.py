@@ -132,6 +132,7 @@ def describe(
         "error_types": [kind.__name__ for kind in bases(type(error))[:-1]],
         "statement": {
             "path": os.path.abspath(spot.source.path),
+            "file_checksum": spot.source.checksum,
             "span": span,
             "text": redactor.text(spot.source.text(span)),
             "kind": spot.site.kind,

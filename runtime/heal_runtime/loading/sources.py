@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import io
 import tokenize
+from binascii import crc32
 from importlib.util import decode_source, source_hash
 from types import FrameType
 
@@ -41,6 +42,10 @@ class SourceFile:
         if self._lines is None:
             self._lines = decode_source(self.data).split("\n")
         return self._lines
+
+    @property
+    def checksum(self) -> int:
+        return crc32("\n".join(self.lines).encode("utf-8", "surrogatepass"))
 
     def span(self, site: Site) -> tuple[int, int, int, int]:
         """Where the statement, or its header, starts and ends. Columns count characters."""

@@ -67,12 +67,21 @@ class Endpoint:
         self.client = openai.OpenAI(
             base_url=model.base_url, api_key=model.api_key or "none", max_retries=0
         )
-        self.takes_tools = True
+        self.approve, self.relay = model.approve, model.relay
+        self.takes_tools = model.relay is None
         self.parameters: dict[str, Any] = {
             "model": model.name,
             "temperature": 0,
             "max_tokens": _REPLY_TOKENS,
         }
+
+    def send(self, request: dict[str, Any], seconds: float) -> str:
+        """Returns the body of a chat completion."""
+        if self.relay is not None:
+            text = self.relay(request["messages"])
+            return json.dumps({"choices": [{"message": {"content": text}}]})
+        completions = self.client.chat.completions
+        return completions.with_raw_response.create(**request, timeout=seconds).text
 
     def adapt(self, complaint: str) -> bool:
         """Drop what the server complained of. False if there is nothing left to drop."""
@@ -161,6 +170,9 @@ class Chat:
         return known
 
     def _complete(self) -> _Choice:
+        approve = self._endpoint.approve if len(self._messages) == 1 else None
+        if approve is not None and not approve(self._request()):
+            raise GaveUp("nothing was sent to the model", deliberate=self._is_abandoned())
         pauses = iter(_RETRY_SECONDS)
         while True:
             request = self._request()
@@ -180,6 +192,8 @@ class Chat:
                 passing = error.status_code == 429 or error.status_code >= 500
             except openai.OpenAIError as error:
                 problem, passing = f"it could not be reached ({error.__cause__ or error})", True
+            except OSError as error:
+                problem, passing = str(error), False
             else:
                 reported = completion.usage.total_tokens if completion.usage else None
                 self._budget.tokens += reported or estimate + count_tokens(
@@ -217,10 +231,7 @@ class Chat:
 
         def send() -> None:
             try:
-                completions = self._endpoint.client.chat.completions
-                result.set_result(
-                    completions.with_raw_response.create(**request, timeout=allowed + 1).text
-                )
+                result.set_result(self._endpoint.send(request, allowed + 1))
             except Exception as error:
                 result.set_exception(error)
 
