@@ -2,21 +2,22 @@
 
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from support.case_environments import buggy_python
+from heal_bench.case import SHIPPED, load_case
+from heal_bench.environments import environment
 from support.command import run
 from support.model import ScriptedModel, call, submits
 
 pytestmark = pytest.mark.slow
-CASE = Path(__file__).parent / "cases" / "matplotlib-23174"
+CASE = SHIPPED / "matplotlib-23174"
 PYTEST = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "test_case.py"]
 
 
 def test_a_subfigure_gets_its_renderer_from_the_figure(project):
-    python, folder = buggy_python(CASE), project({})
+    case = load_case(CASE)
+    python, folder = str(environment(case.python, case.requirements("buggy"))), project({})
     shutil.copy(CASE / "test_case.py", folder)
     plain = subprocess.run([python, *PYTEST], cwd=folder, capture_output=True, check=False)
     assert b"'SubFigure' object has no attribute '_cachedRenderer'" in plain.stdout
