@@ -1,14 +1,51 @@
 """What the user chose. Plain data, so that starting a program imports nothing slow."""
 
+import math
 import os
+import sys
+from argparse import ArgumentTypeError
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from heal_engine.errors import UsageError
+from heal_engine.errors import UsageError, no_such
 
-HEALERS = ("auto", "builtin", "llm", "none")
+HEALERS = ("auto", "builtin", "llm", "one-shot", "skip", "none")
+AGENT = "agent:"
+HEALER_HELP = (
+    f"{', '.join(HEALERS)} or {AGENT}NAME (default: auto: llm if a model is set, else builtin)"
+)
+PAPER_CALLS = 100  # the HealGuard paper's budget for one instance
+
+
+def healer_name(text: str) -> str:
+    """The `type` of a `--healer` option."""
+    if text not in HEALERS and not text.startswith(AGENT):
+        raise ArgumentTypeError(no_such("healer", text, [*HEALERS, f"{AGENT}NAME"]))
+    return text
+
+
+@dataclass(frozen=True)
+class Price:
+    """Of a million tokens, in the user's currency."""
+
+    input: float
+    output: float
+    cached_input: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Price":
+        try:
+            numbers = [float(part) for part in text.split("/")]
+        except ValueError:
+            numbers = []
+        if len(numbers) not in (2, 3) or not all(0 <= number < math.inf for number in numbers):
+            raise UsageError(
+                "a price is INPUT/OUTPUT or INPUT/OUTPUT/CACHED for a million tokens, "
+                f"such as 1.25/10, not {text!r}"
+            )
+        return cls(*(numbers + numbers[:1])[:3])
 
 
 @dataclass(frozen=True)
@@ -16,6 +53,7 @@ class ModelOptions:
     name: str
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    price: Price | None = None
     # Is shown the first request of each conversation, and says whether it may be sent.
     approve: Callable[[dict[str, Any]], bool] | None = field(default=None, compare=False)
     # Takes the place of an endpoint: answers plain messages with text, or raises `OSError`.
@@ -23,7 +61,7 @@ class ModelOptions:
 
     @classmethod
     def configured(
-        cls, name: str | None = None, base_url: str | None = None
+        cls, name: str | None = None, base_url: str | None = None, price: str | None = None
     ) -> "ModelOptions | None":
         """The user's model, or None. A key alone is no wish to send anything anywhere."""
         name = name or os.environ.get("OPENAI_MODEL")
@@ -34,7 +72,8 @@ class ModelOptions:
             raise UsageError(
                 f"the model's address must start with http:// or https://, not {base_url!r}"
             )
-        return cls(name, base_url, os.environ.get("OPENAI_API_KEY") or None)
+        key = os.environ.get("OPENAI_API_KEY") or None
+        return cls(name, base_url, key, Price.parse(price) if price else None)
 
 
 @dataclass(frozen=True)
@@ -45,6 +84,15 @@ class ModelLimits:
     tokens: int = 80_000
     seconds: float = 120.0
     context_tokens: int = 6_000
+    # An outside agent brings a long prompt of its own, and looks around for longer.
+    agent_calls: int = 40
+    agent_seconds: float = 600.0
+    run_calls: int | None = None  # for all the errors of a run together
+
+    @classmethod
+    def of_instance(cls, seconds: float, calls: int = PAPER_CALLS) -> "ModelLimits":
+        """A benchmark's budget: only the calls and the time of the whole instance bind."""
+        return cls(calls, sys.maxsize, seconds, cls.context_tokens, calls, seconds, calls)
 
 
 @dataclass(frozen=True)
@@ -54,8 +102,12 @@ class HealerOptions:
     limits: ModelLimits = ModelLimits()
 
     def __post_init__(self) -> None:
-        if self.name == "llm" and self.model is None:
-            raise UsageError("the llm healer needs a model: give --model, or set OPENAI_MODEL")
+        if self.name not in HEALERS:
+            raise UsageError(no_such("healer", self.name, HEALERS))
+        if self.name in ("llm", "one-shot") and self.model is None:
+            raise UsageError(
+                f"the {self.name} healer needs a model: give --model, or set OPENAI_MODEL"
+            )
 
 
 def _is_web_address(text: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from heal_engine.errors import UsageError, no_such
-from heal_engine.options import ModelLimits
+from heal_engine.options import AGENT, ModelLimits
 from heal_guard.policy import ACTIONS, DEFAULT_ACTIONS
 
 # A cloned project must not be able to choose where the user's data is sent.
@@ -28,12 +28,14 @@ class Limits(_Table):
     tokens: PositiveInt = ModelLimits.tokens
     seconds: PositiveFloat = ModelLimits.seconds
     context_tokens: PositiveInt = ModelLimits.context_tokens
+    agent_calls: PositiveInt = ModelLimits.agent_calls
+    agent_seconds: PositiveFloat = ModelLimits.agent_seconds
 
 
 class Settings(_Table):
     format: Literal[1] = 1
     scope: list[str] = []
-    healer: Literal["auto", "builtin", "llm", "none"] = "auto"
+    healer: Literal["auto", "builtin", "llm", "one-shot", "skip", "none"] = "auto"
     limits: Limits = Field(default_factory=Limits)
     protect: list[str] = []
     policy: dict[str, Any] = {}  # a dotted key without quotes is a nested table
@@ -79,6 +81,8 @@ def _is_dotted(name: str) -> bool:
 def _explain(problem: Any) -> str:
     *parents, last = [str(part) for part in problem["loc"]] or ["the table"]
     key = ".".join([*parents, last])
+    if key == "healer" and str(problem["input"]).startswith(AGENT):
+        return f"an agent never comes from a project's files: use --healer {problem['input']}"
     if problem["type"] != "extra_forbidden":
         return f"`{key}`: {problem['msg'][0].lower()}{problem['msg'][1:]}"
     if instead := _NEVER_FROM_A_PROJECT.get(last.replace("_", "-")):

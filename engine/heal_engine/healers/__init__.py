@@ -6,9 +6,12 @@ from typing import Protocol
 
 from heal_engine.deciding import Decider
 from heal_engine.heal import Heal
+from heal_engine.healers.trajectory import Visit
 from heal_engine.messages import Crash
 from heal_engine.paused import Paused
 from heal_static.snapshot import Snapshot
+
+_MOST_NAMES = 80
 
 
 class GaveUp(Exception):
@@ -30,12 +33,27 @@ class Turn:
     rejections: list[tuple[str, str]] = field(default_factory=list)
     was_guarded: bool = False  # the guard has refused one of them
     snapshots: dict[frozenset[str], Snapshot] = field(default_factory=dict)  # by the heal's names
+    applied: Heal | None = None  # the one that ended the pause
+    visit: Visit = field(default_factory=Visit)  # this turn's part of the trajectory
 
     def tell(self, news: str, is_warning: bool = False) -> None:
         self.decider.tell(self.crash, news, is_warning)
 
     def has_rejected(self, code: str) -> bool:
         return any(code.strip() == rejected.strip() for rejected, _ in self.rejections)
+
+    def inspect(self, expression: str, frame: int = 0) -> str:
+        """Evaluate an expression for a model, and note it in the trajectory."""
+        reply = self.paused.inspect(expression, frame)
+        if (value := reply.value) is None:
+            said = f"{reply.status.capitalize()}: {reply.reason}"
+        else:
+            names = ", ".join(value.attributes[:_MOST_NAMES])
+            said = f"{value.type}: {value.text}" + f"\nattributes: {names}" * bool(
+                value.definitions
+            )
+        self.visit.note("inspect", expression, said, frame)
+        return said
 
 
 class Healer(Protocol):

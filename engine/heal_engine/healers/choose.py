@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from heal_engine.heal import Heal
 from heal_engine.healers import GaveUp, Healer, Turn
 from heal_engine.healers.builtin import BuiltinHealer
-from heal_engine.healers.given import NoHealer
+from heal_engine.healers.given import NoHealer, SkipHealer
 from heal_engine.options import HealerOptions
 
 
 def choose_healer(options: HealerOptions) -> Healer:
     if options.name == "none":
         return NoHealer()
+    if options.name == "skip":
+        return SkipHealer()
     if options.name == "builtin" or options.model is None:
         return BuiltinHealer()
     from heal_engine.healers.llm import LlmHealer  # `openai` takes a second to import
+    from heal_engine.healers.llm.one_shot import OneShotHealer
 
+    if options.name == "one-shot":
+        return OneShotHealer(options.model, options.limits)
     llm = LlmHealer(options.model, options.limits)
     return llm if options.name == "llm" else _Fallback(llm, BuiltinHealer())
 

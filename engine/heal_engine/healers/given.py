@@ -26,6 +26,15 @@ class GivenHealer:
         raise GaveUp("the --heal file did not heal it")
 
 
+class SkipHealer:
+    """The baseline: swallow the error where it is, and go on after the failed statement."""
+
+    def suggest(self, turn: Turn) -> Iterator[Heal]:
+        if not turn.has_rejected("pass"):
+            yield Heal("pass", "Go on after the failed statement.", "dropping", "skip")
+        raise GaveUp("the program cannot go on after this statement")
+
+
 class NoHealer:
     def suggest(self, turn: Turn) -> Iterator[Heal]:
         raise GaveUp("the healer is `none`")

@@ -1,17 +1,14 @@
 """The healer that asks a language model, through any OpenAI-compatible endpoint."""
 
-import os
-from collections import OrderedDict
 from collections.abc import Iterator
 
 from heal_engine.context import Sources
 from heal_engine.heal import PASS_ON, Heal, marked
 from heal_engine.healers import GaveUp, Turn
+from heal_engine.healers.budget import Budgets
 from heal_engine.healers.llm import actions, prompt, tools
-from heal_engine.healers.llm.budget import Budget
 from heal_engine.healers.llm.chat import Chat, Endpoint
 from heal_engine.options import ModelLimits, ModelOptions
-from heal_runtime.redaction import Redactor
 
 _NAME = "llm"
 _MOST_USELESS_REPLIES = 3
@@ -20,20 +17,14 @@ _MOST_REJECTED_HEALS = 5
 
 class LlmHealer:
     def __init__(self, model: ModelOptions, limits: ModelLimits) -> None:
-        self._endpoint, self._limits = Endpoint(model), limits
-        self._model = model
-        self._budgets: OrderedDict[str, Budget] = OrderedDict()
+        self._endpoint, self._budgets = Endpoint(model), Budgets(limits, model.price)
 
     def suggest(self, turn: Turn) -> Iterator[Heal]:
-        crash = turn.crash
-        budget = self._budgets.setdefault(crash.id, Budget(self._limits))
-        if len(self._budgets) > 64:
-            self._budgets.popitem(last=False)
-        turn.tell(f"asking {self._model.name}")
-        redactor = Redactor(os.environ, filter(None, [self._model.api_key]))
+        crash, budget = turn.crash, self._budgets.of(turn.crash)
+        turn.tell(f"asking {self._endpoint.model.name}")
         sources = Sources(crash, turn.paused.redact)
-        opening = prompt.opening(turn, sources, self._limits.context_tokens)
-        chat = Chat(self._endpoint, budget, redactor, opening, turn.paused.is_abandoned)
+        opening = prompt.opening(turn, sources, budget.limits.context_tokens)
+        chat = Chat(self._endpoint, budget, turn, opening)
         useless = rejected = 0
         while useless < _MOST_USELESS_REPLIES:
             useless += 1

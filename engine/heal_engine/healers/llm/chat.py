@@ -1,9 +1,9 @@
 """A conversation with the model, within its budget, in whichever dialect its server accepts."""
 
 import json
+import os
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +12,10 @@ import openai
 from pydantic import BaseModel, Field, ValidationError
 
 from heal_engine.context import count_tokens
-from heal_engine.healers import GaveUp
+from heal_engine.healers import GaveUp, Turn
+from heal_engine.healers.budget import Budget, Counted
 from heal_engine.healers.llm import actions, prompt
 from heal_engine.healers.llm.actions import Action, Unusable
-from heal_engine.healers.llm.budget import Budget
 from heal_engine.options import ModelOptions
 from heal_runtime.redaction import Redactor
 
@@ -44,13 +44,9 @@ class _Choice(BaseModel):
     finish_reason: str | None = None
 
 
-class _Usage(BaseModel):
-    total_tokens: int | None = None
-
-
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    usage: Counted | None = None
 
 
 @dataclass(frozen=True)
@@ -64,9 +60,10 @@ class Endpoint:
 
     def __init__(self, model: ModelOptions) -> None:
         # The client wants a key even for a local server that has none.
-        self.client = openai.OpenAI(
+        self._client = openai.OpenAI(
             base_url=model.base_url, api_key=model.api_key or "none", max_retries=0
         )
+        self.model = model
         self.approve, self.relay = model.approve, model.relay
         self.takes_tools = model.relay is None
         self.parameters: dict[str, Any] = {
@@ -80,7 +77,7 @@ class Endpoint:
         if self.relay is not None:
             text = self.relay(request["messages"])
             return json.dumps({"choices": [{"message": {"content": text}}]})
-        completions = self.client.chat.completions
+        completions = self._client.chat.completions
         return completions.with_raw_response.create(**request, timeout=seconds).text
 
     def adapt(self, complaint: str) -> bool:
@@ -110,16 +107,14 @@ class Endpoint:
 
 class Chat:
     def __init__(
-        self,
-        endpoint: Endpoint,
-        budget: Budget,
-        redactor: Redactor,
-        opening: str,
-        is_abandoned: Callable[[], bool],
+        self, endpoint: Endpoint, budget: Budget, turn: Turn, opening: str, has_tools: bool = True
     ) -> None:
-        self._endpoint, self._budget, self._redactor = endpoint, budget, redactor
-        self._is_abandoned = is_abandoned
-        self._messages: list[dict[str, Any]] = [{"role": "user", "content": redactor.text(opening)}]
+        self._endpoint, self._budget, self._turn = endpoint, budget, turn
+        self._has_tools = has_tools
+        self._redactor = Redactor(os.environ, filter(None, [endpoint.model.api_key]))
+        self._messages: list[dict[str, Any]] = [
+            {"role": "user", "content": self._redactor.text(opening)}
+        ]
         self._asked: set[str] = set()
 
     def ask(self) -> list[Call]:
@@ -158,7 +153,7 @@ class Chat:
         return calls
 
     def answer(self, call: Call, text: str) -> None:
-        left = self._budget.limits.calls - self._budget.calls
+        left = self._budget.calls_left
         text = self._redactor.text(text) + ("\nYour next reply is your last." if left == 1 else "")
         role = {"role": "user"} if call.id is None else {"role": "tool", "tool_call_id": call.id}
         self._messages.append({**role, "content": text})
@@ -195,19 +190,21 @@ class Chat:
             except OSError as error:
                 problem, passing = str(error), False
             else:
-                reported = completion.usage.total_tokens if completion.usage else None
-                self._budget.tokens += reported or estimate + count_tokens(
-                    completion.choices[0].model_dump_json()
-                )
-                return completion.choices[0]
+                choice = completion.choices[0]
+                estimates = estimate, count_tokens(choice.message.model_dump_json())
+                self._budget.spend(self._turn.visit, completion.usage, *estimates)
+                return choice
             pause = next(pauses, None) if passing else None
-            if pause is None or self._budget.calls >= self._budget.limits.calls:
+            if pause is None or not self._budget.calls_left:
                 raise GaveUp(f"the model's endpoint failed: {problem}")
             time.sleep(pause)
             self._budget.seconds += pause
 
     def _request(self) -> dict[str, Any]:
         endpoint = self._endpoint
+        if not self._has_tools:
+            system = {"role": "system", "content": prompt.ONE_SHOT}
+            return {**endpoint.parameters, "messages": [system, *self._messages]}
         system = {"role": "system", "content": prompt.system(endpoint.takes_tools)}
         if not endpoint.takes_tools:
             return {**endpoint.parameters, "messages": [system, *map(_as_text, self._messages)]}
@@ -238,7 +235,7 @@ class Chat:
         threading.Thread(target=send, daemon=True).start()
         try:
             while not wait([result], timeout=0.1).done:
-                if self._is_abandoned():
+                if self._turn.paused.is_abandoned():
                     raise GaveUp("the request was cancelled", deliberate=True)
                 if time.monotonic() - started > allowed:
                     raise self._budget.out_of_time()

@@ -41,6 +41,11 @@ Answer with one JSON object and nothing else, such as
 "reason": "...", "mark": "derived"}}
 The tools:"""
 
+ONE_SHOT = f"""{_RULES}
+
+You have no tools and one answer. Give the cause and the repair in one sentence, and then the \
+heal in one ```python block."""
+
 _MOST_NAMES = 60
 _MOST_FRAMES = 16
 

@@ -9,24 +9,20 @@ from heal_engine.healers.llm.actions import Inspect, ReadSource, SearchSource
 
 _MOST_LINES = 120
 _MOST_MATCHES = 30
-_MOST_NAMES = 80
 
 
 def run(action: Inspect | ReadSource | SearchSource, turn: Turn, sources: Sources) -> str:
     if isinstance(action, Inspect):
-        return _inspect(action, turn)
-    return _read(action, sources) if isinstance(action, ReadSource) else _search(action, sources)
-
-
-def _inspect(action: Inspect, turn: Turn) -> str:
-    reply = turn.paused.inspect(action.expression, action.frame)
-    if reply.value is None:
-        return f"{reply.status.capitalize()}: {reply.reason}"
-    value = reply.value
-    names = (
-        f"\nattributes: {', '.join(value.attributes[:_MOST_NAMES])}" if value.definitions else ""
-    )
-    return f"{value.type}: {value.text}{names}"
+        return turn.inspect(action.expression, action.frame)
+    if isinstance(action, ReadSource):
+        asked, said = (
+            f"read {action.path}:{action.start}-{action.end or ''}",
+            _read(action, sources),
+        )
+    else:
+        asked, said = f"search {action.text}", _search(action, sources)
+    turn.visit.note("explore", asked, said)
+    return said
 
 
 def _read(action: ReadSource, sources: Sources) -> str:

@@ -1,0 +1,29 @@
+"""The HealGuard paper's baseline: one prompt with the crash, no tools, and no second try."""
+
+from collections.abc import Iterator
+
+from heal_engine.context import Sources
+from heal_engine.heal import Heal, marked
+from heal_engine.healers import GaveUp, Turn
+from heal_engine.healers.budget import Budgets
+from heal_engine.healers.llm import actions, prompt
+from heal_engine.healers.llm.chat import Chat, Endpoint
+from heal_engine.options import ModelLimits, ModelOptions
+
+
+class OneShotHealer:
+    def __init__(self, model: ModelOptions, limits: ModelLimits) -> None:
+        self._endpoint, self._budgets = Endpoint(model), Budgets(limits, model.price)
+
+    def suggest(self, turn: Turn) -> Iterator[Heal]:
+        crash, budget = turn.crash, self._budgets.of(turn.crash)
+        if not crash.failed_heals:
+            turn.tell(f"asking {self._endpoint.model.name}")
+            sources = Sources(crash, turn.paused.redact)
+            opening = prompt.opening(turn, sources, budget.limits.context_tokens)
+            answer = Chat(self._endpoint, budget, turn, opening, has_tools=False).ask()[0].action
+            if not isinstance(answer, actions.SubmitHeal):
+                raise GaveUp("the model's one answer held no heal")
+            mark = marked(answer.code, crash, answer.mark)
+            yield Heal(answer.code, answer.reason, mark, "one-shot")
+        raise GaveUp("the model's one heal was of no use")

@@ -1,0 +1,82 @@
+"""Keep the trajectory of any healer, and play a saved one back."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from heal_engine.heal import Heal, marked
+from heal_engine.healers import GaveUp, Healer, Turn
+from heal_engine.healers.trajectory import Action, Trajectory, Visit, shortened
+
+
+class Recording:
+    """Adds to `trajectory` as `healer` works. A reused heal asks no healer, and adds nothing."""
+
+    def __init__(self, healer: Healer, trajectory: Trajectory) -> None:
+        self._healer, self.trajectory = healer, trajectory
+        self._numbers: dict[str, int] = {}
+
+    def suggest(self, turn: Turn) -> Iterator[Heal]:
+        visit, started = self._begin(turn), time.monotonic()
+        try:
+            for heal in self._healer.suggest(turn):
+                action = visit.note("reraise" if heal.passes_on else "heal", heal.code)
+                action.reason, action.mark, action.healer = heal.reason, heal.mark, heal.healer
+                action.status, known = "unused", len(turn.rejections)
+                try:
+                    yield heal
+                finally:
+                    _settle(action, heal, turn, known)
+        except GaveUp as error:
+            visit.gave_up = str(error)
+            raise
+        finally:
+            visit.seconds = round(time.monotonic() - started, 3)
+
+    def _begin(self, turn: Turn) -> Visit:
+        crash, visit = turn.crash, turn.visit
+        visit.crash = self._numbers.setdefault(crash.id, len(self._numbers) + 1)
+        visit.site, visit.error = crash.site, crash.error
+        visit.message, visit.statement = shortened(crash.message), shortened(crash.statement.text)
+        failures = {failed.code: failed.reason for failed in crash.failed_heals}
+        for earlier in self.trajectory.visits if failures else ():
+            for action in earlier.actions if earlier.crash == visit.crash else ():
+                if action.status == "applied" and action.text in failures:
+                    action.status, action.result = "failed", failures[action.text]
+        self.trajectory.visits.append(visit)
+        return visit
+
+
+def _settle(action: Action, heal: Heal, turn: Turn, known: int) -> None:
+    if turn.applied == heal:
+        action.status = "applied"
+    elif rejections := turn.rejections[known:]:
+        action.status, action.result = "rejected", shortened(rejections[0][1])
+
+
+class ReplayHealer:
+    """Does what a saved trajectory did, with no model. Each heal passes every check again."""
+
+    def __init__(self, trajectory: Trajectory) -> None:
+        # By place, since threads may crash in another order.
+        self._visits: defaultdict[tuple[str, str], deque[Visit]] = defaultdict(deque)
+        for visit in trajectory.visits:
+            self._visits[visit.site, visit.error].append(visit)
+
+    def suggest(self, turn: Turn) -> Iterator[Heal]:
+        crash = turn.crash
+        waiting = self._visits[crash.site, crash.error]
+        if not waiting:
+            raise GaveUp(f"the saved trajectory has no further {crash.error} at {crash.site}")
+        saved = waiting.popleft()
+        for action in saved.actions:
+            if action.kind == "explore":
+                turn.visit.note("explore", action.text, action.result)
+            elif action.kind == "inspect":
+                turn.inspect(action.text, action.frame)
+            elif not turn.has_rejected(action.text):
+                mark = action.mark or marked(action.text, crash)
+                # A person's heal is spared some rules, and a file cannot claim to be a person.
+                healer = "replay" if action.healer in ("", "user") else action.healer
+                yield Heal(action.text, action.reason, mark, healer)
+        raise GaveUp(saved.gave_up or "the saved trajectory has no further heal")
