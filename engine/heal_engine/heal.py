@@ -44,6 +44,10 @@ def marked(code: str, crash: Crash, claimed: Mark = "derived") -> Mark:
     return "dropping" if _drops_work(tree, crash) else claimed
 
 
+def users_heal(code: str, crash: Crash) -> Heal:
+    return Heal(code, "written by the user", marked(code, crash), "user")
+
+
 def endings_of(code: str) -> list[str]:
     """The endings that the heal may take, in the order in which they are written."""
     try:

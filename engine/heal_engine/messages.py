@@ -120,6 +120,7 @@ class Crash(Summary):
     thread: str
     message: str
     error_types: list[str]  # its class, then the bases
+    error_path: str  # the dotted name of its class
     statement: Statement
     endings: dict[Ending, str | None]  # why each cannot be honoured, or None if it can
     retry_cautions: list[str]

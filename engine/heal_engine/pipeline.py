@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from heal_engine import wording
 from heal_engine.deciding import Decider, Decision, Proposal
-from heal_engine.heal import MARK_WORDS, Heal, marked
+from heal_engine.guarding import Assessment
+from heal_engine.heal import MARK_WORDS, Heal, users_heal
 from heal_engine.healers import GaveUp, Healer, Turn
-from heal_engine.messages import Operation, Reply
+from heal_engine.messages import Crash, Operation, Reply
 from heal_engine.paused import CrashGone, Paused
 from heal_engine.recorder import Recorder
 from heal_engine.report import Outcome
@@ -33,13 +34,31 @@ class Engine:
         # paused before the decision was made.
         self._accepted: dict[str, list[tuple[Proposal, Decision]]] = {}
 
-    def handle(self, paused: Paused) -> Reply | None:
-        """Returns the reply to the heal that ended the pause, if one did."""
+    def handle(self, paused: Paused, written: str | None = None) -> Reply | None:
+        """Returns the reply to the heal that ended the pause, if one did.
+
+        A heal that the user has `written` takes the healer's place.
+        """
         with self._one_at_a_time:
             try:
-                return self._handle(Turn(paused, paused.describe(), self._decider))
+                turn = Turn(paused, paused.describe(), self._decider)
+                if written is None:
+                    return self._handle(turn)
+                return self._ask_healer(turn, _only(users_heal(written, turn.crash)))
             except CrashGone:
                 return None
+
+    def has_accepted(self, crash: Crash) -> bool:
+        """Whether a heal was accepted for crashes that match this one."""
+        return crash.signature in self._accepted
+
+    def examine(self, paused: Paused, crash: Crash, code: str) -> tuple[Reply, Assessment]:
+        """What HealCore and the static guard say of a heal that is still being written."""
+        heal = users_heal(code, crash)
+        reply = paused.check(heal)
+        if reply.status != "ok":
+            return reply, Assessment()
+        return reply, self._guard.assess(Turn(paused, crash, self._decider), heal)
 
     def handle_held(self, paused: Paused) -> bool:
         """A protected operation waits for an answer. Returns whether it got one."""
@@ -69,11 +88,11 @@ class Engine:
                 reply = self._try(turn, proposal, decision)
                 if reply.status in _ENDED:
                     return reply
-        return self._ask_healer(turn)
+        return self._ask_healer(turn, self._suggestions(turn))
 
-    def _ask_healer(self, turn: Turn) -> Reply | None:
+    def _ask_healer(self, turn: Turn, suggestions: Iterator[Heal]) -> Reply | None:
         crash = turn.crash
-        suggestions, why_none = self._suggestions(turn), "no heal was found"
+        why_none = "no heal was found"
         heal: Heal | None = None
         performed: list[Operation] = []  # by this heal, when it was tried
         while True:
@@ -107,9 +126,7 @@ class Engine:
                     turn.tell(f"not applying `{_one_line(heal)}`: {decision.reason}")
             heal = None
             if decision.action == "edit":
-                heal = Heal(
-                    decision.code, "written by the user", marked(decision.code, crash), "user"
-                )
+                heal = users_heal(decision.code, crash)
 
     def _suggestions(self, turn: Turn) -> Iterator[Heal]:
         if turn.crash.turn > _MOST_TURNS:
@@ -172,6 +189,11 @@ class Engine:
         self._recorder.declined(turn.crash, why or "the user let it raise")
         turn.tell(f"declined: {why}" if why else "declined")
         turn.paused.decline()
+
+
+def _only(heal: Heal) -> Iterator[Heal]:
+    yield heal
+    raise GaveUp("the heal that you wrote was not applied")
 
 
 def _one_line(heal: Heal) -> str:

@@ -22,6 +22,7 @@ from heal_guard.resolve import (
     is_known,
     literal,
     peek,
+    qualified_name,
     subscript_key,
 )
 from heal_runtime.healing import endings, iterators
@@ -130,6 +131,7 @@ def describe(
         "thread": threading.current_thread().name,
         "message": error_message(error, redactor),
         "error_types": [kind.__name__ for kind in bases(type(error))[:-1]],
+        "error_path": qualified_name(type(error)),
         "statement": {
             "path": os.path.abspath(spot.source.path),
             "file_checksum": spot.source.checksum,

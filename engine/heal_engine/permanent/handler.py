@@ -1,0 +1,67 @@
+"""A heal as the body of an `except`, with source code in place of `retry()` and `use()`."""
+
+import ast
+import textwrap
+from collections.abc import Callable
+
+from heal_engine.permanent.source import NotPermanent, Source
+from heal_guard import healcore
+
+_JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+
+
+def handler_lines(code: str, step: str, spell: Callable[[str | None], list[str]]) -> list[str]:
+    """`spell` gives the lines for `use(text)`, or with None for `retry()`."""
+    written = textwrap.dedent(code).strip("\n")
+    body = healcore.parse(written).body
+    arranged = ast.unparse(ast.Module(_ending_last(body), []))
+    # The heal's own text has its comments and quotes, so it is kept wherever it will do.
+    heal = Source(written if arranged == ast.unparse(ast.Module(body, [])) else arranged)
+    if ";" in heal.text or any(_shares_line(heal, each) for each in _calls(heal.tree.body)):
+        heal = Source(arranged)
+    endings = {
+        node: spell(heal.expression(node, arguments[0]) if arguments else None)
+        for node in _calls(heal.tree.body)
+        for arguments in [getattr(node, "value").args]
+    }
+    return heal.restepped(step, endings)
+
+
+def _shares_line(heal: Source, node: ast.stmt) -> bool:
+    return any(each.lineno == node.lineno for each in heal.around(node))
+
+
+def _calls(body: list[ast.stmt]) -> list[ast.stmt]:
+    return [node for node, ending in healcore.endings_in(body) if ending in ("retry", "use")]
+
+
+def _ending_last(body: list[ast.stmt]) -> list[ast.stmt]:
+    """The same heal, with nothing after a `retry()` or `use()`: in source they do not jump."""
+    for position, node in enumerate(body):
+        before, after = body[:position], body[position + 1 :]
+        if healcore.ending_call(node) or isinstance(node, _JUMPS):
+            return [*before, node]
+        if not _calls([node]):
+            continue
+        if isinstance(node, ast.If):
+            arms = _ending_last(node.body + after), _ending_last(node.orelse + after)
+            return [*before, ast.If(node.test, *arms)]
+        if isinstance(node, ast.Try) and not node.finalbody:
+            return [*before, *_try_ending_last(node, after)]
+        raise NotPermanent("the heal ends from inside a loop, a `with` or a `finally` of its own")
+    return body
+
+
+def _try_ending_last(node: ast.Try, after: list[ast.stmt]) -> list[ast.stmt]:
+    work, orelse = node.body, node.orelse + after
+    if healcore.ending_call(work[-1]) == "retry":  # the heal's handlers must not see it fail
+        work, orelse = work[:-1] or [ast.Pass()], work[-1:]
+    elif healcore.ending_call(work[-1]):
+        orelse = []
+    if _calls(work[:-1]) or (_calls(work) and not healcore.ending_call(work[-1])):
+        raise NotPermanent("the heal ends from the middle of a `try` of its own")
+    handlers = [
+        ast.ExceptHandler(each.type, each.name, _ending_last(each.body + after))
+        for each in node.handlers
+    ]
+    return [ast.Try(work, handlers, _ending_last(orelse), [])]

@@ -1,0 +1,136 @@
+"""Cut statements out of Python text and put others in, keeping the rest as it was written."""
+
+import ast
+import io
+import itertools
+import re
+import tokenize
+
+# Stands for a line break inside a string, which indenting must not touch. No source may hold it.
+_HELD_BREAK = "\0"
+_KEPT = "\r"  # ends a margin, where the indentation after it is another text's
+
+
+class NotPermanent(Exception):
+    """This heal cannot be written into the source. The message says why."""
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        self.text, self.tree = text, ast.parse(text)
+        self._lines = text.split("\n")
+        self._starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
+        characters, indents = list(text), []
+        for token in tokenize.generate_tokens(io.StringIO(text).readline):
+            indents += [token.string] * (token.type == tokenize.INDENT)
+            for line in range(token.start[0], token.end[0]):
+                characters[self._starts[line] - 1] = _HELD_BREAK
+        self._held = "".join(characters)
+        self.step = indents[0] if indents else "    "
+
+    def statement_at(self, line: int, column: int) -> ast.stmt:
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.stmt) and self.start(node) == self._starts[line - 1] + column:
+                return node
+        raise NotPermanent(f"no statement starts at line {line}")
+
+    def around(self, node: ast.stmt) -> list[ast.stmt]:
+        """The statements that hold this one, outermost first."""
+        return [
+            each
+            for each in ast.walk(self.tree)
+            if isinstance(each, ast.stmt) and self.start(each) < self.start(node) < self.end(each)
+        ]
+
+    def start(self, node: ast.stmt | ast.expr) -> int:
+        return self._offset(node.lineno, node.col_offset)
+
+    def end(self, node: ast.stmt | ast.expr) -> int:
+        return self._offset(node.end_lineno or 0, node.end_col_offset or 0)
+
+    def lines_of(self, node: ast.stmt, *changes: tuple[ast.expr | ast.stmt, str]) -> list[str]:
+        """The statement and its last comment, less its margin, with other text for some parts."""
+        position, pieces = self.start(node), []
+        for part, text in changes:
+            pieces += [self._held[position : self.start(part)], text]
+            position = self.end(part)
+        return self._less_margin(node, "".join([*pieces, self._held[position : self._stop(node)]]))
+
+    def body_of(self, node: ast.For | ast.AsyncFor | ast.While) -> list[str]:
+        """The loop's body, from its first comment, less the loop's own margin."""
+        first = node.body[0]
+        if not self._starts_line(first):
+            text = self._held[self.start(first) : self._stop(node.body[-1])]
+            return self._less_margin(node, self._margin(node) + self.step + text)
+        line = self._first_line(first)
+        while self._lines[line - 2].lstrip().startswith("#"):
+            line -= 1
+        return self._less_margin(node, self._held[self._starts[line - 1] : self._stop(node)])
+
+    def expression(self, owner: ast.stmt, node: ast.expr) -> str:
+        """Its text, fit to stand on the right of `=` or as the one argument of a call."""
+        text = "\n".join(self._less_margin(owner, self._held[self.start(node) : self.end(node)]))
+        try:
+            tree = ast.parse(f"_ = {text}\n_({text})".replace(_HELD_BREAK, "\n"))
+        except SyntaxError:
+            return f"({text})"
+        is_target = isinstance(getattr(node, "ctx", None), ast.Store)
+        is_one = len(getattr(tree.body[1], "value").args) == 1 and not text.endswith(",")
+        return text if is_one or is_target else f"({text})"
+
+    def indented(self, lines: list[str], margin: str | None = None) -> list[str]:
+        margin = self.step if margin is None else margin
+        return [line and margin + line for each in lines for line in each.split("\n")]
+
+    def restepped(self, step: str, changes: dict[ast.stmt, list[str]]) -> list[str]:
+        """All the text, indented by another step, with other lines for some statements."""
+        text = self._held
+        for node, lines in sorted(changes.items(), key=lambda item: -self.start(item[0])):
+            new = ("\n" + self._margin(node) + _KEPT).join("\n".join(lines).split("\n"))
+            text = text[: self.start(node)] + new + text[self.end(node) :]
+        margins = re.compile(f"^(?:{re.escape(self.step)})*{_KEPT}?")
+        return [
+            margins.sub(lambda found: step * (len(found[0].rstrip(_KEPT)) // len(self.step)), line)
+            for line in text.split("\n")
+        ]
+
+    def fresh_name(self, wanted: str, also_taken: str) -> str:
+        taken = set(re.findall(r"\w+", f"{self.text} {also_taken}"))
+        names = itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2)))
+        return next(name for name in names if name not in taken)
+
+    def replaced(
+        self, node: ast.stmt, lines: list[str], insertion: tuple[ast.stmt, list[str]] | None
+    ) -> str:
+        """The text with `lines` in place of `node`, and other lines before an earlier statement."""
+        rest = self._held[self.end(node) : self._stop(node)].strip(" \t;")
+        if not self._starts_line(node) or rest[:1] not in ("", "#"):
+            raise NotPermanent("the statement shares its line with another")
+        new = "\n".join(self.indented(lines, self._margin(node)))
+        text = self._held[: self._starts[node.lineno - 1]] + new + self._held[self._stop(node) :]
+        if insertion is not None:
+            at = self._starts[self._first_line(insertion[0]) - 1]
+            added = self.indented(insertion[1], self._margin(insertion[0]))
+            text = "\n".join([text[:at] + added[0], *added[1:], text[at:]])
+        return text.replace(_HELD_BREAK, "\n")
+
+    def _first_line(self, node: ast.stmt) -> int:
+        return min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+
+    def _starts_line(self, node: ast.stmt) -> bool:
+        return self._starts[node.lineno - 1] + len(self._margin(node)) == self.start(node)
+
+    def _margin(self, node: ast.stmt) -> str:
+        line = self._lines[node.lineno - 1]
+        return line[: len(line) - len(line.lstrip())]
+
+    def _less_margin(self, node: ast.stmt, text: str) -> list[str]:
+        return [line.removeprefix(self._margin(node)) for line in text.split("\n")]
+
+    def _stop(self, node: ast.stmt) -> int:
+        """The end of the statement's last line."""
+        return self._starts[node.end_lineno or 0] - 1
+
+    def _offset(self, line: int, byte: int) -> int:
+        before = self._lines[line - 1].encode("utf-8", "surrogatepass")[:byte]
+        return self._starts[line - 1] + len(before.decode("utf-8", "surrogatepass"))
