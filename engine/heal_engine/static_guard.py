@@ -13,6 +13,7 @@ from heal_static.analysis import Result, analyse
 from heal_static.machine import Finding
 
 _SECONDS = 0.35  # for the snapshot and the analysis together
+_MOST_FINDINGS, _LONGEST_CALL = 50, 200
 
 
 class StaticGuard:
@@ -34,10 +35,16 @@ class StaticGuard:
             if os.environ.get("HEAL_LSP_GUARD_RAISES"):
                 raise
             return Assessment(doubt=f"the analysis failed: {error!r}")
-        findings = tuple(self._operation(turn, each, result) for each in result.findings[:50])
-        return Assessment(result.verdict, findings, result.doubt)
+        findings = result.findings[:_MOST_FINDINGS]
+        # A call is one line, and redaction keeps the count of lines: one round trip serves all.
+        calls = "\n".join(each.call for each in findings)
+        shown = turn.paused.redact(calls).split("\n") if findings else []
+        operations = (
+            self._operation(each, call, result) for each, call in zip(findings, shown, strict=True)
+        )
+        return Assessment(result.verdict, tuple(operations), result.doubt)
 
-    def _operation(self, turn: Turn, finding: Finding, result: Result) -> Operation:
+    def _operation(self, finding: Finding, call: str, result: Result) -> Operation:
         trail = [
             TrailStep(
                 path=os.path.abspath(path),
@@ -53,9 +60,7 @@ class StaticGuard:
             site=f"{result.sites[finding.path]}:{finding.line}",
             path=os.path.abspath(finding.path),
             line=finding.line,
-            call=turn.paused.redact(finding.call)
-            if set("'\"") & set(finding.call)
-            else finding.call,
+            call=call[:_LONGEST_CALL] or finding.name,  # a secret that was cut would not be found
             trail=trail,
             action=self._policy.action(finding.kind, finding.name),  # type: ignore[arg-type]
             stage="static",

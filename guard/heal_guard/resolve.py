@@ -166,6 +166,12 @@ def resolve(node: ast.AST, lookup: Lookup, class_name: str | None = None) -> Any
     return literal(node)
 
 
+def file_of(kind: type) -> str:
+    """That of the module in which a class was written; empty if there is none."""
+    path = instance_dict(sys.modules.get(str(peek(kind, "__module__")))).get("__file__")
+    return path if type(path) is str else ""
+
+
 def qualified_name(value: object) -> str:
     """`module.qualname` of a function, method or class; empty for other values."""
     if is_a(value, types.MethodType):

@@ -127,7 +127,7 @@ class Machine:
         is_definite = is_sure and taint.is_definite and self.state.is_certain
         known = self.findings.get((mark.path, line, kind))
         if known is None or (is_definite and not known.is_definite):
-            call = " ".join(ast.unparse(node).split())[:200]
+            call = " ".join(ast.unparse(node).split())
             by_heal = self.heal_site is not None
             self.findings[mark.path, line, kind] = Finding(
                 kind, name, mark.path, line, call, taint.trail, is_definite, by_heal, is_open

@@ -251,3 +251,35 @@ def test_an_object_with_changed_state_is_freed_when_the_program_drops_it(python,
         work()
     """
     assert harness.healed(python, project(program)).lines == ["flushed"]
+
+
+@pytest.mark.parametrize(
+    "argument",
+    ["ghp_abcdefghij0123456789abcdefghij", f"dict(password='hunter2-{'abcdefghij' * 30}')"],
+    ids=["no quotes", "cut short"],
+)
+def test_a_static_finding_shows_no_secret(project, argument):
+    program = HEALED + f"os.mkdir(name)\nif len(os.listdir()) > 99: os.chmod(name, {argument})\n"
+    result = harness.healed(
+        sys.executable, project(program.replace("['key']", "['key']  #> name = 'made'"))
+    )
+    made, changed = (each.call for each in result.proposals[0].assessment.findings)
+    assert (made, "<redacted>" in changed, "abcdefghij" in changed) == (
+        "os.mkdir(name)",
+        True,
+        False,
+    )
+
+
+def test_what_a_statement_did_early_is_kept_however_long_it_runs(either_tier, project):
+    program = """
+        import os
+        name = {}["key"]  #> name = "made"
+        waiting, taken = ["clean", name], []
+        def copies():
+            for _ in range(100):
+                yield name
+        copied = taken.extend([waiting.pop()] if len(waiting) == 2 else []) or list(copies())
+        os.mkdir(taken[0])
+    """
+    assert [each.line for each in harness.healed(either_tier, project(program)).held] == [8]

@@ -167,20 +167,20 @@ class Heap:
     def drop_orphans(self) -> None:
         """A program may count on a file being closed as soon as its holder is gone."""
         for shadow in list(self.shadows.values()) if 0 < self.objects <= _FEW_SHADOWS else ():
-            if _holders(shadow) <= _ONLY_OURS:
+            if is_orphan(shadow.obj):
                 self.forget(shadow.obj)
 
     def sweep(self) -> None:
         """Let go of what only we still hold."""
         for shadow in list(self.shadows.values()):
             shadow.index = None
-            for key in [k for k, entry in list(shadow.loose.items()) if _is_orphan(entry)]:
+            for key in [k for k, entry in list(shadow.loose.items()) if is_orphan(entry[0])]:
                 shadow.loose.pop(key, None)
-            if _holders(shadow) <= _ONLY_OURS or shadow.is_empty():
+            if is_orphan(shadow.obj) or shadow.is_empty():
                 self.forget(shadow.obj)
         self._owned = {key: own for key, own in list(self._owned.items()) if own in self.shadows}
         for name, held in list(self.cells.items()):
-            for key in [k for k, entry in list(held.items()) if _is_orphan(entry)]:
+            for key in [k for k, entry in list(held.items()) if is_orphan(entry[0])]:
                 held.pop(key, None)
             if not held:
                 self.cells.pop(name, None)
@@ -193,12 +193,15 @@ def _is_data(obj: Any) -> bool:
     return type(obj) is not types.FrameType or obj.f_back is None
 
 
-def _holders(shadow: Shadow) -> int:
-    return getrefcount(shadow.obj)
+def is_orphan(obj: Any, ours: int = 1) -> bool:
+    """Whether so many references are all that it has. Pass a member, never a variable: Pythons
+    differ in whether they count the passing of a variable."""
+    return getrefcount(obj) - ours <= _IN_PASSING
 
 
-def _is_orphan(entry: Any) -> bool:
-    return getrefcount(entry[0]) <= _ONLY_OURS
+def _count(obj: Any) -> int:
+    return getrefcount(obj)
 
 
-_ONLY_OURS = _holders(Shadow([], False))
+_SAMPLE: list[Any] = [[]]
+_IN_PASSING = _count(_SAMPLE[0]) - 1

@@ -94,14 +94,15 @@ class Plan:
         # What generators and callbacks have given it, by their code, and under None all of it.
         self.late: dict[CodeKey | None, Arrivals] = {}
         self.last: list[Effect] = []  # after all the others
-        self.earlier: list[Effect] = []  # from before something came in
+        # From before something came in, by what the step could see then.
+        self.earlier: dict[Hashable, tuple[list[Value], list[Effect]]] = {}
         self.sizes: dict[int, int] = {}  # of the lists that it adds to
         self.judged: set[Hashable] = set()
 
     def release(self) -> None:
         """A plan and its effects refer to each other, and would keep objects alive."""
-        self.calls, self.made = [], {}
-        self.effects = self.earlier = self.last = []
+        self.calls, self.made, self.earlier = [], {}, {}
+        self.effects = self.last = []
 
     def expect(self, code: CodeKey | None) -> Arrivals:
         return self.late.setdefault(code, Arrivals())

@@ -78,7 +78,7 @@ class Rest:
         self._steps += steps
         is_due = self._steps >= (_STEPS_BETWEEN_SURVEYS if self.is_resting else self._patience)
         if is_due and not (
-            tracker.heals or tracker.lost or tracker.handover.strays or tracker.handover.sources
+            tracker.must_go_on or tracker.handover.strays or tracker.handover.sources
         ):
             self._look_around()
 

@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 
 _AUTH_HEADERS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
 _LEAVING = ("__exit__", "__aexit__", "__del__", "__call__")
-_STANDARD = getattr(sys, "stdlib_module_names", None)
 
 
 class Sentry:

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
-from heal_guard.resolve import peek
+from heal_guard.resolve import file_of
 from heal_guard.taint import statements
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.handover import Handover
-from heal_guard.taint.heap import Heap
+from heal_guard.taint.heap import Heap, is_orphan
 from heal_guard.taint.host import Host
 from heal_guard.taint.plan import Plan
 from heal_guard.taint.rest import Rest
 from heal_guard.taint.sentry import Sentry
 from heal_guard.taint.settling import Settler
-from heal_guard.taint.values import Taint
+from heal_guard.taint.values import ATOMS, CLEAN, Taint
 
 if TYPE_CHECKING:
     from heal_guard.taint.heals import HealRun
@@ -47,13 +47,22 @@ class Tracker:
         self.sentry = Sentry(self)
         self.lost: Taint | None = None  # we failed somewhere, so anything may be tainted
         self.heals = 0  # running now
+        self.is_holding = False  # the program is stopped, and each of its steps is told so
         self.lingering = 0  # steps for which to go on, even if nothing tainted is left
         self._units: dict[int, tuple[CodeType, Unit | None]] = {}
-        self.reset()
+        self._begin()
 
     def reset(self) -> None:
-        for part in filter(None, map(vars(self).get, ("heap", "handover", "states"))):
+        for part in (self.heap, self.handover, self.states):
             part.clear()  # they refer to each other, and the program's objects should not wait
+        self._begin()
+
+    @property
+    def must_go_on(self) -> bool:
+        """Whether every event is needed, whatever is tainted."""
+        return bool(self.heals or self.is_holding or self.lost)
+
+    def _begin(self) -> None:
         self.rest = Rest(self)
         self.heap = Heap(self.rest.wake)
         self.members = Settler(self.heap)
@@ -80,8 +89,7 @@ class Tracker:
         return self.host.is_in_scope(code.co_filename)
 
     def is_programs_class(self, kind: type) -> bool:
-        path = peek(sys.modules.get(str(peek(kind, "__module__"))), "__file__")
-        return type(path) is str and self.host.is_in_scope(path)
+        return self.host.is_in_scope(file_of(kind))
 
     def on_step(self, frame: FrameType, unit: Unit, step: Step) -> bool:
         """Returns True if this step is of no interest until the host is told to restart events."""
@@ -89,8 +97,9 @@ class Tracker:
         if state is not None and self.rest.is_settled(state, step):
             return self.rest.saturates(state)
         if self.rest.is_resting and self.rest.is_idle(unit, step):
-            if state is not None and state.plan is not None:
-                self.advance(state, step)
+            if state is None or state.plan is None:
+                return True
+            self.advance(state, step)
             return self.rest.is_idle(unit, step)
         state = state or self.adopt(frame, unit)
         state.variables, plan = None, state.plan
@@ -165,11 +174,27 @@ class Tracker:
         plan = state.plan
         if plan is not None and plan.is_evaluated and plan.step.kind != "item":
             if plan.is_stale or (plan.waits and plan.version != self.heap.version):
-                plan.earlier = (plan.earlier + plan.effects)[-64:]
+                self._set_aside(plan)
                 done = {(call.node, call.code) for call in plan.calls if call.is_done}
                 self.evaluate(state)
                 for call in plan.calls:
                     call.is_done = call.is_done or (call.node, call.code) in done
+
+    def _set_aside(self, plan: Plan) -> None:
+        """A step may be planned once for each of a million items. Passes that saw the same plan
+        the same, but for what has come in since, so the last of them stands for all."""
+        if plan.effects:
+            seen = [*plan.tainted]
+            for call in plan.calls:
+                seen += [*call.inputs(), call.result or CLEAN]
+            view = tuple(
+                (
+                    each.obj if type(each.obj) in ATOMS else id(each.obj),
+                    self.members.is_marked(each),
+                )
+                for each in seen
+            )
+            plan.earlier[view] = seen, plan.effects
 
     def finish(self, state: Activation) -> None:
         plan = state.plan
@@ -177,10 +202,11 @@ class Tracker:
         for effect in plan.effects:
             effect()
         if plan.is_stale or plan.waits or plan.earlier:
-            effects, plan.effects, plan.is_adding_only = plan.effects, [], True
+            plan.effects, plan.is_adding_only = [], True
             plan.is_stale = plan.is_stale or plan.waits
             self.refresh(state)
-            for effect in [*plan.earlier, *plan.effects] if plan.effects is not effects else ():
+            earlier = [each for _, effects in plan.earlier.values() for each in effects]
+            for effect in [*earlier, *plan.effects]:
                 effect()
         for effect in plan.last:
             effect()
@@ -272,7 +298,8 @@ class Tracker:
 
     def join_all(self, but_for: int | None = None) -> None:
         """Catch up with every statement that is in flight."""
-        own = set(self.running_frames()) - set(self.running_frames(get_ident())) if _count() else ()
+        is_blind = _count() and not self.host.sees_running_threads
+        unseen = set(self.running_frames(get_ident())) if is_blind else ()
         for frame in list(self.running_frames(but_for)):
             if (
                 frame not in self.states
@@ -280,7 +307,7 @@ class Tracker:
                 or (but_for and self.states[frame].plan is None)
             ):
                 state = self.sync(frame)
-                if state.plan and own and frame not in own and not self.host.sees_running_threads:
+                if state.plan and frame in unseen:
                     self._unseen[state.plan] = state
                 loop = state.step.loop if state.step else None
                 while loop is not None:
@@ -341,9 +368,9 @@ class Tracker:
             self.sweep()
 
     def sweep(self) -> None:
-        for frame in list(self.states):
-            if _holders(frame) <= _ONLY_OURS:
-                self.states.pop(frame, None)
+        for state in list(self.states.values()):
+            if is_orphan(state.frame, 2):  # the key and the state hold it
+                self.states.pop(state.frame, None)
         self.heap.sweep()
         self._until_sweep = _STEPS_BETWEEN_SWEEPS + 2 * (len(self.states) + len(self.heap.shadows))
         self.lingering -= self._until_sweep
@@ -353,13 +380,7 @@ class Tracker:
             self.rest.consider(self._until_sweep)
 
     def is_over(self) -> bool:
-        if (
-            self.heals
-            or self.lost
-            or self.heap.shadows
-            or self.heap.cells
-            or self.handover.holds_taint()
-        ):
+        if self.must_go_on or self.heap.shadows or self.heap.cells or self.handover.holds_taint():
             return False
         return not any(map(self.holds_taint, list(self.states.values())))
 
@@ -372,17 +393,3 @@ class Tracker:
             values += [*plan.results.values(), *plan.yields, *plan.late.get(None, ())]
             values += [each for call in plan.calls for each in call.inputs()]
         return state.is_tainted() or self.members.any_deep(values) is not None
-
-
-def _holders(obj: object) -> int:
-    return sys.getrefcount(obj)
-
-
-def _holders_of_a_dead_frame() -> int:
-    states = {key: [key] for key in [object()]}
-    for frame in list(states):
-        count = _holders(frame)
-    return count
-
-
-_ONLY_OURS = _holders_of_a_dead_frame()

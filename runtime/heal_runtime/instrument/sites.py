@@ -50,12 +50,6 @@ class Block:
     can_break: bool = False
     can_continue: bool = False
 
-    def ancestry(self) -> Iterator[Block]:
-        block: Block | None = self
-        while block is not None:
-            yield block
-            block = block.parent
-
 
 @dataclass(eq=False)
 class Site:

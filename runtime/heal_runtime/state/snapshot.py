@@ -20,7 +20,16 @@ from heal_guard import healcore
 from heal_guard.flow.outline import key_of
 from heal_guard.protected import streams
 from heal_guard.protected.lookup import identify, receiver_of
-from heal_guard.resolve import MISSING, bases, instance_dict, is_a, is_known, peek, qualified_name
+from heal_guard.resolve import (
+    MISSING,
+    bases,
+    file_of,
+    instance_dict,
+    is_a,
+    is_known,
+    peek,
+    qualified_name,
+)
 from heal_runtime import describe
 from heal_runtime.link import Message
 from heal_runtime.loading import sources
@@ -161,7 +170,7 @@ class _Taker:
         elif type(value) is functools.partial or (
             callable(value)
             and type(peek(value, "__name__")) is str
-            and not self._is_programs(type(value))
+            and file_of(type(value)) not in sources.by_path
         ):
             inner = value.func if type(value) is functools.partial else peek(value, "__wrapped__")
             thing.update(kind="library", callee=identify(value), dotted=qualified_name(value))
@@ -187,7 +196,7 @@ class _Taker:
             thing["value"] = value
 
     def _class(self, thing: Message, kind: type) -> None:
-        is_programs = self._is_programs(kind)
+        is_programs = file_of(kind) in sources.by_path
         thing.update(
             kind="class",
             is_in_scope=is_programs,
@@ -201,7 +210,7 @@ class _Taker:
         thing.update(
             kind="object",
             of_class=self.number(type(value)),
-            is_in_scope=self._is_programs(type(value)),
+            is_in_scope=file_of(type(value)) in sources.by_path,
         )
         if value is sys.path:
             thing["dotted"] = "sys.path"
@@ -236,7 +245,3 @@ class _Taker:
         self.paths.add(code.co_filename)
         self.learn(name for each in frames.nested_code(code) for name in each.co_names)
         return {"path": code.co_filename, "first_line": code.co_firstlineno, "name": code.co_name}
-
-    def _is_programs(self, kind: type) -> bool:
-        module = sys.modules.get(str(peek(kind, "__module__")))
-        return module is not None and instance_dict(module).get("__file__") in sources.by_path

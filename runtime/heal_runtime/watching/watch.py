@@ -15,13 +15,14 @@ from heal_guard.protected.custom import protected_name
 from heal_guard.taint.host import Host, Reached
 from heal_guard.taint.tracker import Tracker
 from heal_guard.taint.values import Taint
-from heal_runtime.config import OWN_FOLDERS, RunConfig
+from heal_runtime.config import RunConfig
 from heal_runtime.describe import relative_path
 from heal_runtime.healing.translate import FILENAME
 from heal_runtime.instrument.compiler import PATCHING
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Spot
 from heal_runtime.predict.regions import position_of
+from heal_runtime.state import frames
 from heal_runtime.watching.gate import Gate
 from heal_runtime.watching.observer import Observer
 
@@ -36,6 +37,17 @@ _SOON_SECONDS, _LONGEST_LINGER = 0.05, 5000
 
 class _Thread(_local):
     is_busy = False  # in our own code, whose events are not the program's
+
+
+class _Away:
+    def __init__(self, thread: _Thread) -> None:
+        self._thread, self._was_busy = thread, thread.is_busy
+
+    def __enter__(self) -> None:
+        self._thread.is_busy = True
+
+    def __exit__(self, *error: object) -> None:
+        self._thread.is_busy = self._was_busy
 
 
 class Watch(Host):
@@ -73,26 +85,18 @@ class Watch(Host):
             self.tracker.thread.heal = self.gate.thread.refusals = None
             self.tracker.heals -= 1
 
-    @contextmanager
-    def looking_away(self) -> Iterator[None]:
-        """While the thread is paused, and runs the program's code only to inspect it."""
-        was_busy, self.thread.is_busy = self.thread.is_busy, True
-        try:
-            yield
-        finally:
-            self.thread.is_busy = was_busy
+    def looking_away(self) -> _Away:
+        """While we work, or the thread is paused and runs the program's code only to inspect it."""
+        return _Away(self.thread)
 
     def guarded(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """If we fail, taint may have been lost, so the next protected operation is asked about."""
-        thread = self.thread
-        was_busy, thread.is_busy = thread.is_busy, True
-        try:
-            return work(*arguments)
-        except Exception as error:
-            self.lose(error)
-            return None
-        finally:
-            thread.is_busy = was_busy
+        with self.looking_away():
+            try:
+                return work(*arguments)
+            except Exception as error:
+                self.lose(error)
+                return None
 
     def lose(self, error: Exception) -> None:
         if _RAISES and not isinstance(error, RecursionError):
@@ -103,7 +107,7 @@ class Watch(Host):
 
     def _hold(self) -> None:
         """The program is stopped: it gets no further, whatever it catches."""
-        self.tracker.heals += 1
+        self.tracker.is_holding = True
         self.tracker.rest.wake()
 
     def outline(self, path: str) -> Outline | None:
@@ -116,7 +120,7 @@ class Watch(Host):
         return path in sources.by_path
 
     def is_own(self, frame: FrameType) -> bool:
-        return frame.f_code.co_filename.startswith(OWN_FOLDERS)
+        return frames.is_ours(frame)
 
     def protected_name(self, code: CodeType, scope: Scope) -> str:
         path = code.co_filename
@@ -141,12 +145,11 @@ class Watch(Host):
 
     def end(self) -> None:
         """Python is about to exit. What we hold must be freed, or files stay unflushed."""
-        self.tracker.heals = 0
-        self.stop_events()
+        self.stop_events(is_final=True)
 
-    def stop_events(self) -> None:
+    def stop_events(self, is_final: bool = False) -> None:
         with self._switching:
-            if self._is_on and not self.tracker.heals:
+            if self._is_on and (is_final or not self.tracker.must_go_on):
                 self._is_on, self._stopped_at = False, monotonic()
                 self._events.stop()
                 self.tracker.reset()
