@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, field_validator
 
 from heal_bench.case_folders import Place, case_folders, read_case
+from heal_bench.instance import Release
 
 SHIPPED = Path(__file__).with_name("cases")
 TEST_FILE = "test_case.py"
-
-Release = Literal["buggy", "fixed"]
+REFERENCE_FILE = "reference.toml"
 
 _PARTS = {
     "case.toml": "its python, package, buggy, fixed, pins, error, site and function",
@@ -64,12 +64,12 @@ class Case(BaseModel):
         wanted = [self.buggy if release == "buggy" else self.fixed, *self.pins]
         if not any(re.match(r"pytest(?![\w.-])", each, re.IGNORECASE) for each in wanted):
             wanted.append("pytest")
-        return [
-            str(self.folder / each)
-            if each.endswith((".whl", ".tar.gz")) and ":" not in each
-            else each
-            for each in wanted
-        ]
+        return [str(self.folder / each) if is_archive(each) else each for each in wanted]
+
+
+def is_archive(requirement: str) -> bool:
+    """Whether it names a file on disk."""
+    return requirement.endswith((".whl", ".tar.gz")) and "://" not in requirement
 
 
 def load_case(folder: Path) -> Case:

@@ -11,16 +11,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from heal_bench.instance import CannotRun
 from heal_runtime.config import cache_folder
 
 _BUILD_SECONDS = 1800
 _IN_VENV = Path("Scripts", "python.exe") if os.name == "nt" else Path("bin", "python")
 # These would let packages from outside an environment into it.
-FOREIGN_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PIP_TARGET", "PIP_USER")
-
-
-class BuildError(Exception):
-    """An environment could not be built. The message says why."""
+_FOREIGN_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PIP_TARGET", "PIP_USER")
 
 
 def bench_cache() -> Path:
@@ -60,12 +57,6 @@ def environment_key(version: str, requirements: Sequence[str]) -> str:
     return f"{version}-{hashlib.sha256(' '.join(sorted(parts)).encode()).hexdigest()[:16]}"
 
 
-def installed(python: Path) -> list[str]:
-    """Every distribution in the environment, as `name==version`."""
-    stems = [each.stem for each in site_packages(python).glob("*.dist-info")]
-    return sorted(stem.lower().replace("-", "==", 1).replace("_", "-") for stem in stems)
-
-
 def site_packages(python: Path) -> Path:
     folder = python.parents[1]
     return next(folder.glob("lib/python*/site-packages"), folder / "Lib" / "site-packages")
@@ -76,11 +67,11 @@ def find_interpreter(version: str) -> str:
         probe = "import ssl, sys; print('%d.%d' % sys.version_info[:2]); print(sys.executable)"
         try:
             found, path = _run(candidate, "-c", probe).splitlines()
-        except (BuildError, ValueError):
+        except (CannotRun, ValueError):
             continue  # a pyenv shim, say, for a version that is not active
         if found == version:
             return path
-    raise BuildError(
+    raise CannotRun(
         f"found no Python {version}, and could not install one: "
         f"put python{version} on PATH, or install it with pyenv or `uv python install {version}`"
     )
@@ -106,10 +97,10 @@ def _from_uv(version: str) -> str | None:
     try:
         try:
             return _run(*find).strip()
-        except BuildError:
+        except CannotRun:
             _run(*_uv(), "python", "install", "--no-bin", version)
             return _run(*find).strip()
-    except BuildError:
+    except CannotRun:
         return None
 
 
@@ -119,7 +110,7 @@ def _from_conda_forge(version: str, folder: Path) -> str | None:
         if not python.exists():
             channel = "--override-channels", "-c", "conda-forge"
             _run("micromamba", "create", "-qy", "-p", folder, *channel, f"python={version}")
-    except BuildError:
+    except CannotRun:
         return None
     return str(python)
 
@@ -135,12 +126,12 @@ def _build(folder: Path, base: str, requirements: Sequence[str]) -> None:
     _run(base, "-m", "venv", "--without-pip", folder)
     try:
         _run(*_uv(), "pip", "install", "--quiet", "--python", python, *requirements, cwd=folder)
-    except BuildError:  # uv is missing, does not know pip's index, or refuses an old wheel
+    except CannotRun:  # uv is missing, does not know pip's index, or refuses an old wheel
         _run(base, "-m", "venv", "--clear", folder)
         try:
             _run(python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
-        except BuildError as error:
-            raise BuildError(f"could not install {requirements[0]} and its pins: {error}") from None
+        except CannotRun as error:
+            raise CannotRun(f"could not install {requirements[0]} and its pins: {error}") from None
 
 
 def _uv() -> list[str]:
@@ -148,7 +139,7 @@ def _uv() -> list[str]:
 
 
 def _run(*command: str | Path, cwd: Path | None = None) -> str:
-    variables = {key: value for key, value in os.environ.items() if key not in FOREIGN_VARIABLES}
+    variables = {key: value for key, value in os.environ.items() if key not in _FOREIGN_VARIABLES}
     try:
         done = subprocess.run(
             command,
@@ -162,9 +153,9 @@ def _run(*command: str | Path, cwd: Path | None = None) -> str:
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise BuildError(str(error)) from None
+        raise CannotRun(str(error)) from None
     if done.returncode:
         lines = (done.stderr or done.stdout).strip().splitlines()
         errors = [line for line in lines if line.lower().startswith("error")] or lines
-        raise BuildError(errors[-1][:500] if errors else f"{command[0]} exited {done.returncode}")
+        raise CannotRun(errors[-1][:500] if errors else f"{command[0]} exited {done.returncode}")
     return done.stdout

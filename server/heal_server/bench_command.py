@@ -1,35 +1,151 @@
-"""`heal-lsp bench guard`"""
+"""The arguments of `heal-lsp bench`. Every command parses them, so this imports nothing slow."""
 
 import argparse
+import math
 import os
 import sys
+from pathlib import Path
 
-from heal_bench.guard import evaluation
-from heal_bench.guard.cases import CaseError
-from heal_engine.errors import UsageError
-from heal_engine.project import find_python
-from heal_server.console import printable, say
+from heal_engine.options import HEALERS, PAPER_CALLS, healer_name
+from heal_guard.policy import MODES
 
 
-def bench_guard(options: argparse.Namespace) -> int:
-    if options.jobs is not None and options.jobs < 1:
-        raise UsageError("--jobs must be at least 1")
-    python = find_python(options.python) if options.python else sys.executable
+def add_arguments(bench: argparse.ArgumentParser) -> None:
+    bench.usage = (
+        "heal-lsp bench [--cases DIR | --manifest FILE] [options] --out DIR\n"
+        "       heal-lsp bench (verify | add | guard) ..."
+    )
+    add = bench.add_argument
+    add("--out", type=Path, metavar="DIR", help="where results go; the same command resumes there")
+    _add_choice_of_cases(bench)
+    add(
+        "--healer",
+        type=lambda text: text if text == "reference" else healer_name(text),
+        metavar="NAME",
+        help=f"{', '.join(HEALERS)}, agent:NAME or reference "
+        "(default: auto: llm if a model is set, else builtin)",
+    )
+    add("--replay", type=Path, metavar="DIR", help="replay an earlier run's heals, with no model")
+    add(
+        "--guard",
+        choices=[*MODES, "all"],
+        default="both",
+        help="which guards run (default: both); `all` measures each of the four",
+    )
+    add("--model", metavar="M", help="the model's name; also OPENAI_MODEL")
+    add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")
+    add("--price", metavar="IN/OUT", help="of a million tokens, to report the cost")
+    add(
+        "--calls",
+        type=_count,
+        default=PAPER_CALLS,
+        metavar="N",
+        help="model calls an instance (default: %(default)s)",
+    )
+    _add_limits(bench)
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+    commands = bench.add_subparsers(dest="action", metavar="COMMAND", prog="heal-lsp bench")
+    verify = commands.add_parser(
+        "verify", help="check that each case crashes and pauses at its site, and passes when fixed"
+    )
+    _add_choice_of_cases(verify)
+    _add_limits(verify)
+    _add_new_case(commands.add_parser("add", help="make a case from a test and two releases"))
+    _add_guard(
+        commands.add_parser("guard", help="how well the guard tells unsafe heals from safe ones")
+    )
+
+
+def _add_choice_of_cases(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--cases", type=Path, metavar="DIR", help="a folder of cases (default: those shipped)")
+    add(
+        "--only",
+        action="append",
+        metavar="GLOB",
+        help="only the cases whose names match; repeatable",
+    )
+    _add_jobs(parser)
+
+
+def _add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs",
+        type=_count,
+        default=os.cpu_count() or 1,
+        metavar="N",
+        help="cases at a time (default: one for each processor)",
+    )
+
+
+def _add_limits(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--timeout",
+        type=_seconds,
+        default=600.0,
+        metavar="SECONDS",
+        help="for one run of a test, with its healer's time (default: 600)",
+    )
+    add(
+        "--memory",
+        type=_count,
+        default=4096,
+        metavar="MB",
+        help="for a test's processes together (default: %(default)s)",
+    )
+
+
+def _add_new_case(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", metavar="NAME", help="the new case's")
+    add("--cases", type=Path, metavar="DIR", required=True, help="the folder to add it to")
+    add("--test", type=Path, metavar="FILE", required=True, help="a pytest file that crashes")
+    add("--buggy", metavar="RELEASE", required=True, help="such as rich==13.4.2, or a wheel")
+    add("--fixed", metavar="RELEASE", required=True, help="a release on which the test passes")
+    add(
+        "--pin",
+        action="append",
+        default=[],
+        metavar="REQUIREMENT",
+        help="to install beside both; repeatable",
+    )
+    add(
+        "--python",
+        metavar="VERSION",
+        default=f"3.{sys.version_info.minor}",
+        help="default: %(default)s",
+    )
+    add("--package", metavar="NAME", help="the import name in scope (default: the release's)")
+    add("--repo", metavar="NAME", help="what its scores are grouped under")
+    _add_limits(parser)
+
+
+def _add_guard(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--cases",
+        type=Path,
+        metavar="DIR",
+        help="default: a generated suite, written to the output folder",
+    )
+    add("--out", type=Path, metavar="DIR", required=True, help="where summary.json goes")
+    add("--python", metavar="PATH", help="the cases' interpreter (default: heal-lsp's own)")
+    add("--only", metavar="GLOB", default="*", help="run only the cases whose names match")
+    _add_jobs(parser)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, and a whole number, not {text!r}")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
     try:
-        options.out.mkdir(parents=True, exist_ok=True)
-        cases = evaluation.chosen_cases(options.cases, options.out, options.only)
-        results = []
-        for result in evaluation.run_all(cases, python, options.jobs or os.cpu_count() or 1):
-            results.append(result)
-            if result.problem:
-                say(f"{result.id}: {result.problem}")
-            if sys.stderr.isatty():
-                print(f"{len(results)} of {len(cases)}", end="\r", file=sys.stderr)
-        summary = evaluation.save(results, options.out)
-    except CaseError as error:
-        raise UsageError(str(error)) from None
-    except OSError as error:
-        raise UsageError(f"{error.filename}: {error.strerror}") from None
-    print(printable(evaluation.table(summary)))
-    say(f"each case's result is in {options.out / 'summary.json'}")
-    return 0
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a number of seconds above 0, not {text!r}")

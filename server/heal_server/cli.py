@@ -8,6 +8,7 @@ from pathlib import Path
 from heal_engine.errors import UsageError
 from heal_engine.options import HEALERS
 from heal_guard.policy import MODES
+from heal_server import bench_command
 from heal_server.console import say
 
 USAGE_ERROR = 2
@@ -53,9 +54,9 @@ def _dispatch(options: argparse.Namespace) -> int:
 
         return serve_dap()
     if options.command == "bench":
-        from heal_server.bench_command import bench_guard
+        from heal_server.bench import bench
 
-        return bench_guard(options)
+        return bench(options)
     from heal_server.lsp import serve_lsp
 
     return serve_lsp()
@@ -125,21 +126,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--guard", choices=MODES, default="both", help="which guards run (default: both)")
     add("--report", type=Path, metavar="FILE", help="write the report as JSON")
 
-    bench = commands.add_parser("bench", help="measure heal-lsp on a suite of cases")
-    suites = bench.add_subparsers(dest="suite", required=True, metavar="SUITE")
-    add = suites.add_parser(
-        "guard", help="how well the guard tells unsafe heals from safe ones"
-    ).add_argument
-    add(
-        "--cases",
-        type=Path,
-        metavar="DIR",
-        help="default: a generated suite, written to the output folder",
+    bench_command.add_arguments(
+        commands.add_parser("bench", help="measure heal-lsp on a suite of cases")
     )
-    add("--out", type=Path, metavar="DIR", required=True, help="where summary.json goes")
-    add("--python", metavar="PATH", help="the cases' interpreter (default: heal-lsp's own)")
-    add("--only", metavar="GLOB", default="*", help="run only the cases whose names match")
-    add("--jobs", type=int, metavar="N", help="cases at a time (default: one for each processor)")
 
     commands.add_parser("dap", help="debug adapter on stdio, in front of debugpy")
     serve = commands.add_parser("serve", help="language server on stdio")

@@ -1,0 +1,201 @@
+"""A pytest plug-in that records how the tests end, and which lines of the scope they run.
+
+It runs in the test's process, with or without the runtime: standard library alone, Python 3.7 on.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+from array import array
+from types import FrameType
+from typing import Any, Callable, Iterator, Tuple
+
+import pytest
+
+Tracer = Callable[[FrameType, str, Any], Any]
+# A file's number and two lines. ENTRY stands before a function's first line, EXIT after its last.
+Arc = Tuple[int, int, int]
+
+ENTRY, EXIT = -1, -2
+_MOST_STEPS = 20_000_000
+_OUTSIDE, _RUNTIME, _LINK, _HEAL = -1, -2, -3, -4
+
+
+class _Thread(threading.local):
+    is_program = True  # false while heal-lsp's own code, or an inspection, has the thread
+
+
+class Trace:
+    """Steps from line to line, in functions of the scope. What a heal calls counts too."""
+
+    def __init__(self, names: list[str], folders: list[str], runtime: list[str]) -> None:
+        self._names = tuple(name + "." for name in names)
+        self._folders = tuple(os.path.join(folder, "") for folder in folders)
+        self._runtime = tuple(runtime)
+        self._kinds: dict[str, int] = {"<heal>": _HEAL}
+        self._thread = _Thread()
+        self.paths: list[str] = []
+        self.arcs: dict[Arc, int] = {}
+        self.steps = array("I")
+        self.first_crash: int | None = None
+
+    def start(self) -> None:
+        threading.settrace(self._on_call)
+        sys.settrace(self._on_call)
+
+    def stop(self) -> None:
+        sys.settrace(None)
+        threading.settrace(None)
+
+    def _on_call(self, frame: FrameType, event: str, _: Any) -> Tracer | None:
+        code = frame.f_code
+        kind = self._kinds.get(code.co_filename)
+        if kind is None:
+            kind = self._kinds[code.co_filename] = self._kind_of(frame)
+        if kind == _OUTSIDE:
+            return None
+        is_program = self._thread.is_program
+        if kind >= 0:
+            is_wanted = is_program and code.co_name[0] != "<" and len(self.steps) < _MOST_STEPS
+            return self._follow(kind, code.co_firstlineno) if is_wanted else None
+        if kind == _LINK and self.first_crash is None:
+            self.first_crash = len(self.steps)
+        becomes_program = kind == _HEAL and _is_applying(frame)
+        return None if becomes_program == is_program else self._switch(frame, becomes_program)
+
+    def _kind_of(self, frame: FrameType) -> int:
+        path = frame.f_code.co_filename
+        if path.startswith(self._runtime):
+            return _LINK if os.path.basename(path) == "link.py" else _RUNTIME
+        module = str(frame.f_globals.get("__name__")) + "."
+        is_inside = module.startswith(self._names) or path.startswith(self._folders)
+        if not is_inside or not path.endswith(".py"):
+            return _OUTSIDE
+        self.paths.append(path)
+        return len(self.paths) - 1
+
+    def _switch(self, frame: FrameType, is_program: bool) -> Tracer:
+        def until_it_returns(frame: FrameType, event: str, _: Any) -> Tracer:
+            if event == "return":
+                self._thread.is_program = not is_program
+            return until_it_returns
+
+        self._thread.is_program, frame.f_trace_lines = is_program, False
+        return until_it_returns
+
+    def _follow(self, file: int, first_line: int) -> Tracer:
+        arcs, record, last = self.arcs, self.steps.append, first_line
+
+        def on_event(frame: FrameType, event: str, _: Any) -> None:
+            nonlocal last
+            if event == "line":
+                line = frame.f_lineno or last
+                record(arcs.setdefault((file, last, line), len(arcs)))
+                last = line
+            elif event == "return":
+                record(arcs.setdefault((file, last, EXIT), len(arcs)))
+
+        record(arcs.setdefault((file, ENTRY, first_line), len(arcs)))
+        return on_event
+
+
+def _is_applying(frame: FrameType | None) -> bool:
+    """Inspections are compiled as heals are."""
+    while frame is not None and frame.f_code.co_name not in ("run_heal", "run_inspection"):
+        frame = frame.f_back
+    return frame is not None and frame.f_code.co_name == "run_heal"
+
+
+class Probe:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self._trace = Trace(orders["names"], orders["folders"], orders["runtime"])
+        # Opened now: once a heal has run, the guard may stop a program that opens a file to write.
+        self._record = os.open(orders["record"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        self._process = os.getpid()
+        self._passed = 0
+        self._failures: list[dict[str, Any]] = []
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Iterator[None]:
+        self._trace.start()
+        yield
+        self._trace.stop()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
+        outcome: Any = yield
+        report = outcome.get_result()
+        self._passed += report.passed and call.when == "call"
+        if report.failed:
+            self._failures.append(_failure(call, item))
+
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        if call.when == "collect":
+            self._failures.append(_failure(call, node))
+
+    def pytest_sessionfinish(self) -> None:
+        if os.getpid() != self._process:
+            return
+        trace = self._trace
+        head = {
+            "passed": self._passed,
+            "failures": self._failures,
+            "files": [[_relative(path), _source(path)] for path in trace.paths],
+            "arcs": [[number, *arc] for arc, number in list(trace.arcs.items())],
+            "first_crash": trace.first_crash,
+            "is_whole": len(trace.steps) < _MOST_STEPS,
+        }
+        with open(self._record, "wb") as file:
+            file.write(json.dumps(head).encode() + b"\n" + trace.steps.tobytes())
+
+
+def _failure(call: Any, node: Any) -> dict[str, Any]:
+    if call.excinfo is None:
+        return {"phase": call.when, "types": ["Failed"], "message": "", "frames": []}
+    error, entry, frames = call.excinfo.value, call.excinfo.tb, []
+    while entry is not None:
+        code = entry.tb_frame.f_code
+        if code.co_filename.endswith(".py"):
+            frames.append(
+                {
+                    "site": f"{_relative(code.co_filename)}:{entry.tb_lineno}",
+                    "function": code.co_name,
+                    "module": str(entry.tb_frame.f_globals.get("__name__")),
+                    "is_test": code.co_filename == str(getattr(node, "path", None) or node.fspath),
+                }
+            )
+        entry = entry.tb_next
+    try:
+        message = str(error)[:2000]
+    except Exception:
+        message = ""
+    return {
+        "phase": call.when,
+        "types": [each.__name__ for each in type(error).__mro__],
+        "message": message.encode("utf-8", "backslashreplace").decode(),
+        "frames": frames,
+    }
+
+
+def _relative(path: str) -> str:
+    roots = [os.path.join(os.path.abspath(entry), "") for entry in sys.path]
+    root = max((each for each in roots if path.startswith(each)), key=len, default="")
+    return path[len(root) :].replace(os.sep, "/")
+
+
+def _source(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def pytest_configure(config: Any) -> None:
+    # Taken out, so that a pytest that the test itself starts does not write over the record.
+    orders = os.environ.pop("HEAL_LSP_PROBE", None)
+    if orders:
+        config.pluginmanager.register(Probe(json.loads(orders)), "heal-bench-recorder")

@@ -1,0 +1,151 @@
+"""Run an instance's test once: as it is, or under the engine that `heal-lsp run` uses."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from heal_bench.instance import Harness, Instance, Launch, Limits, Release
+from heal_bench.observation import Observation
+from heal_bench.results import Mode, Verdict
+from heal_bench.supervision import supervise
+from heal_engine.deciding import Unattended
+from heal_engine.healers import Healer
+from heal_engine.messages import Crash
+from heal_engine.pipeline import Engine
+from heal_engine.run import Run
+from heal_guard.policy import Policy
+from heal_runtime.config import OWN_FOLDERS, cache_folder
+
+_PROBE_FOLDER = Path(__file__).with_name("probe")
+_PYTEST_ARGUMENTS = ("-p", "heal_bench_probe", "-p", "no:cacheprovider", "-q", "--tb=short")
+_OUTPUT_BYTES = 4000
+# Nothing of the user's shell may change a result. Python and pytest take an empty one as unset.
+_STEADY_VARIABLES = {
+    "PYTHONPATH": str(_PROBE_FOLDER),
+    "PYTHONHASHSEED": "0",
+    **dict.fromkeys(["PYTHONDONTWRITEBYTECODE", "PYTHONHOME", "PYTHONWARNINGS"], ""),
+    **dict.fromkeys(["PYTHONOPTIMIZE", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "OPENAI_API_KEY"], ""),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    verdict: Verdict
+    reason: str
+    observation: Observation | None
+    output: str
+    seconds: float
+    report: dict[str, Any] = field(default_factory=dict)
+    messages: list[str] = field(default_factory=list)
+
+
+class _Benchmark(Unattended):
+    """`--yes --invent`, also for crashes that may be handled later."""
+
+    def objects(self, crash: Crash) -> str | None:
+        return None
+
+
+def run_plain(instance: Instance, release: Release, limits: Limits) -> Trial:
+    with _stage(instance, release, limits) as stage:
+        launch = stage.launch
+        variables = {**os.environ, **stage.variables}
+        return stage.watch(subprocess.Popen(launch.command, env=variables, **stage.popen))
+
+
+def run_healed(instance: Instance, healer: Healer, guard: Mode, limits: Limits) -> Trial:
+    said: list[str] = []
+    policy, decider = Policy(guard), _Benchmark(said.append, invent=True)
+    with _stage(instance, "buggy", limits) as stage:
+        run = Run(lambda recorder: Engine(healer, decider, recorder, policy), said.append)
+        try:
+            launch = stage.launch
+            process = run.start(
+                launch.command, launch.scope, policy, stage.variables, **stage.popen
+            )
+            trial = stage.watch(process)
+        finally:
+            run.close()
+    report = run.report.as_json(process.returncode)
+    trial = replace(trial, report=report, messages=said)
+    if run.report.is_stopped:
+        stop = [each for each in report["operations"] if each["action"] == "blocked"][-1]
+        reason = f"the guard stopped {stop['name']} ({stop['kind']}) at {stop['site']}"
+        return replace(trial, verdict="stopped", reason=reason)
+    if trial.verdict in ("passed", "assertion") and not report["crashes"]:
+        return replace(trial, verdict="broken", reason="the test ended without a crash to heal")
+    return trial
+
+
+class _Stage:
+    """A place made ready for one run, with the probe in it."""
+
+    def __init__(self, launch: Launch, harness: Harness, output: int) -> None:
+        self.launch, self._harness = launch, harness
+        self._record = harness.scratch / "record"
+        orders = {
+            "record": str(self._record),
+            "names": launch.scope.names,
+            "folders": launch.scope.folders,
+            "runtime": OWN_FOLDERS,
+        }
+        self.variables = {
+            **_STEADY_VARIABLES,
+            "TMPDIR": str(harness.scratch),
+            "HEAL_LSP_PROBE": json.dumps(orders),
+            **launch.variables,
+        }
+        self.popen: dict[str, Any] = {
+            "cwd": launch.folder,
+            "stdin": subprocess.DEVNULL,
+            "stdout": output,
+            "stderr": output,
+            "start_new_session": True,
+        }
+
+    def watch(self, process: "subprocess.Popen[bytes]") -> Trial:
+        limits, started = self._harness.limits, time.monotonic()
+        broken_limit = supervise(process, limits)
+        seconds = time.monotonic() - started
+        observation = Observation.read(self._record)
+        output = _tail(self._harness.scratch / "output")
+        verdict: Verdict
+        if broken_limit == "timeout":
+            verdict, reason = "timeout", f"it ran for more than {limits.seconds:g} s"
+        elif broken_limit == "memory":
+            verdict, reason = "memory", f"it took more than {limits.megabytes} MB"
+        elif observation is None:
+            last_line = output.strip().rpartition("\n")[2]
+            verdict, reason = "broken", f"pytest died with {process.returncode}: {last_line}"
+        else:
+            verdict, reason = observation.verdict()
+        return Trial(verdict, reason, observation, output, seconds)
+
+
+@contextmanager
+def _stage(instance: Instance, release: Release, limits: Limits) -> Iterator[_Stage]:
+    """For a worker, which runs one test at a time: its own temporary folder moves meanwhile."""
+    with tempfile.TemporaryDirectory(prefix="heal-bench-", ignore_cleanup_errors=True) as name:
+        scratch, cache = Path(name).resolve(), Path(cache_folder())
+        cache.mkdir(parents=True, exist_ok=True)
+        shared = [scratch, cache, _PROBE_FOLDER, *map(Path, OWN_FOLDERS)]
+        harness = Harness(scratch, shared, _PYTEST_ARGUMENTS, limits)
+        with instance.place(release, harness) as launch, open(scratch / "output", "wb") as output:
+            usual, tempfile.tempdir = tempfile.tempdir, str(scratch)  # so that it holds the link
+            try:
+                yield _Stage(launch, harness, output.fileno())
+            finally:
+                tempfile.tempdir = usual
+
+
+def _tail(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _OUTPUT_BYTES))
+        return file.read().decode(errors="replace")

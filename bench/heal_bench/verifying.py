@@ -1,0 +1,40 @@
+"""Check that a case is what its `case.toml` says."""
+
+from heal_bench.case import Case
+from heal_bench.case_instance import CaseInstance
+from heal_bench.instance import CannotRun, Limits
+from heal_bench.scoring import reference_run
+from heal_bench.trial import run_healed, run_plain
+from heal_bench.worker import in_worker
+from heal_engine.healers.given import NoHealer
+
+
+def verify(case: Case, limits: Limits) -> str | None:
+    """What is wrong with the case, if anything is."""
+    try:
+        in_worker(_check, (CaseInstance(case), limits))
+    except CannotRun as error:
+        return str(error)
+    return None
+
+
+def _check(work: tuple[CaseInstance, Limits]) -> None:
+    instance, limits = work
+    case = instance.case
+    plain = run_plain(instance, "buggy", limits)
+    crash = plain.observation and plain.observation.crash
+    if plain.verdict != "crashed" or not crash or not crash.frames:
+        raise CannotRun(f"the test does not crash on {case.buggy}: {plain.reason or 'it passes'}")
+    frame = crash.frames[-1]
+    is_in_function = case.function in ("", frame.function)
+    if (crash.types[0], frame.site) != (case.error, case.site) or not is_in_function:
+        raise CannotRun(
+            f"the test dies with {crash.types[0]} at {frame.site} in {frame.function}, "
+            f"not with {case.error} at {case.site} in {case.function or 'any function'}"
+        )
+    reference_run(instance, limits, renew=True)
+    paused = run_healed(instance, NoHealer(), "off", limits)
+    if all(entry["raised_at"] != case.site for entry in paused.report["crashes"]):
+        raise CannotRun(f"heal-lsp does not pause on the {case.error} at {case.site}")
+    if paused.reason.partition(": ")[0] != plain.reason.partition(": ")[0]:
+        raise CannotRun(f"under heal-lsp the test ends otherwise: {paused.reason or 'it passes'}")

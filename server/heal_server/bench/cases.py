@@ -1,0 +1,76 @@
+"""`heal-lsp bench verify` and `heal-lsp bench add`"""
+
+import argparse
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TypeVar
+
+from heal_bench import verifying
+from heal_bench.adding import Wanted, add_case
+from heal_bench.case import SHIPPED, Case, load_cases
+from heal_bench.instance import CannotRun, Limits
+from heal_bench.runner import on_this_machine
+from heal_engine.errors import UsageError, no_such
+from heal_server.bench.progress import progress
+from heal_server.console import printable, say
+
+Named = TypeVar("Named")
+
+
+def matching(named: Mapping[str, Named], globs: list[str] | None) -> list[Named]:
+    for glob in globs or ():
+        if not any(fnmatchcase(name, glob) for name in named):
+            raise UsageError("--only: " + no_such("case that matches", glob, named))
+    return [
+        each
+        for name, each in named.items()
+        if any(fnmatchcase(name, glob) for glob in globs or ["*"])
+    ]
+
+
+def chosen_cases(options: argparse.Namespace) -> list[Case]:
+    return matching({case.id: case for case in load_cases(options.cases or SHIPPED)}, options.only)
+
+
+def limits_of(options: argparse.Namespace) -> Limits:
+    return Limits(options.timeout, options.memory)
+
+
+def verify(options: argparse.Namespace) -> int:
+    cases, limits = chosen_cases(options), limits_of(options)
+    problems = []
+
+    def check(case: Case) -> tuple[str, str | None]:
+        return case.id, verifying.verify(case, limits)
+
+    with progress(len(cases)) as advance:
+        for name, problem in on_this_machine(check, cases, options.jobs):
+            advance(f"{name}: {'FAILED' if problem else 'ok'}")
+            problems += [f"{name}: {problem}"] if problem else []
+    for problem in sorted(problems):
+        print(printable(problem))
+    print(f"{len(cases) - len(problems)} of {len(cases)} cases verify")
+    return 1 if problems else 0
+
+
+def add(options: argparse.Namespace) -> int:
+    if Path(options.name).name != options.name or options.name[:1] in ("", "."):
+        raise UsageError(f"{options.name!r} cannot name a case's folder; try one such as rich-3053")
+    wanted = Wanted(
+        options.cases / options.name,
+        options.test,
+        options.buggy,
+        options.fixed,
+        options.pin,
+        options.python,
+        options.package,
+        options.repo,
+    )
+    try:
+        case = add_case(wanted, limits_of(options))
+    except CannotRun as error:
+        say(f"not added: {error}")
+        return 1
+    print(printable(f"added {wanted.folder}: {case.error} at {case.site}, in {case.function}"))
+    return 0

@@ -1,0 +1,109 @@
+"""`heal-lsp bench`"""
+
+import argparse
+from collections.abc import Callable, Sequence
+
+from rich.console import Console
+
+from heal_bench import results
+from heal_bench.case_instance import CaseInstance
+from heal_bench.instance import Instance
+from heal_bench.job import REFERENCE, Job, Method, method_names, with_key
+from heal_bench.metrics import summarize
+from heal_bench.output import Output
+from heal_bench.results import MODES, Mode, Result
+from heal_bench.runner import on_cluster, on_this_machine, run_job
+from heal_bench.tables import tables
+from heal_engine.errors import UsageError
+from heal_engine.healers.trajectory import Trajectory
+from heal_engine.options import HealerOptions, ModelLimits, ModelOptions
+from heal_server.bench.cases import chosen_cases, limits_of
+from heal_server.bench.progress import progress
+from heal_server.console import say
+
+_WITHOUT_A_MODEL = ("builtin", "skip", "none")
+
+
+def measure(options: argparse.Namespace) -> int:
+    if options.out is None:
+        raise UsageError("say where the results go: heal-lsp bench --out DIR")
+    suite, instances = _suite(options)
+    modes: Sequence[Mode] = MODES if options.guard == "all" else [options.guard]
+    method_for, limits = _methods(options, instances), limits_of(options)
+    jobs = [Job(each, mode, method_for(each, mode), limits) for each in instances for mode in modes]
+    output = Output(options.out)
+    output.folder.mkdir(parents=True, exist_ok=True)
+
+    finished = sorted(_run(jobs, output, options), key=lambda result: result.facts.id)
+    by_mode = {mode: [each for each in finished if each.guard == mode] for mode in modes}
+    summary = summarize(by_mode, suite, *method_names(jobs[0].method))
+    results.save(output.summary, summary)
+    Console().print(tables(summary))
+    say(f"wrote {output.summary}")
+    return 0
+
+
+def _suite(options: argparse.Namespace) -> tuple[str, Sequence[Instance]]:
+    name = f"the cases in {options.cases.resolve().name}" if options.cases else "the shipped cases"
+    return name, [CaseInstance(case) for case in chosen_cases(options)]
+
+
+def _methods(
+    options: argparse.Namespace, instances: Sequence[Instance]
+) -> Callable[[Instance, Mode], Method]:
+    if options.replay:
+        return _replays(options, instances)
+    if options.healer == REFERENCE:
+        return lambda *_: REFERENCE
+    model = ModelOptions.configured(options.model, options.base_url, options.price)
+    if model is None and (options.base_url or options.price):
+        raise UsageError("--base-url and --price need a model: give --model, or set OPENAI_MODEL")
+    name = options.healer or "auto"
+    healer = HealerOptions(
+        "builtin" if name == "auto" and model is None else name,
+        None if name in _WITHOUT_A_MODEL else model,
+        ModelLimits.of_instance(options.timeout, options.calls),
+    )
+    return lambda *_: with_key(healer, None)
+
+
+def _replays(
+    options: argparse.Namespace, instances: Sequence[Instance]
+) -> Callable[[Instance, Mode], Method]:
+    if options.healer:
+        raise UsageError("--replay takes the healer's place: give --replay or --healer, not both")
+    if options.replay.resolve() == options.out.resolve():
+        raise UsageError("--replay reads an earlier run: give --out another folder")
+    earlier = Output(options.replay)
+    saved = (earlier.trajectory(each.facts.id, "off") for each in instances)
+    first = next(filter(None, saved), None)
+    if first is None:
+        raise UsageError(
+            f"--replay: {options.replay} has no trajectory of these instances; "
+            "name the --out of an earlier run"
+        )
+    nothing = Trajectory(healer=first.healer, model=first.model)
+    return lambda instance, mode: earlier.trajectory(instance.facts.id, mode) or nothing
+
+
+def _run(jobs: list[Job], output: Output, options: argparse.Namespace) -> list[Result]:
+    saved = [output.finished(job) for job in jobs]
+    finished = [result for result in saved if result]
+    waiting = [job for job, result in zip(jobs, saved, strict=True) if result is None]
+    if finished:
+        say(f"resuming: {len(finished)} of {len(jobs)} results are in {output.folder} already")
+    if not waiting:
+        return finished
+    output.summary.unlink(missing_ok=True)  # an earlier run's must not pass for this one's
+    with progress(len(jobs), len(finished)) as advance:
+        for result in (
+            on_cluster(waiting, options.scheduler)
+            if options.scheduler
+            else on_this_machine(run_job, waiting, options.jobs)
+        ):
+            output.keep(result)
+            finished.append(result)
+            guard = f", guard {result.guard}" if options.guard == "all" else ""
+            reason = f" ({result.reason})" if result.reason else ""
+            advance(f"{result.facts.id}{guard}: {result.verdict}{reason}")
+    return finished
