@@ -21,6 +21,7 @@ from heal_engine.messages import Crash
 from heal_engine.pipeline import Engine
 from heal_engine.run import Run
 from heal_guard.policy import Policy
+from heal_runtime import link
 from heal_runtime.config import OWN_FOLDERS, cache_folder
 
 _PROBE_FOLDER = Path(__file__).with_name("probe")
@@ -94,7 +95,7 @@ class _Stage:
             "record": str(self._record),
             "names": launch.scope.names,
             "folders": launch.scope.folders,
-            "runtime": OWN_FOLDERS,
+            "link": link.__file__,
         }
         self.variables = {
             **_STEADY_VARIABLES,

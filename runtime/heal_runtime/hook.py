@@ -15,7 +15,7 @@ from heal_runtime.crash import Crash
 from heal_runtime.episodes import Episode, Episodes
 from heal_runtime.healing import endings
 from heal_runtime.healing.attempt import Outcome
-from heal_runtime.link import LinkClosed
+from heal_runtime.link import LinkClosed, Message
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Resume, Spot, Streak
 from heal_runtime.notices import say_once
@@ -137,7 +137,7 @@ class Hook:
             if self._config.debugging:
                 debugger.serve(crash, link, crash.error, crash.spot.frame, crash.line)
             while not crash.over:
-                link.send(crash.handle(link.receive()))
+                link.send(self._answer(crash, link.receive()))
             # The other side hangs up once it has recorded the outcome and told the user. Going on
             # only then keeps the report and the terminal in the order of events.
             link.receive()
@@ -145,6 +145,17 @@ class Hook:
             pass  # nobody will answer: whatever was decided stands, or else the error goes on
         finally:
             link.close()
+
+    def _answer(self, crash: Crash, message: Message) -> Message:
+        """Only a heal is part of the run, so a coverage tool neither sees nor slows the rest."""
+        tracer = sys.gettrace()
+        if tracer is None or self._config.debugging or message.get("type") == "apply":
+            return crash.handle(message)
+        sys.settrace(None)
+        try:
+            return crash.handle(message)
+        finally:
+            sys.settrace(tracer)
 
     def _conclude(self, crash: Crash) -> Resume | None:
         episode, rule, spot = crash.episode, crash.applied, crash.spot

@@ -21,22 +21,17 @@ Arc = Tuple[int, int, int]
 
 ENTRY, EXIT = -1, -2
 _MOST_STEPS = 20_000_000
-_OUTSIDE, _RUNTIME, _LINK, _HEAL = -1, -2, -3, -4
-
-
-class _Thread(threading.local):
-    is_program = True  # false while heal-lsp's own code, or an inspection, has the thread
+_OUTSIDE, _LINK = -1, -2  # kinds of file; one in scope has its number
 
 
 class Trace:
     """Steps from line to line, in functions of the scope. What a heal calls counts too."""
 
-    def __init__(self, names: list[str], folders: list[str], runtime: list[str]) -> None:
+    def __init__(self, names: list[str], folders: list[str], link: str) -> None:
         self._names = tuple(name + "." for name in names)
         self._folders = tuple(os.path.join(folder, "") for folder in folders)
-        self._runtime = tuple(runtime)
-        self._kinds: dict[str, int] = {"<heal>": _HEAL}
-        self._thread = _Thread()
+        self._link = link
+        self._kinds: dict[str, int] = {}
         self.paths: list[str] = []
         self.arcs: dict[Arc, int] = {}
         self.steps = array("I")
@@ -55,36 +50,22 @@ class Trace:
         kind = self._kinds.get(code.co_filename)
         if kind is None:
             kind = self._kinds[code.co_filename] = self._kind_of(frame)
-        if kind == _OUTSIDE:
-            return None
-        is_program = self._thread.is_program
-        if kind >= 0:
-            is_wanted = is_program and code.co_name[0] != "<" and len(self.steps) < _MOST_STEPS
-            return self._follow(kind, code.co_firstlineno) if is_wanted else None
+        if kind >= 0 and code.co_name[0] != "<" and len(self.steps) < _MOST_STEPS:
+            return self._follow(kind, code.co_firstlineno)
         if kind == _LINK and self.first_crash is None:
             self.first_crash = len(self.steps)
-        becomes_program = kind == _HEAL and _is_applying(frame)
-        return None if becomes_program == is_program else self._switch(frame, becomes_program)
+        return None
 
     def _kind_of(self, frame: FrameType) -> int:
         path = frame.f_code.co_filename
-        if path.startswith(self._runtime):
-            return _LINK if os.path.basename(path) == "link.py" else _RUNTIME
+        if path == self._link:  # the runtime first uses it to tell of a crash
+            return _LINK
         module = str(frame.f_globals.get("__name__")) + "."
         is_inside = module.startswith(self._names) or path.startswith(self._folders)
         if not is_inside or not path.endswith(".py"):
             return _OUTSIDE
         self.paths.append(path)
         return len(self.paths) - 1
-
-    def _switch(self, frame: FrameType, is_program: bool) -> Tracer:
-        def until_it_returns(frame: FrameType, event: str, _: Any) -> Tracer:
-            if event == "return":
-                self._thread.is_program = not is_program
-            return until_it_returns
-
-        self._thread.is_program, frame.f_trace_lines = is_program, False
-        return until_it_returns
 
     def _follow(self, file: int, first_line: int) -> Tracer:
         arcs, record, last = self.arcs, self.steps.append, first_line
@@ -102,16 +83,9 @@ class Trace:
         return on_event
 
 
-def _is_applying(frame: FrameType | None) -> bool:
-    """Inspections are compiled as heals are."""
-    while frame is not None and frame.f_code.co_name not in ("run_heal", "run_inspection"):
-        frame = frame.f_back
-    return frame is not None and frame.f_code.co_name == "run_heal"
-
-
 class Probe:
     def __init__(self, orders: dict[str, Any]) -> None:
-        self._trace = Trace(orders["names"], orders["folders"], orders["runtime"])
+        self._trace = Trace(orders["names"], orders["folders"], orders["link"])
         # Opened now: once a heal has run, the guard may stop a program that opens a file to write.
         self._record = os.open(orders["record"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         self._process = os.getpid()
