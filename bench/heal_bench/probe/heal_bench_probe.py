@@ -11,7 +11,7 @@ import sys
 import threading
 from array import array
 from types import FrameType
-from typing import Any, Callable, Iterator, Tuple
+from typing import Any, Callable, Generator, Iterator, Tuple
 
 import pytest
 
@@ -99,8 +99,8 @@ class Probe:
         self._trace.stop()
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
-        outcome: Any = yield
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        outcome = yield
         report = outcome.get_result()
         self._passed += report.passed and call.when == "call"
         if report.failed:
