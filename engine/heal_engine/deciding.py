@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from heal_engine import wording
 from heal_engine.guarding import Assessment
 from heal_engine.heal import Heal
-from heal_engine.messages import Crash, Operation
+from heal_engine.messages import Crash, Operation, Rehearsal
 from heal_engine.paused import Paused
 
 # A person's heal may retry one execution of a statement this often. A healer's, unattended,
@@ -22,6 +22,7 @@ class Proposal:
     heal: Heal
     assessment: Assessment = field(default_factory=Assessment)
     follows_a_guarded_heal: bool = False  # a better one for this crash was kept back by the guard
+    rehearsal: Rehearsal | None = None  # None for `raise`, and for a heal that the user gave
 
 
 # At a protected operation. `wait` leaves it held, for a face that can ask again later.

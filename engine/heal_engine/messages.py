@@ -1,6 +1,6 @@
 """What the runtime says about a paused crash, validated as it arrives."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -105,6 +105,58 @@ class Reply(BaseModel):
     operations: list[Operation] = []  # protected ones that the heal was stopped at
     jump: str | None = None
     value: Value | None = None
+
+
+class Change(BaseModel):
+    name: str  # a variable, attribute or item, as the heal spells it
+    before: str | None  # None if it had no value
+    after: str | None
+
+
+class NextError(BaseModel):
+    site: str
+    error: str
+    message: str
+    is_same: bool  # as the crash that was to be healed
+
+
+class Rehearsal(BaseModel):
+    """What came of a heal in a fenced copy of the program."""
+
+    # unavailable       there is no rehearsal here; see `reason`
+    # refused, failed   the heal itself did not go through; see `reason`
+    # error             the program crashed again; see `next_error`
+    # finished, test    the thread's code in scope ended, or control reached a test's code
+    # fence             it was about to act outside itself: `reason` has the call, if known
+    # guard             it reached an operation that the policy blocks
+    # time, lost        its time ran out, or the copy died
+    ended: Literal[
+        "unavailable",
+        "refused",
+        "failed",
+        "error",
+        "finished",
+        "test",
+        "fence",
+        "guard",
+        "time",
+        "lost",
+    ]
+    reason: str = ""
+    site: str = ""  # where it met the fence
+    is_applied: bool = False
+    is_past: bool = False  # the failed statement
+    returns: int = 0  # how many of the paused frames in scope have returned or yielded
+    changes: list[Change] = []
+    next_error: NextError | None = None
+    operations: list[Operation] = []  # protected ones that depend on the heal, with real arguments
+    replies: list[dict[str, Any]] = []  # when the copy was asked messages instead
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the heal is shown not to work. What it performs itself is the guard's matter."""
+        comes_back = self.next_error is not None and self.next_error.is_same
+        return comes_back or (self.ended in ("refused", "failed") and not self.operations)
 
 
 class Redacted(BaseModel):

@@ -7,11 +7,15 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from heal_engine.heal import Heal
-from heal_engine.messages import Crash, Operation, Redacted, Reply
+from heal_engine.messages import Crash, Operation, Redacted, Rehearsal, Reply
 from heal_runtime.link import Connection, LinkClosed, Message
 from heal_static.snapshot import Snapshot
 
 Model = TypeVar("Model", bound=BaseModel)
+
+_STATEMENT_SECONDS = 1.0  # for the heal and the failed statement
+_ONWARD_SECONDS = 0.03
+_INSPECTION_SECONDS = 2.5  # the runtime's own limit comes first, and says more
 
 
 class CrashGone(Exception):
@@ -29,7 +33,43 @@ class Paused:
         return self._ask(Crash, {"type": "describe"})
 
     def inspect(self, expression: str, frame: int = 0) -> Reply:
-        return self._ask(Reply, {"type": "inspect", "code": expression, "frame": frame})
+        """In a copy of the program if there can be one; else it is refused if it would write."""
+        message = {"type": "inspect", "code": expression, "frame": frame}
+        copy = self.ask_a_copy([message], _INSPECTION_SECONDS)
+        if copy.ended == "unavailable":
+            return self._ask(Reply, message)
+        if copy.replies:
+            return Reply.model_validate(copy.replies[0])
+        if copy.ended == "fence":
+            action = f"call {copy.reason}" if copy.reason else "act outside the program"
+            return Reply(status="refused", reason=f"this would {action}, and an inspection may not")
+        return Reply(status="failed", reason="it did not come to an end")
+
+    def rehearse(
+        self,
+        heal: Heal,
+        *,
+        after: Sequence[str] = (),
+        watch: bool = True,
+        seconds: float = _STATEMENT_SECONDS,
+        onward_seconds: float = _ONWARD_SECONDS,
+    ) -> Rehearsal:
+        """Try a heal in a copy of the program.
+
+        The copy first applies each heal of `after` to one pause, so `after=["raise"]` tries
+        `heal` in the caller. `watch` runs the dynamic guard, to list protected operations.
+        """
+        limits = {"seconds": seconds, "onward_seconds": onward_seconds}
+        return self._in_a_copy({"code": heal.code, "after": after, "watch": watch, **limits})
+
+    def ask_a_copy(
+        self, messages: Sequence[Message], seconds: float, after: Sequence[str] = ()
+    ) -> Rehearsal:
+        """One copy answers all, with `seconds` for each. It has fewer `replies` if it ends."""
+        return self._in_a_copy({"messages": messages, "seconds": seconds, "after": after})
+
+    def _in_a_copy(self, request: Message) -> Rehearsal:
+        return self._ask(Rehearsal, {"type": "rehearse", **request})
 
     def redact(self, text: str) -> str:
         """Take out secrets, including values that only the program knows to be secret."""

@@ -1,14 +1,15 @@
 """One crash, from its pause to its entry in the report."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 
 from heal_engine import wording
 from heal_engine.deciding import Decider, Decision, Proposal
 from heal_engine.guarding import Assessment
 from heal_engine.heal import MARK_WORDS, Heal, users_heal
 from heal_engine.healers import GaveUp, Healer, Turn
-from heal_engine.messages import Crash, Operation, Reply
+from heal_engine.messages import Crash, Operation, Rehearsal, Reply
 from heal_engine.paused import CrashGone, Paused
 from heal_engine.recorder import Recorder
 from heal_engine.report import Outcome
@@ -30,6 +31,7 @@ class Engine:
         self._healer, self._decider, self._recorder = healer, decider, recorder
         self._guard = StaticGuard(policy)
         self._one_at_a_time = threading.Lock()
+        self._has_said_no_rehearsal = False
         # The runtime reuses a heal by itself. These serve other processes, and threads that
         # paused before the decision was made.
         self._accepted: dict[str, list[tuple[Proposal, Decision]]] = {}
@@ -44,7 +46,7 @@ class Engine:
                 turn = Turn(paused, paused.describe(), self._decider)
                 if written is None:
                     return self._handle(turn)
-                return self._ask_healer(turn, _only(users_heal(written, turn.crash)))
+                return self._ask_healer(turn, _only(users_heal(written, turn.crash)), True)
             except CrashGone:
                 return None
 
@@ -88,9 +90,12 @@ class Engine:
                 reply = self._try(turn, proposal, decision)
                 if reply.status in _ENDED:
                     return reply
-        return self._ask_healer(turn, self._suggestions(turn))
+        with closing(self._suggestions(turn)) as suggestions:
+            return self._ask_healer(turn, suggestions)
 
-    def _ask_healer(self, turn: Turn, suggestions: Iterator[Heal]) -> Reply | None:
+    def _ask_healer(
+        self, turn: Turn, suggestions: Iterator[Heal], is_typed: bool = False
+    ) -> Reply | None:
         crash = turn.crash
         why_none = "no heal was found"
         heal: Heal | None = None
@@ -100,7 +105,7 @@ class Engine:
                 heal = heal or next(suggestions, None)
             except GaveUp as error:
                 why_none = str(error)
-            proposal, performed = heal and self._check(turn, heal, performed), []
+            proposal, performed = heal and self._check(turn, heal, performed, is_typed), []
             if heal and not proposal:
                 heal = None
                 continue
@@ -126,16 +131,18 @@ class Engine:
                     turn.tell(f"not applying `{_one_line(heal)}`: {decision.reason}")
             heal = None
             if decision.action == "edit":
-                heal = users_heal(decision.code, crash)
+                heal, is_typed = users_heal(decision.code, crash), True
 
-    def _suggestions(self, turn: Turn) -> Iterator[Heal]:
+    def _suggestions(self, turn: Turn) -> Generator[Heal, None, None]:
         if turn.crash.turn > _MOST_TURNS:
             raise GaveUp(f"{_MOST_TURNS} frames have had their turn at this error")
         if len(turn.crash.failed_heals) >= _MOST_FAILED_HEALS:
             raise GaveUp(f"{_MOST_FAILED_HEALS} heals have failed on this crash")
         yield from self._healer.suggest(turn)
 
-    def _check(self, turn: Turn, heal: Heal, performed: list[Operation]) -> Proposal | None:
+    def _check(
+        self, turn: Turn, heal: Heal, performed: list[Operation], is_typed: bool
+    ) -> Proposal | None:
         reply = turn.paused.check(heal)
         if reply.status != "ok":
             self._reject(turn, heal, "blocked", reply.reason)
@@ -148,7 +155,22 @@ class Engine:
         if assessment.definite("block"):
             self._refuse(turn, heal, assessment.definite("block"))
             return None
-        return Proposal(heal, assessment, turn.was_guarded)
+        # Nobody would see the rehearsal of a heal that the user gave beforehand, in a file.
+        is_given = heal.healer == "user" and not is_typed
+        rehearsal = None if is_given or heal.passes_on else self._rehearse(turn, heal)
+        if rehearsal and rehearsal.is_refusal and heal.healer != "user":
+            why = f"in a rehearsal, {wording.rehearsed(rehearsal)}"
+            self._reject(turn, heal, "blocked" if rehearsal.ended == "refused" else "failed", why)
+            turn.tell(f"not applying `{_one_line(heal)}`: {why}")
+            return None
+        return Proposal(heal, assessment, turn.was_guarded, rehearsal)
+
+    def _rehearse(self, turn: Turn, heal: Heal) -> Rehearsal:
+        rehearsal = turn.paused.rehearse(heal)
+        if rehearsal.ended == "unavailable" and not self._has_said_no_rehearsal:
+            self._has_said_no_rehearsal = True
+            turn.tell(f"heals are not rehearsed here, because {rehearsal.reason}")
+        return rehearsal
 
     def _refuse(self, turn: Turn, heal: Heal, operations: list[Operation]) -> None:
         why, turn.was_guarded = wording.refusal(operations), True
@@ -171,6 +193,7 @@ class Engine:
             return reply
         self._recorder.foreseen([*assessment.definite("allow", "warn"), *allow], is_allowed=True)
         self._recorder.applied(crash, heal, reply.status)
+        turn.applied = heal
         if decision.reuse and reply.status == "healed":
             accepted = self._accepted.setdefault(crash.signature, [])
             accepted += [] if (proposal, decision) in accepted else [(proposal, decision)]

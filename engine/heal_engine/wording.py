@@ -2,7 +2,7 @@
 
 from heal_engine.guarding import Assessment
 from heal_engine.heal import Heal, endings_of
-from heal_engine.messages import Crash, Operation
+from heal_engine.messages import Crash, Operation, Rehearsal
 
 
 def resumes(heal: Heal, crash: Crash) -> str:
@@ -31,6 +31,45 @@ def resumes(heal: Heal, crash: Crash) -> str:
 
 def cautions(heal: Heal, crash: Crash) -> list[str]:
     return crash.retry_cautions if "retry" in endings_of(heal.code) else []
+
+
+def rehearsed(rehearsal: Rehearsal) -> str:
+    """How far the heal got, as a sentence without its full stop."""
+    reason, failure = rehearsal.reason, rehearsal.next_error
+    if rehearsal.ended == "unavailable":
+        return f"there is none here, because {reason}"
+    if rehearsal.ended in ("refused", "failed"):
+        return f"the heal {'is refused' if rehearsal.ended == 'refused' else 'fails'}: {reason}"
+    if failure and failure.is_same:
+        return "the error comes back"
+    action = f"call {reason}" if reason else "read or write outside the program"
+    ending = {
+        "error": failure and f"fails at {failure.site} with {failure.error}: {failure.message}",
+        "finished": "runs to the end",
+        "test": "reaches the test's code, where a rehearsal ends",
+        "fence": f"would {action}{rehearsal.site and ' at ' + rehearsal.site}, "
+        "where a rehearsal ends",
+        "guard": "is stopped by the guard",
+        "time": "is still running when the rehearsal's time is up",
+        "lost": f"the rehearsal is lost to {reason}",
+    }[rehearsal.ended]
+    if rehearsal.is_past:
+        return f"it gets past the crash, and {ending}"
+    if rehearsal.ended == "error":
+        return f"it {ending}"
+    return f"not known to get past the crash: {'it ' * (rehearsal.ended != 'lost')}{ending}"
+
+
+def rehearsal_details(rehearsal: Rehearsal) -> list[str]:
+    """What the heal changed, then the protected operations that it reached."""
+    changes = [
+        f"{each.name}: {each.before or '(no value)'} -> {each.after or '(no value)'}"
+        for each in rehearsal.changes
+    ]
+    reached = (
+        f"would call {each.call} at {each.site} ({each.kind})" for each in rehearsal.operations
+    )
+    return [*changes, *dict.fromkeys(reached)]
 
 
 def finding(operation: Operation) -> str:

@@ -7,6 +7,9 @@ snapshot {code}                             -> the live state, for the static gu
 check {code}                                -> {status, reason, violations}
 apply {code, reuse, keep_loops, tries, allow}
                             -> {status, reason, violations, lasting, operations, jump}
+rehearse {after, seconds, code, onward_seconds, watch, keep_loops}
+                            -> what came of the heal in a fenced copy of the process
+rehearse {after, seconds, messages}         -> {replies}, given by such a copy
 decline                                     -> {status}
 """
 
@@ -16,10 +19,11 @@ import os
 from dataclasses import asdict
 from typing import Any
 
-from heal_runtime import describe
+from heal_runtime import describe, link
 from heal_runtime.episodes import Episode, new_id
 from heal_runtime.healing import attempt
 from heal_runtime.healing.attempt import Outcome
+from heal_runtime.healing.inspection import Inspector
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
 from heal_runtime.own_imports import own_modules
@@ -88,6 +92,8 @@ class Crash:
             with own_modules():
                 from heal_runtime.state.snapshot import snapshot
             return snapshot(self.spot, message["code"], self._scope, self.redactor)
+        if kind == "rehearse":
+            return link.director.take(self) if link.director else self._rehearse(message)
         if kind == "check":
             return self._reply(self._check(message["code"]) or Outcome("ok"))
         if kind == "apply":
@@ -106,9 +112,9 @@ class Crash:
         return {"status": "refused", "reason": f"there is no message of type {kind!r}"}
 
     def run(self, rule: Rule) -> Outcome:
-        outcome = attempt.run_heal(
-            rule.code, self.spot, self.error, rule.keep_loops, self._guard.started()
-        )
+        is_watched = link.director is None or link.director.is_watching
+        watch = self._guard.started() if is_watched else None
+        outcome = attempt.run_heal(rule.code, self.spot, self.error, rule.keep_loops, watch)
         if outcome.status in ("healed", "passed"):
             self.outcome, self.applied, self.over = outcome, rule, True
         return outcome
@@ -135,6 +141,17 @@ class Crash:
             "roots": describe.source_roots(self._scope),
         }
 
+    def _rehearse(self, request: Message) -> Message:
+        with own_modules():
+            from heal_runtime.rehearsal.availability import obstacle
+
+            if obstacle():
+                return {"ended": "unavailable", "reason": obstacle()}
+            from heal_runtime.rehearsal.stage import perform
+        if request.get("watch"):
+            self._guard.started()  # once, and not in every copy
+        return perform(self, request)
+
     def _check(self, code: str) -> Outcome | None:
         return attempt.check_heal(code, self.spot, self.error, self._scope)
 
@@ -147,7 +164,8 @@ class Crash:
         class_name = (
             self.spot.site.block.class_name if number == 0 else describe.class_name_of(frame)
         )
-        outcome = attempt.run_inspection(code, frame, class_name, self._scope, self.redactor)
+        kind = link.director.inspector if link.director else Inspector
+        outcome = attempt.run_inspection(code, kind(frame, self.redactor), class_name, self._scope)
         reply = self._reply(outcome)
         if outcome.status == "ok":
             renderer = Renderer(self.redactor, _INSPECTION_CHARACTERS, _INSPECTION_ITEMS)

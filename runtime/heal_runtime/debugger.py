@@ -14,6 +14,7 @@ from threading import current_thread
 from types import FrameType, ModuleType, TracebackType
 from typing import TYPE_CHECKING, Any, Callable, Iterator
 
+from heal_runtime import link as links
 from heal_runtime.config import OWN_FOLDERS
 from heal_runtime.healing.translate import FILENAME
 from heal_runtime.link import Connection
@@ -49,6 +50,8 @@ def serve(
     crash: Pause, link: Connection, error: BaseException, frame: FrameType, line: int
 ) -> None:
     """Stop in the debugger until a message ends the pause."""
+    if links.director is not None:
+        return
     # Only the frame that can be healed: the debugger shows the traceback's last frame on top.
     shown = TracebackType(None, frame, frame.f_lasti, line)
     with _undisturbed():
@@ -81,6 +84,17 @@ def _undisturbed() -> Iterator[None]:
         info.is_tracing -= 1
         if was_monitored:
             monitoring.resume_current_thread_tracing()
+
+
+def let_go() -> None:
+    """For a rehearsal's copy: leave the debugger's stop once this evaluation is over."""
+    if get_ident() in _stopped:
+        debugger = _debugger()
+        info = debugger.set_additional_thread_info(current_thread())
+        info.pydev_state, info.pydev_step_cmd = sys.modules[CONSTANTS_MODULE].STATE_RUN, -1
+        debugger.get_internal_queue_and_event(
+            sys.modules[CONSTANTS_MODULE].get_current_thread_id(current_thread())
+        )[1].set()
 
 
 def serve_one() -> None:

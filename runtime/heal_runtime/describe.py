@@ -148,10 +148,10 @@ def describe(
         "operands": [
             {
                 "expression": redactor.text(text),
-                "value": describe_value(value, renderer, _last_name(node)),
+                "value": describe_value(value, renderer, last_name(node)),
             }
             for node, value in operands.operands(spot)
-            for text in [_spell(node)]
+            for text in [spell(node)]
             if text is not None
         ],
         "global_names": [name for name in list(spot.frame.f_globals) if type(name) is str][
@@ -249,24 +249,24 @@ def source_roots(scope: Scope) -> list[str]:
     return [os.path.abspath(root) for root in roots]
 
 
-def _last_name(node: ast.AST) -> str:
+def last_name(node: ast.AST) -> str:
     if isinstance(node, ast.Subscript):
         key = literal(subscript_key(node))
         return key if type(key) is str else ""
     return str(getattr(node, "attr", getattr(node, "id", "")))
 
 
-def _spell(node: ast.AST) -> str | None:
+def spell(node: ast.AST) -> str | None:
     """Source text for a chain of names, attributes and plain subscripts; 3.7 has no `unparse`."""
     if isinstance(node, ast.Name):
         return node.id
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        operand = _spell(node.operand)
+        operand = spell(node.operand)
         return operand and "-" + operand
     if isinstance(node, (ast.Attribute, ast.Subscript)):
-        base = _spell(node.value) if literal(node.value) is UNKNOWN else None
+        base = spell(node.value) if literal(node.value) is UNKNOWN else None
         if isinstance(node, ast.Attribute):
             return base and f"{base}.{node.attr}"
-        key = _spell(subscript_key(node))
+        key = spell(subscript_key(node))
         return base and key and f"{base}[{key}]"
     return None if literal(node) is UNKNOWN else repr(literal(node))

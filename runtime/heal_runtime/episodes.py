@@ -70,14 +70,14 @@ def is_test_failure(error: BaseException) -> bool:
     if not isinstance(error, AssertionError):
         return False
     for entry in reversed(frames.traceback_entries(error)):
-        if _is_test_code(entry.tb_frame):
+        if is_test_code(entry.tb_frame):
             return True
         if sources.holds(entry.tb_frame):
             return False
     return False
 
 
-def _is_test_code(frame: FrameType) -> bool:
+def is_test_code(frame: FrameType) -> bool:
     code = frame.f_code
     source = sources.by_path.get(code.co_filename)
     stem = os.path.splitext(os.path.basename(code.co_filename))[0]

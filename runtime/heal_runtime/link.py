@@ -9,11 +9,23 @@ import _socket
 from _socket import AF_INET, SOCK_STREAM, socket
 from dataclasses import dataclass
 from json import dumps, loads
-from typing import Any, Dict
+from typing import TYPE_CHECKING, Any, Dict
+
+if TYPE_CHECKING:
+    from heal_runtime.rehearsal.director import Director
 
 Message = Dict[str, Any]
 
 MAX_MESSAGE = 32 << 20
+
+
+# Set in a rehearsal's copy of the process. Every connection leads to it, and none leads out.
+director: Director | None = None
+
+
+def divert(to: Director) -> None:
+    global director  # noqa: PLW0603
+    director = to
 
 
 def _encoded(message: Message) -> bytes:
@@ -30,6 +42,9 @@ class Endpoint:
     token: str
 
     def connect(self, hello: Message) -> Connection:
+        if director is not None:
+            director.hear(hello)
+            return Connection(socket.__new__(socket))
         # A debugger may stop this thread in `json`, and the listener will not wait for a hello.
         greeting = _encoded({**hello, "token": self.token})
         unix = isinstance(self.address, str)
@@ -59,6 +74,8 @@ class Connection:
         self.write(_encoded(message))
 
     def write(self, line: bytes) -> None:
+        if director is not None:
+            return
         try:
             # A program may have asked to be killed by SIGPIPE; a lost link must not do that.
             self.socket.sendall(line, getattr(_socket, "MSG_NOSIGNAL", 0))
@@ -66,6 +83,8 @@ class Connection:
             raise LinkClosed(str(error)) from None
 
     def receive(self) -> Message:
+        if director is not None:
+            return director.answer()
         try:
             while b"\n" not in self._buffer:
                 chunk = self.socket.recv(1 << 18)
@@ -96,6 +115,8 @@ class Connection:
             return not isinstance(error, BlockingIOError)
 
     def close(self) -> None:
+        if director is not None:
+            return
         try:
             # Wakes a thread that is waiting in `receive`, and ends a forked child's copy too.
             self.socket.shutdown(_socket.SHUT_RDWR)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from heal_engine.errors import UsageError
-from heal_engine.options import HEALERS
+from heal_engine.options import HEALER_HELP, healer_name
 from heal_guard.policy import MODES
 from heal_server import bench_command
 from heal_server.console import say
@@ -102,11 +102,7 @@ def _parser() -> argparse.ArgumentParser:
         help="folder or import name that may be healed; repeatable "
         "(default: the project, less its venvs)",
     )
-    add(
-        "--healer",
-        choices=HEALERS,
-        help="default: auto, which is llm if a model is set, else builtin",
-    )
+    add("--healer", type=healer_name, metavar="NAME", help=HEALER_HELP)
     add("--heal", type=Path, metavar="FILE", help="use this heal instead of a healer")
     add("--model", metavar="M", help="the model's name; also OPENAI_MODEL")
     add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")

@@ -106,6 +106,11 @@ class TerminalDecider:
             write(f"  Guard: and {len(findings) - _SHOWN_FINDINGS} more", "dim")
         if not findings and not heal.passes_on:
             write(f"  Guard: {wording.verdict(proposal.assessment)}.", "dim")
+        if rehearsal := proposal.rehearsal:
+            is_good = rehearsal.is_past and rehearsal.next_error is None
+            write(f"  Rehearsal: {wording.rehearsed(rehearsal)}.", None if is_good else "caution")
+            for line in wording.rehearsal_details(rehearsal)[:_SHOWN_VALUES]:
+                write(f"      {line}", "dim")
         if proposal.assessment.recommendation == "do not apply":
             write("  Recommended: don't apply.", "caution")
 

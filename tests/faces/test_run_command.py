@@ -126,7 +126,7 @@ def test_a_heal_file_is_read_however_an_editor_saved_it(project, saved):
         (["--heal", "missing", "main.py"], "cannot read"),
         (["--heal", "pyproject.toml", "main.py"], "is empty"),
         (["--healer", "llm", "main.py"], "needs a model"),
-        (["--healer", "oracle", "main.py"], "invalid choice"),
+        (["--healer", "oracle", "main.py"], "there is no healer"),
         (["--model", "m", "--base-url", "nonsense", "main.py"], "must start with http"),
         (["--report", ".", "main.py"], "is a folder"),
         (["--scope", "./nowhere", "main.py"], "nowhere"),

@@ -99,7 +99,10 @@ def test_an_inspection_reads_and_computes(python, project):
     assert [reply.value and reply.value.text for reply in replies] == list(asked.values())
 
 
-def test_an_inspection_changes_nothing(python, project):
+def test_with_no_copy_to_run_in_an_inspection_that_would_write_is_refused(
+    python, project, monkeypatch
+):
+    monkeypatch.setenv("HEAL_LSP_REHEARSAL", "off")
     asked = [
         "items.pop()",
         "items.sort()",

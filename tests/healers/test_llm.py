@@ -86,11 +86,11 @@ def test_the_model_reads_searches_and_inspects_any_frame(ask):
         call("inspect", expression="len(visitors)", frame=1),
         submits(RIGHT),
     )
-    found, read, names, refusal, length = model.answers
+    found, read, names, popped, length = model.answers
     assert "people.py:6" in found
     assert "self.host = Member(0.25)" in read
     assert "['Ada']" in names
-    assert "efused" in refusal
+    assert "Guest" in popped or "efused" in popped  # in a copy of the program, where there is one
     assert "1" in length
     assert result.lines == ["75.0", "end"]
 
@@ -117,7 +117,8 @@ def test_a_refused_or_failed_heal_comes_back_with_its_reason(ask):
     assert len(result.crashes[0]["attempts"]) == 2
 
 
-def test_a_heal_after_which_the_error_returns_comes_back_too(ask):
+def test_a_heal_after_which_the_error_returns_comes_back_too(ask, monkeypatch):
+    monkeypatch.setenv("HEAL_LSP_REHEARSAL", "off")  # which would find that out beforehand
     result, model = ask(submits("amount = amount\nretry()"), submits(RIGHT))
     assert "Heals that did not work" in model.requests[1]["messages"][1]["content"]
     assert (result.lines, len(result.crashes)) == (["75.0", "end"], 1)

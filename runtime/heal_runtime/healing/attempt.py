@@ -8,7 +8,6 @@ import sys
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
-from types import FrameType
 from typing import TYPE_CHECKING, Any, Callable
 
 from heal_guard import healcore
@@ -21,7 +20,6 @@ from heal_runtime.healing.names import Variables
 from heal_runtime.healing.translate import FILENAME, translate
 from heal_runtime.healing.undo import UndoLog
 from heal_runtime.mechanisms import Resume, Spot
-from heal_runtime.redaction import Redactor
 from heal_runtime.scope import Scope
 from heal_runtime.state import frames
 
@@ -107,9 +105,8 @@ def _run_observed(
 
 
 def run_inspection(
-    source: str, frame: FrameType, class_name: str | None, scope: Scope, redactor: Redactor
+    source: str, inspector: Inspector, class_name: str | None, scope: Scope
 ) -> Outcome:
-    inspector = Inspector(frame, redactor)
     try:
         violations = _violations(source, inspector.variables, class_name, scope, True)
         if violations:

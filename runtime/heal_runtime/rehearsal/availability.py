@@ -1,0 +1,26 @@
+"""Whether this process can be fenced. Unlike the rest, this module loads on every system."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+
+SWITCH = "HEAL_LSP_REHEARSAL"
+
+
+@functools.lru_cache(maxsize=None)
+def obstacle() -> str | None:
+    if os.environ.get(SWITCH) == "off":
+        return f"{SWITCH} is off"
+    if sys.platform != "linux" or os.uname().machine != "x86_64" or sys.maxsize < 1 << 32:
+        return "its fence needs Linux on x86-64"
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        return "its fence needs a Python with the GIL"
+    from heal_runtime.rehearsal import fence
+
+    try:
+        fence.check()
+    except OSError as error:
+        return f"its fence needs Landlock, from Linux 5.13 ({error.strerror})"
+    return None

@@ -1,0 +1,135 @@
+"""Make a copy of the paused process, listen to it for a bounded time, and end it."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import ctypes
+import posix
+from _io import FileIO
+from _struct import pack
+from json import loads
+from time import monotonic
+from typing import TYPE_CHECKING, Iterator
+
+from heal_runtime.link import Message
+from heal_runtime.rehearsal import fence, inherited, kernel
+from heal_runtime.rehearsal.director import Director
+
+if TYPE_CHECKING:
+    from heal_runtime.crash import Crash
+
+_ANY_CHILD, _READABLE = 0x40000000, 1
+_SETUP_SECONDS, _LONGEST_SECONDS = 2.0, 30.0
+
+
+def perform(crash: Crash, request: Message) -> Message:
+    """Returns what the copy reported. In the copy it returns at once, for the director to go on."""
+    try:
+        reading, writing = posix.pipe()
+    except OSError as error:
+        return unavailable(str(error))
+    program, director = posix.getpid(), Director(crash, request, writing)
+    copy = None
+    try:
+        shared = inherited.shared_mappings()
+        copy = fence.fork(writing, shared)
+        if not copy:
+            fence.complete(program, writing, shared, reads_files="code" in request)
+            director.begin()
+            return {}
+    except BaseException as error:
+        if posix.getpid() != program:
+            director.end(**unavailable(f"its fence could not be raised: {error}"))
+        if not isinstance(error, OSError):
+            raise
+        return unavailable(str(error))
+    finally:
+        if posix.getpid() == program:
+            posix.close(writing)
+            if not copy:
+                posix.close(reading)
+    try:
+        _give_way(copy)
+        report = _listen(copy, reading, request["seconds"], request.get("onward_seconds", 0))
+    finally:
+        posix.close(reading)
+        posix.kill(copy, _signal.SIGKILL)
+        status = posix.waitpid(copy, _ANY_CHILD)[1]
+    return report if "ended" in report else {**report, **_death(status, report)}
+
+
+def unavailable(why: str) -> Message:
+    return {"ended": "unavailable", "reason": why}
+
+
+def _give_way(copy: int) -> None:
+    """If memory runs out, the kernel is to end the copy and not the program."""
+    try:
+        with FileIO(f"/proc/{copy}/oom_score_adj", "w") as score:
+            score.write(b"1000")
+    except OSError:
+        pass
+
+
+def _listen(copy: int, reading: int, seconds: float, onward_seconds: float) -> Message:
+    """Each line adds to the report. `seconds` is for one step: an inspection, or the statement."""
+    report: Message = {"operations": [], "replies": []}
+    clock = _Clock(copy)
+    clock.allow(_SETUP_SECONDS)
+    for news in _lines(reading, clock):
+        for key, value in news.items():
+            report[key] = report[key] + value if key in ("operations", "replies") else value
+        if "ended" in news:
+            break
+        if "is_past" in news:
+            clock.allow(onward_seconds)
+        elif "is_fenced" in news or "replies" in news:
+            clock.allow(seconds)
+    return {"ended": "time", **report} if clock.has_run_out else report
+
+
+def _lines(reading: int, clock: _Clock) -> Iterator[Message]:
+    pending, waiting = b"", ctypes.create_string_buffer(pack("ihh", reading, _READABLE, 0))
+    for left in iter(clock.left, 0):
+        try:
+            if not kernel.call("poll", waiting, 1, int(left * 1000) + 1):
+                continue
+        except InterruptedError:
+            continue
+        chunk = posix.read(reading, 1 << 16)
+        if not chunk:
+            return
+        *lines, pending = (pending + chunk).split(b"\n")
+        yield from map(loads, lines)
+
+
+class _Clock:
+    """Leaves out the time that the copy waits for a processor, so that load changes no result."""
+
+    def __init__(self, copy: int) -> None:
+        self._copy, self._deadline, self._last = copy, 0.0, monotonic() + _LONGEST_SECONDS
+        self.has_run_out = False
+
+    def allow(self, seconds: float) -> None:
+        self._deadline = self._now() + seconds
+
+    def left(self) -> float:
+        left = min(self._deadline - self._now(), self._last - monotonic())
+        self.has_run_out = left <= 0
+        return max(left, 0)
+
+    def _now(self) -> float:
+        try:
+            waited = int(inherited.read_file(f"/proc/{self._copy}/schedstat").split()[1])
+        except OSError:
+            waited = 0
+        return monotonic() - waited / 1e9
+
+
+def _death(status: int, report: Message) -> Message:
+    number = posix.WTERMSIG(status) if posix.WIFSIGNALED(status) else 0
+    if number == _signal.SIGSYS:  # native code had the signal blocked
+        return {"ended": "fence"}
+    if not report.get("is_fenced"):
+        return unavailable("its fence could not be raised")
+    return {"ended": "lost", "reason": f"signal {number}" if number else "an exit"}
