@@ -10,12 +10,19 @@ from heal_bench.case_folders import Place, faults
 from heal_bench.instance import CannotRun
 from heal_engine.heal import PASS_ON, Heal, marked
 from heal_engine.healers import GaveUp, Turn
+from heal_engine.messages import Crash
 
 
 class _Written(BaseModel, extra="forbid"):
     site: Place
     reason: str
     code: str
+
+    def is_for(self, crash: Crash) -> bool:
+        """Any line of the statement names it, since Pythons differ on which line failed."""
+        path, _, line = self.site.rpartition(":")
+        first, _, last, _ = crash.statement.span
+        return path == crash.site.rpartition(":")[0] and first <= int(line) <= last
 
 
 class _File(BaseModel, extra="forbid"):
@@ -38,7 +45,7 @@ class ReferenceHealer:
 
     def suggest(self, turn: Turn) -> Iterator[Heal]:
         crash = turn.crash
-        here = [each for each in self._heals if each.site == crash.site]
+        here = [each for each in self._heals if each.is_for(crash)]
         for each in here:
             code = each.code.strip()
             if not turn.has_rejected(code):
