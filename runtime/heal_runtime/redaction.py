@@ -42,6 +42,8 @@ class Redactor:
 
     def __init__(self, environment: Mapping[str, str], secrets: Iterable[str] = ()) -> None:
         self._secrets: set[str] = set()
+        # Objects that have been searched for secrets, and from how deep. Frames share most of them.
+        self.searched: dict[tuple[int, bool], int] = {}
         for secret in secrets:
             self.learn(secret)
         for name, value in list(environment.items()):

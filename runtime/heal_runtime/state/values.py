@@ -6,6 +6,7 @@ import collections
 import enum
 import sys
 import types
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Iterable, Iterator
 
@@ -24,6 +25,8 @@ from heal_runtime.redaction import REDACTED, Redactor
 _ITEMS = 8
 _STRING = 160
 _DEPTH = 2
+
+_is_secret_name = lru_cache(4096)(is_secret_name)
 
 # Types whose `repr` is short and does nothing else. Each package's own classes only.
 _PLAIN_REPR = frozenset(
@@ -67,17 +70,23 @@ def attributes(value: object) -> dict[str, Any]:
 def learn_secrets(redactor: Redactor, variables: Iterable[tuple[Any, Any]]) -> None:
     """Teach `redactor` the values under secret names, so that it finds them under other names."""
     pending = collections.deque((name, value, 0, False) for name, value in variables)
+    searched = dict(redactor.searched)
     for _ in range(20_000):
         if not pending:
+            redactor.searched = searched  # only now is it true of all of them
             return
         name, value, depth, secret = pending.popleft()
-        secret = secret or (type(name) is str and is_secret_name(name))
+        if type(value) in (int, float, bool, type(None), types.FunctionType):
+            continue
+        secret = secret or (type(name) is str and _is_secret_name(name))
         if type(value) in (str, bytes, bytearray):
             if secret:
                 redactor.learn(value)
-        elif depth < 3 and type(value) not in (int, float, bool, type(None)):
-            # All that a secret container holds is secret; an object has harmless parts too.
-            inherits = secret and is_a(value, (dict, list, tuple))
+            continue
+        # All that a secret container holds is secret; an object has harmless parts too.
+        inherits = secret and is_a(value, (dict, list, tuple))
+        if depth < searched.get((id(value), inherits), 3):
+            searched[id(value), inherits] = depth
             pending.extend((k, v, depth + 1, inherits) for k, v in islice(_members(value), 100))
 
 
@@ -88,7 +97,7 @@ def _members(value: Any) -> Iterator[tuple[Any, Any]]:
         base: Any = list if is_a(value, list) else tuple
         items = list(islice(base.__iter__(value), _ITEMS))
         return zip(_fields(value) or [None] * _ITEMS, items)
-    if is_a(value, (types.ModuleType, types.FunctionType)):
+    if is_a(value, types.ModuleType):
         return iter(())
     return iter(attributes(value).items())
 
