@@ -2,6 +2,9 @@
 
 import math
 import os
+import re
+import shlex
+import shutil
 import sys
 from argparse import ArgumentTypeError
 from collections.abc import Callable
@@ -16,6 +19,12 @@ AGENT = "agent:"
 HEALER_HELP = (
     f"{', '.join(HEALERS)} or {AGENT}NAME (default: auto: llm if a model is set, else builtin)"
 )
+# The agents that have an adapter: the program of each, and how to get it.
+_AGENTS = {
+    "mini-swe-agent": ("mini", "uv tool install mini-swe-agent"),
+    "openhands": ("openhands", "uv tool install --python 3.12 openhands"),
+    "codex": ("codex", "npm install -g @openai/codex"),
+}
 PAPER_CALLS = 100  # the HealGuard paper's budget for one instance
 
 
@@ -96,18 +105,57 @@ class ModelLimits:
 
 
 @dataclass(frozen=True)
+class Agent:
+    name: str
+    command: tuple[str, ...]
+
+    @classmethod
+    def named(cls, name: str) -> "Agent":
+        """From the user's environment, and never from a project's files: an agent has a shell."""
+        variable = "HEAL_LSP_AGENT_" + re.sub(r"\W", "_", name).upper()
+        if os.name != "posix":
+            raise UsageError("outside agents need Linux or macOS")
+        program, install = _AGENTS.get(name, ("", ""))
+        try:
+            command = shlex.split(os.environ.get(variable) or program)
+        except ValueError as error:
+            raise UsageError(f"{variable} is not a command line: {error}") from None
+        if not command:
+            raise UsageError(
+                f"there is no agent `{name}`: use one of {', '.join(_AGENTS)}, "
+                f"or set {variable} to the command of your own"
+            )
+        # A relative entry of PATH would find a program among the project's files.
+        folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+        if (found := shutil.which(command[0], path=folders)) is None:
+            advice = "check " if command[0] != program else f"run `{install}`, or set "
+            raise UsageError(
+                f"agent:{name}: there is no program `{command[0]}`: {advice}{variable}"
+            )
+        return cls(name, (os.path.abspath(found), *command[1:]))
+
+
+@dataclass(frozen=True)
 class HealerOptions:
     name: str = "auto"
     model: ModelOptions | None = None
     limits: ModelLimits = ModelLimits()
 
     def __post_init__(self) -> None:
-        if self.name not in HEALERS:
+        agent = self.agent
+        if self.name not in HEALERS and agent is None:
             raise UsageError(no_such("healer", self.name, HEALERS))
-        if self.name in ("llm", "one-shot") and self.model is None:
+        needs_model = agent.name in _AGENTS if agent else self.name in ("llm", "one-shot")
+        if needs_model and self.model is None:
             raise UsageError(
                 f"the {self.name} healer needs a model: give --model, or set OPENAI_MODEL"
             )
+        if agent and self.model and self.model.relay:
+            raise UsageError("an agent needs a model with an address: set OPENAI_MODEL")
+
+    @property
+    def agent(self) -> Agent | None:
+        return Agent.named(self.name.removeprefix(AGENT)) if self.name.startswith(AGENT) else None
 
 
 def _is_web_address(text: str) -> bool:

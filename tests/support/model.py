@@ -14,10 +14,9 @@ class Reply:
     delivery: str = "whole"
 
 
-def completion(message, finish_reason="stop", tokens=None):
+def completion(message, finish_reason="stop", usage=None):
     choice = {"message": {"role": "assistant", **message}, "finish_reason": finish_reason}
-    usage = {"usage": {"total_tokens": tokens}} if tokens else {}
-    return Reply(json.dumps({"choices": [choice], **usage}).encode())
+    return Reply(json.dumps({"choices": [choice], "usage": usage}).encode())
 
 
 def says(text, **more):

@@ -104,6 +104,13 @@ class Sources:
             self._shown[file.path] = self._redact(file.text).split("\n")
         return self._shown[file.path]
 
+    def is_involved(self, file: SourceFile) -> bool:
+        return file.path in self._involved
+
+    def everything(self) -> Iterator[SourceFile]:
+        """Each file that may be shown, those of the project first."""
+        return filter(None, map(self.open, dict.fromkeys([*self._project_files, *self._involved])))
+
     def containing(self, word: str) -> Iterator[SourceFile]:
         deadline = time.monotonic() + _SEARCH_SECONDS
         for path in self._project_files:

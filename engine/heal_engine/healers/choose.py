@@ -14,6 +14,10 @@ def choose_healer(options: HealerOptions) -> Healer:
         return NoHealer()
     if options.name == "skip":
         return SkipHealer()
+    if agent := options.agent:
+        from heal_engine.healers.agents import AgentHealer
+
+        return AgentHealer(agent, options.model, options.limits)
     if options.name == "builtin" or options.model is None:
         return BuiltinHealer()
     from heal_engine.healers.llm import LlmHealer  # `openai` takes a second to import

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from heal_engine.context import Sources
-from heal_engine.heal import PASS_ON, Heal, marked
+from heal_engine.heal import Heal
 from heal_engine.healers import GaveUp, Turn
 from heal_engine.healers.budget import Budgets
 from heal_engine.healers.llm import actions, prompt, tools
@@ -39,25 +39,13 @@ class LlmHealer:
                     useless = useless if chat.is_repeat(action) else 0
                     chat.answer(call, tools.run(action, turn, sources))
                     continue
-                heal = _heal(action, turn)
-                if heal.passes_on and not crash.has_caller_in_scope:
-                    chat.answer(call, "No caller is in scope. Heal it here, or give up.")
-                elif turn.has_rejected(heal.code):
-                    chat.answer(
-                        call, "That heal was already tried. Write a different one, or give up."
-                    )
-                else:
-                    yield heal
-                    useless, rejected = 0, rejected + 1
-                    if rejected >= _MOST_REJECTED_HEALS:
-                        raise GaveUp(f"none of the model's {rejected} heals was of use")
-                    chat.answer(
-                        call, f"Not applied, and its writes are undone: {turn.rejections[-1][1]}"
-                    )
+                heal = actions.heal_of(action, crash, _NAME)
+                if objection := actions.objection(heal, turn):
+                    chat.answer(call, objection)
+                    continue
+                yield heal
+                useless, rejected = 0, rejected + 1
+                if rejected >= _MOST_REJECTED_HEALS:
+                    raise GaveUp(f"none of the model's {rejected} heals was of use")
+                chat.answer(call, actions.not_applied(turn))
         raise GaveUp(f"the model gave {useless} useless replies in a row")
-
-
-def _heal(action: actions.SubmitHeal | actions.PassToCaller, turn: Turn) -> Heal:
-    if isinstance(action, actions.PassToCaller):
-        return Heal(PASS_ON, action.reason, "derived", _NAME)
-    return Heal(action.code, action.reason, marked(action.code, turn.crash, action.mark), _NAME)

@@ -9,7 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from heal_engine.heal import Mark
+from heal_engine.heal import PASS_ON, Heal, Mark, marked
+from heal_engine.healers import Turn
+from heal_engine.messages import Crash
 from heal_guard import healcore
 
 
@@ -88,6 +90,25 @@ ACTIONS: dict[str, type[Action]] = {
 
 _FENCE = re.compile(r"```[ \t]*(\w*)[ \t]*\r?\n(.*?)```", re.DOTALL)
 _THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
+
+
+def heal_of(action: SubmitHeal | PassToCaller, crash: Crash, healer: str) -> Heal:
+    if isinstance(action, PassToCaller):
+        return Heal(PASS_ON, action.reason, "derived", healer)
+    return Heal(action.code, action.reason, marked(action.code, crash, action.mark), healer)
+
+
+def objection(heal: Heal, turn: Turn) -> str | None:
+    """Why this heal is not worth putting forward."""
+    if heal.passes_on and not turn.crash.has_caller_in_scope:
+        return "No caller is in scope. Heal it here, or give up."
+    if turn.has_rejected(heal.code):
+        return "That heal was already tried. Write a different one, or give up."
+    return None
+
+
+def not_applied(turn: Turn) -> str:
+    return f"Not applied, and its writes are undone: {turn.rejections[-1][1]}"
 
 
 def schema(action: type[Action]) -> dict[str, Any]:

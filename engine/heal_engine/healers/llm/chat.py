@@ -64,6 +64,7 @@ class Endpoint:
             base_url=model.base_url, api_key=model.api_key or "none", max_retries=0
         )
         self.model = model
+        self.redactor = Redactor(os.environ, filter(None, [model.api_key]))
         self.approve, self.relay = model.approve, model.relay
         self.takes_tools = model.relay is None
         self.parameters: dict[str, Any] = {
@@ -79,6 +80,10 @@ class Endpoint:
             return json.dumps({"choices": [{"message": {"content": text}}]})
         completions = self._client.chat.completions
         return completions.with_raw_response.create(**request, timeout=seconds).text
+
+    def post(self, path: str, request: dict[str, Any], seconds: float) -> bytes:
+        """Pass on a request that an outside agent made."""
+        return self._client.post(path, cast_to=bytes, body=request, options={"timeout": seconds})
 
     def adapt(self, complaint: str) -> bool:
         """Drop what the server complained of. False if there is nothing left to drop."""
@@ -111,7 +116,7 @@ class Chat:
     ) -> None:
         self._endpoint, self._budget, self._turn = endpoint, budget, turn
         self._has_tools = has_tools
-        self._redactor = Redactor(os.environ, filter(None, [endpoint.model.api_key]))
+        self._redactor = endpoint.redactor
         self._messages: list[dict[str, Any]] = [
             {"role": "user", "content": self._redactor.text(opening)}
         ]
@@ -167,7 +172,7 @@ class Chat:
     def _complete(self) -> _Choice:
         approve = self._endpoint.approve if len(self._messages) == 1 else None
         if approve is not None and not approve(self._request()):
-            raise GaveUp("nothing was sent to the model", deliberate=self._is_abandoned())
+            raise GaveUp("nothing was sent to the model", deliberate=self._turn.paused.is_abandoned())
         pauses = iter(_RETRY_SECONDS)
         while True:
             request = self._request()
@@ -179,7 +184,7 @@ class Chat:
             except ValidationError:
                 problem, passing = "its answer is not a chat completion", True
             except openai.APIStatusError as error:
-                said = self._redactor.text(_complaint(error))
+                said = self._redactor.text(complaint_of(error))
                 if error.status_code in (400, 404, 422, 500, 501) and self._endpoint.adapt(said):
                     continue
                 hint = "; check OPENAI_API_KEY" if error.status_code in (401, 403) else ""
@@ -255,7 +260,7 @@ def _as_text(message: dict[str, Any]) -> dict[str, Any]:
     return {"role": "user" if message["role"] == "tool" else message["role"], "content": text}
 
 
-def _complaint(error: openai.APIStatusError) -> str:
+def complaint_of(error: openai.APIStatusError) -> str:
     body = error.body
     return " ".join(
         str(body.get("message", body) if isinstance(body, dict) else body or error.message).split()

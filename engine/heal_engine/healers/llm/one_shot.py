@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from heal_engine.context import Sources
-from heal_engine.heal import Heal, marked
+from heal_engine.heal import Heal
 from heal_engine.healers import GaveUp, Turn
 from heal_engine.healers.budget import Budgets
 from heal_engine.healers.llm import actions, prompt
@@ -24,6 +24,5 @@ class OneShotHealer:
             answer = Chat(self._endpoint, budget, turn, opening, has_tools=False).ask()[0].action
             if not isinstance(answer, actions.SubmitHeal):
                 raise GaveUp("the model's one answer held no heal")
-            mark = marked(answer.code, crash, answer.mark)
-            yield Heal(answer.code, answer.reason, mark, "one-shot")
+            yield actions.heal_of(answer, crash, "one-shot")
         raise GaveUp("the model's one heal was of no use")
