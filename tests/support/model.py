@@ -23,7 +23,7 @@ def says(text, **more):
     return completion({"content": text}, **more)
 
 
-def calls(*wanted, **more):
+def calls(*wanted, first=0, **more):
     """Each is a tool's name and its arguments: a dictionary, or else the raw text."""
     made = [
         {
@@ -34,7 +34,7 @@ def calls(*wanted, **more):
                 "arguments": json.dumps(given) if isinstance(given, dict) else given,
             },
         }
-        for number, (name, given) in enumerate(wanted)
+        for number, (name, given) in enumerate(wanted, first)
     ]
     return completion({"content": None, "tool_calls": made}, "tool_calls", **more)
 
