@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages", "node_modules", "__pypackages__"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -14,8 +14,11 @@ _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 class Scope:
     folders: list[str]  # real, absolute paths
     names: list[str]  # import names
+    excluded: list[str] = field(default_factory=list)  # absolute paths, whatever the others say
 
     def covers(self, path: str, module: str | None = None) -> bool:
+        if any(_within(root, os.path.abspath(path)) for root in self.excluded):
+            return False
         if module and any((module + ".").startswith(name + ".") for name in self.names):
             return True
         # A file counts where it is linked from as well as where it really is.

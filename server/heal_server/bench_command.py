@@ -19,6 +19,12 @@ def add_arguments(bench: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="where results go; the same command resumes there")
     _add_choice_of_cases(bench)
     add(
+        "--manifest",
+        type=Path,
+        metavar="FILE",
+        help="HealBench's healbench.jsonl, run in its images with docker or podman",
+    )
+    add(
         "--healer",
         type=lambda text: text if text == "reference" else healer_name(text),
         metavar="NAME",

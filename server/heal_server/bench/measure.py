@@ -9,6 +9,7 @@ from heal_bench import results
 from heal_bench.case_instance import CaseInstance
 from heal_bench.instance import Instance
 from heal_bench.job import REFERENCE, Job, Method, method_names, with_key
+from heal_bench.manifest import read_manifest
 from heal_bench.metrics import summarize
 from heal_bench.output import Output
 from heal_bench.results import MODES, Mode, Result
@@ -17,7 +18,7 @@ from heal_bench.tables import tables
 from heal_engine.errors import UsageError
 from heal_engine.healers.trajectory import Trajectory
 from heal_engine.options import HealerOptions, ModelLimits, ModelOptions
-from heal_server.bench.cases import chosen_cases, limits_of
+from heal_server.bench.cases import chosen_cases, limits_of, matching
 from heal_server.bench.progress import progress
 from heal_server.console import say
 
@@ -44,6 +45,11 @@ def measure(options: argparse.Namespace) -> int:
 
 
 def _suite(options: argparse.Namespace) -> tuple[str, Sequence[Instance]]:
+    if options.manifest:
+        if options.cases:
+            raise UsageError("give --cases or --manifest, not both")
+        published = {each.facts.id: each for each in read_manifest(options.manifest)}
+        return options.manifest.name, matching(published, options.only)
     name = f"the cases in {options.cases.resolve().name}" if options.cases else "the shipped cases"
     return name, [CaseInstance(case) for case in chosen_cases(options)]
 

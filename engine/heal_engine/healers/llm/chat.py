@@ -172,7 +172,9 @@ class Chat:
     def _complete(self) -> _Choice:
         approve = self._endpoint.approve if len(self._messages) == 1 else None
         if approve is not None and not approve(self._request()):
-            raise GaveUp("nothing was sent to the model", deliberate=self._turn.paused.is_abandoned())
+            raise GaveUp(
+                "nothing was sent to the model", deliberate=self._turn.paused.is_abandoned()
+            )
         pauses = iter(_RETRY_SECONDS)
         while True:
             request = self._request()
