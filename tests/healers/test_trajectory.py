@@ -31,6 +31,12 @@ USAGE = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _without_rehearsal(monkeypatch):
+    """So that a bad heal is applied and fails, as on a platform that has none."""
+    monkeypatch.setenv("HEAL_LSP_REHEARSAL", "off")
+
+
 def recorded(folder, healer):
     recording = Recording(healer, Trajectory(healer="llm", model="m"))
     result = harness.healed(sys.executable, folder, healer=recording, decider=Unattended)
@@ -40,7 +46,9 @@ def recorded(folder, healer):
 def asked(folder, *replies, price=None, limits=None):
     with ScriptedModel(*replies) as model:
         options = ModelOptions("m", model.url, price=price and Price.parse(price))
-        return recorded(folder, choose_healer(HealerOptions("llm", options, limits or ModelLimits())))
+        return recorded(
+            folder, choose_healer(HealerOptions("llm", options, limits or ModelLimits()))
+        )
 
 
 def steps(trajectory):
@@ -69,7 +77,6 @@ def test_each_action_is_recorded_with_what_became_of_it(project):
     ]
     usage = trajectory.usage
     assert (usage.calls, usage.cost, usage.is_estimate) == (6, None, True)
-    Path(STORED).write_text(trajectory.model_dump_json(indent=1) + "\n")  # ONCE
 
 
 def test_a_stored_trajectory_replays_with_no_model(project):
