@@ -15,20 +15,25 @@ from heal_runtime.listener import Listener
 from heal_runtime.scope import Scope
 
 if TYPE_CHECKING:
-    from heal_engine.pipeline import Engine
+    from heal_engine.paused import Paused
     from heal_engine.recorder import Recorder
+    from heal_engine.shared_pause import Handler
 
 _LAST_WORDS_SECONDS = 2.0
+_INTERRUPT_SECONDS = 0.5
 
 
 class Run:
     """The engine is built, and its libraries imported, only when the first crash comes."""
 
     def __init__(
-        self, make_engine: "Callable[[Recorder], Engine]", say: Callable[[str], None]
+        self,
+        make_engine: "Callable[[Recorder], Handler]",
+        say: Callable[[str], None],
+        before_heal: "Callable[[Paused, str], None] | None" = None,
     ) -> None:
         self.report = Report()
-        self._make_engine, self._say = make_engine, say
+        self._make_engine, self._say, self._before_heal = make_engine, say, before_heal
         self._serving: list[tuple[threading.Thread, Connection]] = []
         self._listener = Listener(self._on_hello)
 
@@ -44,6 +49,19 @@ class Run:
         inherited = {**os.environ, **(environment or {})}
         return subprocess.Popen(command, env=inherited | config.environment(inherited), **popen)
 
+    def interrupt(self) -> None:
+        """Ctrl-C ends every pause, though Python tells only its main thread of it."""
+        paused = [connection for _, connection in self._serving]
+
+        def release() -> None:
+            for connection in paused:
+                connection.close()
+
+        # Later, so that the interrupt finds the main thread still paused, and is spent there.
+        timer = threading.Timer(_INTERRUPT_SECONDS, release)
+        timer.daemon = True
+        timer.start()
+
     def close(self) -> None:
         """Let go of any process that is still paused: its own error goes on."""
         self._listener.close()
@@ -58,7 +76,7 @@ class Run:
         return Recorder(self.report)
 
     @cached_property
-    def _engine(self) -> "Engine":
+    def _engine(self) -> "Handler":
         return self._make_engine(self._recorder)
 
     def _on_hello(self, hello: Message, connection: Connection) -> None:
@@ -68,7 +86,7 @@ class Run:
             elif hello["event"] != "held":
                 self._recorder.hear(hello)
             if hello["event"] in ("paused", "held"):
-                serving = self._engine, connection, hello["event"] == "held"
+                serving = self._engine, hello, connection
                 thread = threading.Thread(target=self._serve, args=serving, daemon=True)
                 self._serving = [
                     *(each for each in self._serving if each[0].is_alive()),
@@ -93,11 +111,12 @@ class Run:
         if not is_allowed or operation.action == "warn":
             self._say(wording.passed(operation) if is_allowed else wording.stopped(operation))
 
-    def _serve(self, engine: "Engine", connection: Connection, is_held: bool) -> None:
-        from heal_engine.paused import Paused
+    def _serve(self, engine: "Handler", hello: Message, connection: Connection) -> None:
+        from heal_engine.shared_pause import SharedLink, SharedPause
 
         try:
-            (engine.handle_held if is_held else engine.handle)(Paused(connection))
+            paused = SharedPause(hello, SharedLink(connection, self._before_heal))
+            (engine.handle_held if hello["event"] == "held" else engine.handle)(paused)
         except Exception as error:
             self._say(f"failed while healing, so the program's error goes on: {error!r}")
         finally:

@@ -12,7 +12,7 @@ from heal_server import bench_command
 from heal_server.console import say
 
 USAGE_ERROR = 2
-_RUN_SWITCHES = ("--yes", "--invent", "-h", "--help")
+_RUN_SWITCHES = ("--yes", "--invent", "--wait", "-h", "--help")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,6 +45,10 @@ def _dispatch(options: argparse.Namespace) -> int:
         from heal_server.run_command import run
 
         return run(options)
+    if options.command == "attach":
+        from heal_server.attach_command import attach
+
+        return attach(options.id)
     if options.command == "demo":
         from heal_server.demo import run_demo
 
@@ -120,7 +124,15 @@ def _parser() -> argparse.ArgumentParser:
         help="permit a kind of protected operation, such as write; repeatable; `all`",
     )
     add("--guard", choices=MODES, default="both", help="which guards run (default: both)")
+    add(
+        "--wait",
+        action="store_true",
+        help="hold the program when a decision is needed and nobody is there; survive a hang-up",
+    )
     add("--report", type=Path, metavar="FILE", help="write the report as JSON")
+
+    attach = commands.add_parser("attach", help="answer a held run from another terminal")
+    attach.add_argument("id", nargs="?", metavar="ID", help="default: the only held run")
 
     bench_command.add_arguments(
         commands.add_parser("bench", help="measure heal-lsp on a suite of cases")

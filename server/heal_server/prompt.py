@@ -1,13 +1,13 @@
 """Ask the user about a heal, at the terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from heal_engine import wording
 from heal_engine.deciding import Answer, Decision, Proposal
 from heal_engine.heal import MARK_WORDS
 from heal_engine.messages import Crash, Operation
 from heal_engine.paused import Paused
-from heal_server.terminal import Terminal
 
 _SHOWN_VALUES, _SHOWN_FINDINGS = 8, 3
 _ANSWERS: dict[str, Answer] = {"o": "once", "s": "site", "x": "stop"}
@@ -30,8 +30,22 @@ _SPELT_OUT = {
 }
 
 
+class Terminals(Protocol):
+    """One terminal, or all those of a run that waits."""
+
+    def write(self, text: str, style: str | None = None) -> None: ...
+
+    def tell(self, news: str, style: str | None = None) -> None: ...
+
+    def discard_typeahead(self) -> None: ...
+
+    def ask(self, prompt: str, abandoned: Callable[[], bool]) -> str | None: ...
+
+    def edit(self, text: str, abandoned: Callable[[], bool]) -> str | None: ...
+
+
 class TerminalDecider:
-    def __init__(self, terminal: Terminal) -> None:
+    def __init__(self, terminal: Terminals) -> None:
         self._terminal = terminal
 
     def objects(self, crash: Crash) -> str | None:
@@ -50,10 +64,12 @@ class TerminalDecider:
         return None
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
-        self._terminal.write(f"heal-lsp: {news}", "caution" if is_warning else "dim")
+        self._terminal.tell(news, "caution" if is_warning else "dim")
 
     def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
         terminal = self._terminal
+        if paused.cancelled.is_set():
+            return Decision("wait")
         terminal.write("")
         if isinstance(proposal, str):
             terminal.write(f"No suggestion: {proposal}. The program is still paused.", "caution")
@@ -71,6 +87,8 @@ class TerminalDecider:
         terminal.discard_typeahead()
         while True:
             answer = terminal.ask(f"{menu}\n{f'[{default}] ' if default else ''}> ", paused.is_gone)
+            if paused.cancelled.is_set():  # another face has answered
+                return Decision("wait")
             if answer is None:
                 terminal.write("")
                 return Decision("decline", reason="the prompt was interrupted")
@@ -132,9 +150,9 @@ class TerminalDecider:
         menu = "[o] allow once  [s] allow this site for the run  [x] stop the program"
         while (answer := terminal.ask(f"{menu}\n> ", paused.is_gone)) is not None:
             if (key := answer.strip().lower()) in _ANSWERS:
-                return _ANSWERS[key]
+                return "wait" if paused.cancelled.is_set() else _ANSWERS[key]
             terminal.write("Type one of o, s, x, then Enter.", "caution")
-        return "stop"
+        return "wait" if paused.cancelled.is_set() else "stop"
 
 
 # The keys, and what a bare Enter means. It never means to let a long job die.

@@ -4,23 +4,29 @@ import argparse
 import os
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heal_engine.errors import UsageError
 from heal_engine.options import HealerOptions, ModelOptions
 from heal_engine.project import Project, find_python, read_heal
+from heal_engine.report import Report
 from heal_engine.run import Run
 from heal_guard.policy import Policy
 from heal_runtime.config import STOPPED
+from heal_runtime.scope import Scope
 from heal_server.console import say
 
 if TYPE_CHECKING:
-    from heal_engine.deciding import Decider
-    from heal_engine.pipeline import Engine
+    from heal_engine.patches import Patches
     from heal_engine.recorder import Recorder
+    from heal_engine.shared_pause import Handler
+    from heal_server.waiting import Waiting
+
+Tell = Callable[[str], None]
 
 _FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
@@ -41,29 +47,79 @@ def run(options: argparse.Namespace) -> int:
     policy = project.policy(options.allow, options.guard)
     report = _report_path(options.report)
 
-    session = Run(lambda recorder: _engine(options, healer, heal, recorder, policy), say)
+    waiting = _waiting(options) if options.wait else None
+    tell = waiting.tell if waiting else say
+
+    @cache
+    def patches() -> "Patches":
+        from heal_engine.patches import Patches
+
+        return Patches()
+
+    def make_engine(recorder: "Recorder") -> "Handler":
+        from heal_server.engines import Engines
+
+        engines = Engines(healer, heal, options.yes, options.invent)
+        if waiting is None:
+            return engines.plain(recorder, policy)
+        return engines.holding(recorder, policy, waiting, project.root)
+
+    session = Run(make_engine, tell, lambda paused, code: patches().draft(paused, code))
+    exit_code = 1
     try:
-        # Keep the descriptors that the shell gave us, as in `3< input`. Our own are not inherited.
-        process = session.start([python, *options.program], scope, policy, close_fds=False)
-    except OSError as error:
-        session.close()
-        raise UsageError(f"cannot start {python}: {error.strerror}") from None
-    with _forwarding_signals(process):
-        status = process.wait()
-        session.close()
-        # Whatever the program made of being stopped: a test runner, say, reports a failure.
-        status = STOPPED if session.report.is_stopped else status
-        exit_code = status if status >= 0 else 128 - status
-        if report is not None:
-            try:
-                session.report.write(report, exit_code)
-            except OSError as error:
-                say(f"could not write the report to {report}: {error.strerror}")
-        if summary := session.report.summary():
-            say(summary)
+        process = _start(session, [python, *options.program], scope, policy)
+        with _forwarding_signals(process, session, options.wait):
+            status = process.wait()
+            session.close()
+            # Whatever the program made of being stopped: a test runner, say, reports a failure.
+            status = STOPPED if session.report.is_stopped else status
+            exit_code = status if status >= 0 else 128 - status
+            _write_report(session.report, report, exit_code, tell)
+            if summary := session.report.summary():
+                _offer_fixes(patches(), session.report, project.root, tell)
+                tell(summary)
+    finally:
+        if waiting is not None:
+            waiting.close(exit_code)
     if status < 0:
         _die_of(-status)
     return exit_code
+
+
+def _waiting(options: argparse.Namespace) -> "Waiting":
+    from heal_server.waiting import Waiting
+
+    # Only the program's name: its arguments may hold a secret.
+    name = " ".join(options.program[: 2 if options.program[0] == "-m" else 1])
+    return Waiting(name, asks_here=not options.yes)
+
+
+def _start(
+    session: Run, command: list[str], scope: Scope, policy: Policy
+) -> "subprocess.Popen[bytes]":
+    try:
+        # Keep the descriptors that the shell gave us, as in `3< input`. Our own are not inherited.
+        return session.start(command, scope, policy, close_fds=False)
+    except OSError as error:
+        session.close()
+        raise UsageError(f"cannot start {command[0]}: {error.strerror}") from None
+
+
+def _write_report(report: Report, path: Path | None, exit_code: int, tell: Tell) -> None:
+    try:
+        if path is not None:
+            report.write(path, exit_code)
+    except OSError as error:
+        tell(f"could not write the report to {path}: {error.strerror}")
+
+
+def _offer_fixes(patches: "Patches", report: Report, root: Path, tell: Tell) -> None:
+    from heal_server.offering import offer
+
+    try:
+        offer(*patches.offer(report, root), root, tell)
+    except Exception as error:  # the last line and the exit code matter more
+        tell(f"could not write the heals as source: {error!r}")
 
 
 def _script(program: list[str]) -> str | None:
@@ -94,42 +150,19 @@ def _report_path(path: Path | None) -> Path | None:
     return path
 
 
-def _engine(
-    options: argparse.Namespace,
-    healer: HealerOptions,
-    heal: str | None,
-    recorder: "Recorder",
-    policy: Policy,
-) -> "Engine":
-    from heal_engine import deciding
-    from heal_engine.healers.choose import choose_healer
-    from heal_engine.healers.given import GivenHealer
-    from heal_engine.pipeline import Engine
-    from heal_server.prompt import TerminalDecider
-    from heal_server.terminal import Terminal
-
-    decider: Decider
-    if heal is not None:
-        return Engine(GivenHealer(heal), deciding.GivenHeal(say), recorder, policy)
-    if healer.name == "none":
-        decider = deciding.Nobody(say, "the healer is `none`")
-    elif options.yes:
-        decider = deciding.Unattended(say, options.invent)
-    elif terminal := Terminal.open():
-        decider = TerminalDecider(terminal)
-    else:
-        decider = deciding.Nobody(say, "there is no terminal to ask at; --yes heals without asking")
-    return Engine(choose_healer(healer), decider, recorder, policy)
-
-
 @contextmanager
-def _forwarding_signals(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+def _forwarding_signals(
+    process: "subprocess.Popen[bytes]", session: Run, waits: bool
+) -> Iterator[None]:
     def forward(number: int, _: object) -> None:
         # The terminal sends its signals to the whole foreground group, the program included.
         if not (signal.Signals(number).name in _FROM_THE_KEYBOARD and _in_foreground()):
             process.send_signal(number)
+        if number == signal.SIGINT:
+            session.interrupt()
 
-    numbers = [getattr(signal, name) for name in _FORWARDED if hasattr(signal, name)]
+    names = [name for name in _FORWARDED if not (waits and name == "SIGHUP")]
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     previous = {number: signal.signal(number, forward) for number in numbers}
     try:
         yield

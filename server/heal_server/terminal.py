@@ -1,6 +1,7 @@
 """The controlling terminal. Prompts never touch the program's stdin or stdout."""
 
 import os
+import re
 import select
 import shlex
 import subprocess
@@ -12,21 +13,24 @@ from heal_engine.errors import UsageError
 from heal_engine.project import read_text
 from heal_server.console import printable
 
+_LINE_END = re.compile(rb"\r\n?|\n")
 _STYLES = {"error": "1;31", "heal": "32", "caution": "33", "dim": "2", "bold": "1"}
 
 
 class Terminal:
-    def __init__(self, reading: int, writing: int) -> None:
+    def __init__(self, reading: int, writing: int, through: int | None = None) -> None:
+        """Our own text goes `through` another way to the same screen, if one is given."""
         self._reading, self._writing = reading, writing
-        self._colours = (
-            os.name != "nt" and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        )
+        self._through = writing if through is None else through
+        self._typed = b""
+        is_plain = os.name == "nt" or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        self._colours = os.isatty(writing) and not is_plain
 
     @classmethod
-    def open(cls) -> "Terminal | None":
+    def open(cls, through: int | None = None) -> "Terminal | None":
         names = ("CONIN$", "CONOUT$") if os.name == "nt" else ("/dev/tty", "/dev/tty")
         try:
-            return cls(os.open(names[0], os.O_RDONLY), os.open(names[1], os.O_WRONLY))
+            return cls(os.open(names[0], os.O_RDONLY), os.open(names[1], os.O_WRONLY), through)
         except OSError:
             return None
 
@@ -35,16 +39,27 @@ class Terminal:
         if style and self._colours:
             text = f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
         try:
-            with open(self._writing, "wb", closefd=False) as screen:
+            with open(self._through, "wb", closefd=False) as screen:
                 screen.write((text + end).encode("utf-8", "replace"))
         except OSError:
             pass  # it has hung up, and the next read says so
 
+    def tell(self, news: str, style: str | None = None) -> None:
+        self.write(f"heal-lsp: {news}", style)
+
+    def is_in_foreground(self) -> bool:
+        """False too once it has hung up. Reading from the background would suspend the job."""
+        try:
+            return os.name == "nt" or os.tcgetpgrp(self._reading) == os.getpgrp()
+        except OSError:
+            return False
+
     def discard_typeahead(self) -> None:
         """An Enter pressed hours ago is no answer to a question that is asked now."""
-        if os.name != "nt":
+        if os.name != "nt" and os.isatty(self._reading):
             import termios
 
+            self._typed = b""
             try:
                 termios.tcflush(self._reading, termios.TCIFLUSH)
             except termios.error:
@@ -53,19 +68,19 @@ class Terminal:
     def ask(self, prompt: str, abandoned: Callable[[], bool]) -> str | None:
         """One line, or None if the terminal closes or the question is `abandoned`."""
         self.write(prompt, "bold", end="")
-        line = b""
         try:
-            while not line.endswith((b"\n", b"\r")):
-                while os.name != "nt" and not select.select([self._reading], [], [], 0.1)[0]:
-                    if abandoned():
-                        return None
-                typed = os.read(self._reading, 4096)
-                if not typed:
+            while not (ending := _LINE_END.search(self._typed)):
+                if abandoned():
                     return None
-                line += typed
+                if os.name == "nt" or select.select([self._reading], [], [], 0.1)[0]:
+                    typed = b"" if abandoned() else os.read(self._reading, 4096)
+                    if not typed:
+                        return None
+                    self._typed += typed
         except OSError:
             return None
-        return line.decode("utf-8", "replace").rstrip("\r\n")
+        line, self._typed = self._typed[: ending.start()], self._typed[ending.end() :]
+        return line.decode("utf-8", "replace")
 
     def edit(self, text: str, abandoned: Callable[[], bool]) -> str | None:
         """Let the user change `text`: in their editor if they have set one, else line by line."""
@@ -79,7 +94,7 @@ class Terminal:
         lines = []
         while line := self.ask("heal> ", abandoned):
             lines.append(line)
-        return "\n".join(lines) or None
+        return None if abandoned() else "\n".join(lines) or None
 
     def _edit_in(self, editor: str, text: str) -> str | None:
         with tempfile.TemporaryDirectory(prefix="heal-lsp-") as folder:

@@ -1,0 +1,122 @@
+"""`--wait`: hold whatever needs an answer, until a terminal or an editor gives one."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Protocol
+
+from heal_engine.holding.answers import Answers
+from heal_engine.holding.offer import Offer
+from heal_engine.messages import Crash, Operation
+from heal_engine.paused import CrashGone
+from heal_engine.pipeline import Engine
+from heal_engine.recorder import Recorder
+from heal_engine.shared_pause import SharedPause
+from heal_guard.policy import Policy
+
+_WATCH_SECONDS = 0.05
+
+
+class Audience(Protocol):
+    """The terminals at which a held run can ask."""
+
+    def is_present(self) -> bool: ...
+
+    def begin(self) -> None:
+        """What follows is about another pause."""
+
+    def tell(self, news: str) -> None: ...
+
+    def hold(self, key: str, what: str) -> None: ...
+
+    def release(self, key: str) -> None: ...
+
+
+class Holder:
+    """Takes an engine's place in a run.
+
+    `asking` puts its questions to the audience. `unattended`, if there is one, has the first go
+    at each crash, and leaves it paused where it would have declined.
+    """
+
+    def __init__(
+        self,
+        asking: Engine,
+        unattended: Engine | None,
+        audience: Audience,
+        recorder: Recorder,
+        project: Path,
+        policy: Policy,
+    ) -> None:
+        self._asking, self._unattended, self._audience = asking, unattended, audience
+        self._recorder = recorder
+        self._answers = Answers(asking, recorder, audience.tell)
+        self._run = {"run": secrets.token_hex(8), "project": str(project), "policy": asdict(policy)}
+        self._one_question = threading.Lock()
+
+    def handle(self, paused: SharedPause) -> None:
+        try:
+            crash = paused.describe()
+            self._answers.reuse(paused, crash)
+            if self._unattended is not None and not paused.is_gone():
+                self._try_unattended(self._unattended, paused)
+            if paused.is_gone():
+                return
+            with self._holding(paused, crash, f"{crash.site}: {crash.headline}"):
+                tried = 0
+                while not paused.is_gone():
+                    tried = self._answers.reuse(paused, crash, tried)
+                    self._ask(paused, self._asking.handle)
+                self._answers.remember(paused, crash)
+            if paused.link.answer is None:
+                self._recorder.declined(crash, "it was held, and the program ended the pause")
+        except CrashGone:
+            pass
+
+    def handle_held(self, paused: SharedPause) -> None:
+        try:
+            operation = paused.operation()
+        except CrashGone:
+            return
+        what = f"{operation.site}: {operation.call} ({operation.kind}) depends on a heal"
+        with self._holding(paused, operation, what):
+            while not paused.is_gone():
+                self._ask(paused, self._asking.handle_held)
+        if paused.link.answer is None:
+            self._recorder.foreseen([operation], is_allowed=False)
+
+    def _try_unattended(self, engine: Engine, paused: SharedPause) -> None:
+        try:
+            engine.handle(paused)
+        except Exception as error:
+            self._audience.tell(f"failed while healing: {error!r}")
+
+    @contextmanager
+    def _holding(
+        self, paused: SharedPause, subject: Crash | Operation, what: str
+    ) -> Iterator[None]:
+        hello = {**paused.hello, **self._run}
+        hello["places"] = [hello["path"], hello["project"]]
+        self._audience.hold(hello["key"], what)
+        offer = Offer(paused, hello, lambda message: self._answers.give(paused, subject, message))
+        try:
+            yield
+        finally:
+            offer.withdraw()
+            self._audience.release(hello["key"])
+
+    def _ask(self, paused: SharedPause, ask: Callable[[SharedPause], object]) -> None:
+        """No healer works, and no model is paid, for a prompt that nobody would see."""
+        if not self._audience.is_present():
+            time.sleep(_WATCH_SECONDS)
+        elif self._one_question.acquire(timeout=_WATCH_SECONDS):
+            try:
+                if not paused.is_gone():
+                    self._audience.begin()
+                    ask(paused)
+            finally:
+                self._one_question.release()

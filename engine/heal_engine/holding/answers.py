@@ -1,0 +1,97 @@
+"""Answers that reach a held pause from outside the run's engine, and their place in the report."""
+
+from collections.abc import Callable
+
+from heal_engine import wording
+from heal_engine.heal import MARK_WORDS, Heal
+from heal_engine.messages import Crash, Operation, Reply
+from heal_engine.paused import CrashGone, Paused
+from heal_engine.pipeline import Engine
+from heal_engine.recorder import Recorder
+from heal_engine.shared_pause import SharedPause
+from heal_runtime.link import LinkClosed, Message
+
+
+class Answers:
+    def __init__(self, engine: Engine, recorder: Recorder, tell: Callable[[str], None]) -> None:
+        self._engine, self._recorder, self._tell = engine, recorder, tell
+        # For other processes and threads, whichever face accepted the heal. By signature.
+        self._accepted: dict[str, list[Message]] = {}
+
+    def give(self, paused: SharedPause, subject: Crash | Operation, message: Message) -> Message:
+        """Carry an editor's answer to the program, and return the program's reply."""
+        return self._give(paused, subject, message, "in the editor")
+
+    def remember(self, paused: SharedPause, crash: Crash) -> None:
+        answer = paused.link.answer
+        if answer and answer.get("reuse") and not _heal_in(answer).passes_on:
+            accepted = self._accepted.setdefault(crash.signature, [])
+            accepted += [] if answer in accepted else [answer]
+
+    def reuse(self, paused: SharedPause, crash: Crash, tried: int = 0) -> int:
+        """Try the heals for matching crashes, after the first `tried`. Returns their number."""
+        accepted = list(self._accepted.get(crash.signature, ()))
+        failed = {each.code for each in crash.failed_heals}
+        for message in accepted[tried:]:
+            if message["code"] not in failed and not paused.is_gone():
+                self._give(paused, crash, message, "as a matching crash")
+        return len(accepted)
+
+    def _give(
+        self, paused: SharedPause, subject: Crash | Operation, message: Message, how: str
+    ) -> Message:
+        with paused.link.lock:
+            if isinstance(subject, Operation):
+                reply, news = self._permit(paused, subject, message)
+            elif message["type"] == "apply":
+                reply, news = self._apply(paused, subject, message)
+            else:
+                reply, news = _request(paused, message), f"{subject.error}: declined"
+                self._recorder.declined(subject, "the user let it raise")
+            self._tell(f"{subject.site}: {news}, {how}")
+            if paused.link.answer is not None:
+                if isinstance(subject, Crash):
+                    self.remember(paused, subject)
+                paused.cancelled.set()  # takes the question off the terminals
+                paused.close()
+            return reply
+
+    def _permit(
+        self, paused: SharedPause, operation: Operation, message: Message
+    ) -> tuple[Message, str]:
+        reply = _request(paused, message)
+        is_allowed = reply["status"] == "allowed"
+        self._recorder.reached(operation, is_allowed)
+        return reply, f"{operation.call} was {'allowed' if is_allowed else 'stopped'}"
+
+    def _apply(self, paused: SharedPause, crash: Crash, message: Message) -> tuple[Message, str]:
+        heal, recorder = _heal_in(message), self._recorder
+        _, assessment = self._engine.examine(Paused(paused.link), crash, heal.code)
+        recorder.assessed(crash, heal, assessment.verdict)
+        answered = _request(paused, message)
+        reply = Reply.model_validate(answered)
+        if paused.link.answer is None:
+            is_failure = reply.status == "failed" and not reply.operations
+            why = wording.refusal(reply.operations) if reply.operations else reply.reason
+            recorder.rejected(crash, heal, "failed" if is_failure else "blocked", why)
+            return answered, f"{crash.error}: a heal did not work: {why}"
+        sites = {tuple(each) for each in message.get("allow", ())}
+        asked = assessment.definite("ask")
+        allowed = [each for each in asked if (each.path, each.line, each.kind) in sites]
+        recorder.foreseen([*assessment.definite("allow", "warn"), *allowed], is_allowed=True)
+        recorder.applied(crash, heal, reply.status)
+        if reply.status == "passed":
+            return answered, f"{crash.error}: passed on to the caller"
+        code = "; ".join(line.strip() for line in heal.code.strip().splitlines())
+        return answered, f"{crash.error}: healed by `{code}` ({MARK_WORDS[heal.mark]})"
+
+
+def _heal_in(message: Message) -> Heal:
+    return Heal(message["code"], **message["label"])
+
+
+def _request(paused: SharedPause, message: Message) -> Message:
+    try:
+        return paused.link.request(message)
+    except LinkClosed as error:
+        raise CrashGone(str(error)) from None

@@ -1,0 +1,32 @@
+"""`--yes` or `--heal` together with `--wait`."""
+
+from collections.abc import Callable
+
+from heal_engine import wording
+from heal_engine.deciding import Decision, Proposal, Unattended
+from heal_engine.messages import Crash
+from heal_engine.paused import Paused
+
+
+class Patient(Unattended):
+    """Decides as `hasty` does, but leaves paused what that turns down for want of an answer."""
+
+    def __init__(self, say: Callable[[str], None], hasty: Unattended) -> None:
+        super().__init__(say)
+        self._hasty = hasty
+
+    def objects(self, crash: Crash) -> str | None:
+        # An error that the program may handle loses nothing by going on. If it turns out to be
+        # unhandled, it pauses again.
+        return self._hasty.objects(crash)
+
+    def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
+        decision = self._hasty.decide(crash, proposal, paused)
+        if decision.action == "refuse" and isinstance(proposal, Proposal):
+            why = "its heal " + wording.finding(proposal.assessment.definite("ask")[0])
+        elif decision.action == "decline":
+            why = decision.reason
+        else:
+            return decision
+        self.tell(crash, f"it needs a decision: {why}")
+        return Decision("wait")

@@ -1,0 +1,53 @@
+"""Who suggests and who decides in `heal-lsp run`. Imported only when the first crash comes."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from heal_engine import deciding
+from heal_engine.healers import Healer
+from heal_engine.healers.choose import choose_healer
+from heal_engine.healers.given import GivenHealer
+from heal_engine.holding import Holder
+from heal_engine.holding.patient import Patient
+from heal_engine.options import HealerOptions
+from heal_engine.pipeline import Engine
+from heal_engine.recorder import Recorder
+from heal_guard.policy import Policy
+from heal_server.console import say
+from heal_server.prompt import TerminalDecider
+from heal_server.terminal import Terminal
+from heal_server.waiting import Waiting
+
+
+class Engines:
+    def __init__(self, healer: HealerOptions, heal: str | None, yes: bool, invent: bool) -> None:
+        self._options, self._yes, self._invent = healer, yes, invent
+        self._given = None if heal is None else GivenHealer(heal)
+
+    def plain(self, recorder: Recorder, policy: Policy) -> Engine:
+        decider: deciding.Decider
+        if self._given is None and self._options.name == "none":
+            decider = deciding.Nobody(say, "the healer is `none`")
+        elif unattended := self._unattended(say):
+            decider = unattended
+        elif terminal := Terminal.open():
+            decider = TerminalDecider(terminal)
+        else:
+            decider = deciding.Nobody(
+                say, "there is no terminal to ask at; --yes heals without asking, and --wait holds"
+            )
+        return Engine(self._healer(), decider, recorder, policy)
+
+    def holding(self, recorder: Recorder, policy: Policy, waiting: Waiting, root: Path) -> Holder:
+        asking, first = Engine(self._healer(), TerminalDecider(waiting), recorder, policy), None
+        if unattended := self._unattended(waiting.tell):
+            first = Engine(self._healer(), Patient(waiting.tell, unattended), recorder, policy)
+        return Holder(asking, first, waiting, recorder, root, policy)
+
+    def _healer(self) -> Healer:
+        return self._given or choose_healer(self._options)
+
+    def _unattended(self, tell: Callable[[str], None]) -> deciding.Unattended | None:
+        if self._given is not None:
+            return deciding.GivenHeal(tell)
+        return deciding.Unattended(tell, self._invent) if self._yes else None

@@ -1,0 +1,84 @@
+"""`heal-lsp run --wait`: a run that outlives its terminal, and that `attach` can reach."""
+
+import os
+import secrets
+import signal
+import socket
+import time
+
+from heal_engine.errors import UsageError
+from heal_runtime.link import Connection, LinkClosed, Message
+from heal_runtime.listener import Listener
+from heal_server.console import say
+from heal_server.terminal import Terminal
+from heal_server.waiting import records
+from heal_server.waiting.screens import AttachedScreen, OwnScreen, Screens
+from heal_server.waiting.spool import Spool
+
+
+class Waiting(Screens):
+    """Made before the program starts, which inherits its streams and its deafness to a hang-up."""
+
+    def __init__(self, command: str, asks_here: bool) -> None:
+        self._held: dict[str, Message] = {}
+        # Through stderr if that is the terminal, so that a prompt comes after what preceded it.
+        self._is_stderr_seen = os.isatty(2)
+        terminal = Terminal.open(2 if self._is_stderr_seen else None) if asks_here else None
+        super().__init__(OwnScreen(terminal) if terminal else None)
+        self._listener = Listener(self._on_hello)
+        self._record = records.Record(
+            secrets.token_hex(3),
+            socket.gethostname(),
+            os.getpid(),
+            command,
+            os.getcwd(),
+            self._listener.endpoint,
+        )
+        try:
+            records.current()  # clears out those of killed runs
+            self._record.publish()
+        except OSError as error:
+            self._listener.close()
+            raise UsageError(
+                f"--wait: cannot write to {records.folder()}: {error.strerror}; "
+                "set HEAL_LSP_CACHE to a writable folder, here and for `attach`"
+            ) from None
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        self._spool = Spool(records.log_of(self._record.id))
+
+    def hold(self, key: str, what: str) -> None:
+        self._held[key] = {"what": what, "since": time.time()}
+        record = self._record
+        say(what)
+        say(
+            f"the run is held. To answer, open the project in your editor, "
+            f"or type on {record.host}: heal-lsp attach {record.id}"
+        )
+
+    def release(self, key: str) -> None:
+        del self._held[key]
+
+    def tell(self, news: str, style: str | None = None) -> None:
+        """For stderr, which is the run's log, and for each screen that does not show that."""
+        say(news)
+        for screen in self._present():
+            if not (isinstance(screen, OwnScreen) and self._is_stderr_seen):
+                screen.write(f"heal-lsp: {news}", style, "\n")
+
+    def close(self, exit_code: int) -> None:
+        self._record.withdraw()
+        self._listener.close()
+        self._spool.close()
+        for screen in self.attached():
+            screen.close(exit_code)
+
+    def _on_hello(self, hello: Message, connection: Connection) -> None:
+        if hello.get("event") == "attach":
+            self.attach(AttachedScreen(connection))
+            return
+        try:
+            connection.send({"held": list(self._held.values())})
+        except LinkClosed:
+            pass
+        connection.close()

@@ -1,0 +1,99 @@
+"""How `attach` finds the runs that wait: a file for each, private to the user."""
+
+import json
+import os
+import shutil
+import socket
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import psutil
+
+from heal_runtime.config import cache_folder
+from heal_runtime.link import Endpoint
+
+FORMAT = 1
+
+
+def folder() -> Path:
+    return Path(cache_folder(), "runs")
+
+
+def log_of(run: str) -> Path:
+    return folder() / f"{run}.log"
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    host: str  # a home folder may be shared by the machines of a cluster
+    pid: int
+    command: str
+    folder: str
+    link: Endpoint
+    format: int = FORMAT
+
+    @property
+    def is_local(self) -> bool:
+        return self.host == socket.gethostname()
+
+    def publish(self) -> None:
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        partial = self._path.with_suffix(".partial")
+        try:
+            private = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            with open(private, "w", encoding="utf-8") as file:
+                json.dump(asdict(self), file)
+            partial.replace(self._path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def withdraw(self) -> None:
+        _remove(self._path)
+
+    @property
+    def _path(self) -> Path:
+        return folder() / f"{self.id}.json"
+
+
+def current(on_newer: Callable[[str], None] = lambda run: None) -> list[Record]:
+    """The records, less those that are damaged or whose run was killed, which are removed."""
+    found = []
+    for path in sorted(folder().glob("*.json")):
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["format"] > FORMAT:
+                on_newer(path.stem)
+                continue
+            known = {name: fields[name] for name in Record.__dataclass_fields__}
+            record = Record(**{**known, "link": Endpoint(**fields["link"])})
+            is_alive = not record.is_local or _is_running(record.pid, path.stat().st_mtime)
+        except OSError:
+            continue
+        except (ValueError, KeyError, TypeError):
+            _remove(path)
+            continue
+        if is_alive:
+            found.append(record)
+            continue
+        _remove(path)
+        sockets = Path(str(record.link.address)).parent
+        if sockets.name.startswith("heal-lsp-"):
+            shutil.rmtree(sockets, ignore_errors=True)
+    return found
+
+
+def _is_running(pid: int, published: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE and psutil.boot_time() < published + 60
+    except psutil.Error:
+        return False
+
+
+def _remove(path: Path) -> None:
+    try:
+        path.unlink()
+    except OSError:
+        pass

@@ -1,0 +1,337 @@
+"""`heal-lsp run --wait` and `heal-lsp attach`, at real terminals and in an editor."""
+
+import json
+import os
+import re
+import shlex
+import signal
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pexpect
+import psutil
+import pytest
+
+from support.clients import HEAL_LSP, Editor
+from support.command import heal_lsp
+from support.harness import TIMEOUT
+
+slow = pytest.mark.slow
+STORED = Path(__file__).parent / "stored"
+PRICES = """
+    total = 0
+    for price in [1.5, "2.5", 3, "4"]:
+        total += price
+    print("sum", total)
+"""
+REMOVES = """
+    import os, sys
+    for name in "ab": open(name, "w").close()
+    def pick(row):
+        return row["Name"]
+    remove = eval("os.remove")
+    for row in [{"name": "a"}, {"name": "b"}]:
+        remove(pick(row))
+"""
+
+
+def until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+class Desk:
+    """One user's machine, with a cache of records to itself."""
+
+    def __init__(self, project, runs):
+        self.folder, self.runs, self._project = project({}), runs, project
+        self._screens, self._processes = [], []
+
+    def command(self, program, *options):
+        self._project(program)
+        python = ["--python", sys.executable]
+        return [*HEAL_LSP, "run", *python, "--wait", "--report", "r.json", *options, "main.py"]
+
+    def hold(self, program, *options):
+        """Starts a run with no terminal, and waits until it is held."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = self.command(program, *options)
+        process = subprocess.Popen(command, cwd=self.folder, start_new_session=True, **pipes)
+        self._processes.append(process)
+        process.said = ""
+        while not (found := re.search(r"heal-lsp attach (\w+)\n", process.said)):
+            line = process.stderr.readline()
+            assert line, process.said
+            process.said += line
+        process.id = found[1]
+        return process
+
+    def terminal(self, *command):
+        options = {"env": {**os.environ, "NO_COLOR": "1"}, "encoding": "utf-8", "timeout": TIMEOUT}
+        self._screens.append(pexpect.spawn(command[0], [*command[1:]], cwd=self.folder, **options))
+        return self._screens[-1]
+
+    def attach(self, *arguments):
+        return self.terminal(*HEAL_LSP, "attach", *arguments)
+
+    def editor(self):
+        editor = Editor.start("serve")
+        self._processes.append(editor.process)
+        editor.open(self.folder)
+        return editor
+
+    def report(self):
+        until((self.folder / "r.json").exists)
+        return json.loads((self.folder / "r.json").read_text())
+
+    def outcomes(self):
+        return [(each["outcome"], each["count"]) for each in self.report()["crashes"]]
+
+    def clear(self):
+        for path in self.runs.glob("*.json"):
+            record = json.loads(path.read_text())
+            if record["folder"] == str(self.folder) and psutil.pid_exists(record["pid"]):
+                os.kill(record["pid"], signal.SIGTERM)
+                until(lambda: not path.exists())  # noqa: B023
+            path.unlink(missing_ok=True)
+        for process in self._processes:
+            process.terminate()
+            process.wait(TIMEOUT)
+        for screen in self._screens:
+            screen.close(force=True)
+        for path in self.runs.glob("*.log"):
+            path.unlink()
+
+
+@pytest.fixture
+def desk(project):
+    desk = Desk(project, Path(os.environ["HEAL_LSP_CACHE"], "runs"))
+    yield desk
+    desk.clear()
+
+
+def answer(screen, *typed):
+    for line in typed:
+        screen.expect(r"> $")
+        shown = screen.before
+        screen.sendline(line)
+    return shown
+
+
+def ending(screen):
+    screen.expect(pexpect.EOF)
+    screen.close()
+    return screen.before, screen.exitstatus
+
+
+def drop(screen):
+    """As when an SSH session ends: the terminal's other side closes."""
+    screen.ptyproc.fileobj.close()
+
+
+def test_a_held_run_outlasts_attaches_that_leave_and_is_healed_by_the_next(desk):
+    run = desk.hold(PRICES)
+    assert "main.py:3: TypeError" in run.said
+    (record,) = desk.runs.glob("*.json")
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (desk.runs, record)] == [0o700, 0o600]
+    for leave in (drop, pexpect.spawn.sendintr):
+        screen = desk.attach()
+        screen.expect(r"> $")
+        leave(screen)
+        until(lambda: not screen.isalive())  # noqa: B023
+    screen = desk.attach(run.id)
+    shown = answer(screen, "m")
+    for part in ("total += price", "price = '2.5'", "float(price)", "derived from the data"):
+        assert part in shown
+    rest, code = ending(screen)
+    assert ("2 healed" in rest, "ended, with exit code 0" in rest, code) == (True, True, 0)
+    out, err = run.communicate(timeout=TIMEOUT)
+    assert (out, run.returncode, desk.outcomes()) == ("sum 11.0\n", 0, [("healed", 2)])
+    assert err.splitlines()[-1].endswith("2 healed (2 derived from the data)")
+    assert not list(desk.runs.iterdir())
+
+
+CHATTY = """
+    import os, subprocess, time
+    print("terminal", os.isatty(1), os.get_terminal_size(1).columns, flush=True)
+    while not os.path.exists("go"):
+        time.sleep(0.01)
+    for n in range(20_000):
+        print("record", n)
+    subprocess.run(["echo", "from a child"], check=True)
+"""
+
+
+def test_a_run_survives_a_hang_up_long_before_its_crash(desk):
+    shell = desk.terminal("sh", "-c", shlex.join(desk.command(CHATTY + PRICES)) + "; true")
+    shell.expect("terminal True 80\r\n")
+    drop(shell)
+    until(lambda: not shell.isalive())
+    (desk.folder / "go").touch()
+    log = until(lambda: [p for p in desk.runs.glob("*.log") if "attach" in p.read_text()])[0]
+    screen = desk.attach()
+    assert str(log) in answer(screen, "m")
+    ending(screen)
+    assert (desk.report()["exit_code"], desk.outcomes()) == (0, [("healed", 2)])
+    text = log.read_text()
+    assert (text.count("record"), "from a child" in text, "sum 11.0" in text) == (20_000, 1, 1)
+    assert str(log) in heal_lsp(desk.folder, "attach").err
+
+
+def test_a_run_survives_a_hang_up_in_the_middle_of_its_prompt(desk):
+    own = desk.terminal(*desk.command(PRICES))
+    answer(own, "n")
+    own.expect(r"> $")
+    own.sendeof()
+    own.expect(r"> $")
+    own.send("r")  # with no Enter
+    drop(own)
+    screen = desk.attach()
+    assert "drops work" in answer(screen, "m")
+    assert "2 dropping work" in ending(screen)[0]
+    assert desk.report()["exit_code"] == 0
+
+
+def test_the_editor_answers_first_and_the_report_is_whole(desk):
+    own = desk.terminal(*desk.command(PRICES))
+    own.expect(r"> $")
+    editor = desk.editor()
+    assert editor.heal(desk.folder / "main.py", "Apply to matching crashes") == "healed"
+    rest, code = ending(own)
+    assert ("sum 11.0" in rest, "in the editor" in rest, "declined" in rest) == (True, True, False)
+    (crash,) = desk.report()["crashes"]
+    assert (code, crash["outcome"], crash["count"], crash["mark"]) == (0, "healed", 2, "derived")
+    assert (crash["healer"], crash["verdict"]) == ("builtin", "clear")
+    assert "+++ b/main.py" in rest
+
+
+@slow
+def test_a_terminal_answers_first_and_the_others_follow(desk):
+    own, editor = desk.terminal(*desk.command(PRICES)), desk.editor()
+    own.expect(r"> $")
+    editor.diagnostics(desk.folder / "main.py")
+    screen = desk.attach()
+    answer(screen, "a")
+    editor.diagnostics(desk.folder / "main.py", 0)
+    own.expect(r"price = '4'.*> $")
+    own.sendline("r")
+    assert "1 healed (1 derived from the data), 1 declined" in ending(screen)[0]
+    assert ending(own)[1] == 1
+
+
+def test_under_yes_a_heal_that_needs_permission_is_held(desk):
+    program = "out = open('out', 'w')\nfor n in [1, '2', '3']:\n    n += 1\n    out.write(str(n))\n"
+    run = desk.hold(program, "--yes")
+    assert "needs a decision: its heal reaches out.write" in run.said
+    result = heal_lsp(desk.folder, "attach", input="w\n")  # as by `ssh host heal-lsp attach`
+    assert (result.code, run.wait(TIMEOUT), (desk.folder / "out").read_text()) == (0, 0, "234")
+    assert {each["action"] for each in desk.report()["operations"]} == {"allowed"}
+
+
+@slow
+def test_under_yes_only_what_would_be_declined_is_held(desk):
+    run = desk.hold(PRICES + "    mean = total / len([])\n    print(mean)", "--yes")
+    assert "main.py:3: TypeError: healed by" in run.said
+    screen = desk.attach()
+    assert "from user" in answer(screen, "e", "mean = 7", "", "a")
+    assert run.communicate(timeout=TIMEOUT)[0] == "sum 11.0\n7\n"
+    assert desk.outcomes() == [("healed", 2), ("healed", 1)]
+
+
+@slow
+@pytest.mark.parametrize("face", ["terminal", "editor"])
+def test_an_operation_is_held_and_each_answer_is_recorded(desk, face):
+    run = desk.hold(REMOVES, "--yes", "--guard", "dynamic")
+    assert "os.remove('a') (delete) depends on a heal" in run.said
+    if face == "terminal":
+        assert "os.remove('b')" in answer(desk.attach(), "o", "x")
+    else:
+        editor = desk.editor()
+        editor.answer("Allow once")
+        editor.answer("Stop the program")
+    assert run.wait(TIMEOUT) == 77
+    assert [name for name in "ab" if (desk.folder / name).exists()] == ["b"]
+    assert [each["action"] for each in desk.report()["operations"]] == ["allowed", "blocked"]
+
+
+@slow
+def test_one_answer_in_the_editor_serves_matching_crashes_in_other_processes(desk):
+    run = desk.hold("""
+        import subprocess, sys
+        price = "2.5"
+        if sys.argv[1:]:
+            print(price + 1.0)
+        else:
+            for _ in range(3):
+                subprocess.run([sys.executable, "main.py", "child"])
+    """)
+    desk.editor().heal(desk.folder / "main.py", "Apply to matching crashes")
+    assert run.communicate(timeout=TIMEOUT)[0] == "3.5\n" * 3
+    assert desk.outcomes() == [("healed", 3)]
+
+
+@slow
+def test_a_run_in_the_background_leaves_the_terminal_alone_until_it_is_brought_back(desk):
+    shell = desk.terminal("bash", "--norc", "--noediting", "-i")
+    shell.sendline(shlex.join(desk.command(PRICES)) + " &")
+    shell.expect("heal-lsp attach")
+    assert "float(price)" in answer(desk.attach(), "a")
+    shell.expect("heal-lsp attach")
+    shell.sendline("jobs; fg")
+    shell.expect("Running")
+    assert "price = '4'" in answer(shell, "a")
+    shell.expect("sum 11.0")
+
+
+@slow
+def test_with_several_held_runs_attach_lists_them(desk):
+    runs = [desk.hold(PRICES), desk.hold(PRICES)]
+    result = heal_lsp(desk.folder, "attach")
+    assert result.code == 2
+    for run in runs:
+        assert re.search(rf"{run.id}: `main.py` in .*, held since .* main.py:3", result.err)
+    assert heal_lsp(desk.folder, "attach", runs[0].id, input="r\n").code == 0
+    assert (runs[0].wait(TIMEOUT), runs[1].poll()) == (1, None)
+    runs[1].terminate()
+    assert runs[1].wait(TIMEOUT) == -signal.SIGTERM
+    assert (desk.report()["exit_code"], desk.outcomes()) == (143, [("declined", 1)])
+
+
+@slow
+def test_a_killed_run_lets_the_error_go_on_and_leaves_nothing_behind(desk):
+    run = desk.hold(PRICES)
+    family = psutil.Process(run.pid).children(recursive=True)
+    link = json.loads(next(desk.runs.glob("*.json")).read_text())["link"]["address"]
+    screen = desk.attach()
+    screen.expect(r"> $")
+    run.kill()
+    assert "TypeError: unsupported operand" in run.communicate(timeout=TIMEOUT)[1]
+    rest, code = ending(screen)
+    assert ("was killed" in rest, code) == (True, 1)
+    until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    assert "no run is held" in heal_lsp(desk.folder, "attach").err
+    assert (list(desk.runs.iterdir()), os.path.exists(link)) == ([], False)
+
+
+def test_records_of_other_machines_are_kept_and_damaged_ones_removed(desk):
+    desk.runs.mkdir(mode=0o700, exist_ok=True)
+    (desk.runs / "0a1b2c.json").write_text((STORED / "run-1.json").read_text())
+    (desk.runs / "broken.json").write_text('{"format": 1, "id"')
+    result = heal_lsp(desk.folder, "attach", "0a1b2c")
+    assert (result.code, "is on node-7; attach from there" in result.err) == (2, True)
+    assert [path.name for path in desk.runs.iterdir()] == ["0a1b2c.json"]
+
+
+@slow
+def test_a_record_from_the_future_is_explained_and_kept(desk):
+    desk.runs.mkdir(mode=0o700, exist_ok=True)
+    (desk.runs / "ffffff.json").write_text('{"format": 99, "folder": ""}')
+    result = heal_lsp(desk.folder, "attach")
+    assert (result.code, "newer heal-lsp" in result.err) == (2, True)
+    assert (desk.runs / "ffffff.json").exists()
