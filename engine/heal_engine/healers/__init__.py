@@ -1,5 +1,6 @@
 """Healers: whatever suggests heals for a paused crash."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -35,6 +36,12 @@ class Turn:
     snapshots: dict[frozenset[str], Snapshot] = field(default_factory=dict)  # by the heal's names
     applied: Heal | None = None  # the one that ended the pause
     visit: Visit = field(default_factory=Visit)  # this turn's part of the trajectory
+
+    @property
+    def statement(self) -> str:
+        """The failed statement's text, with its later lines as far left as its first."""
+        statement = self.crash.statement
+        return textwrap.dedent(" " * statement.span[1] + statement.text).lstrip()
 
     def tell(self, news: str, is_warning: bool = False) -> None:
         self.decider.tell(self.crash, news, is_warning)

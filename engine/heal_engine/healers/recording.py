@@ -37,7 +37,7 @@ class Recording:
         crash, visit = turn.crash, turn.visit
         visit.crash = self._numbers.setdefault(crash.id, len(self._numbers) + 1)
         visit.site, visit.error = crash.site, crash.error
-        visit.message, visit.statement = shortened(crash.message), shortened(crash.statement.text)
+        visit.message, visit.statement = shortened(crash.message), shortened(turn.statement)
         failures = {failed.code: failed.reason for failed in crash.failed_heals}
         for earlier in self.trajectory.visits if failures else ():
             for action in earlier.actions if earlier.crash == visit.crash else ():

@@ -7,6 +7,7 @@ from rich.console import Console
 
 from heal_bench import results
 from heal_bench.case_instance import CaseInstance
+from heal_bench.html_report import write_report
 from heal_bench.instance import Instance
 from heal_bench.job import REFERENCE, Job, Method, method_names, with_key
 from heal_bench.manifest import read_manifest
@@ -22,6 +23,7 @@ from heal_server.bench.cases import chosen_cases, limits_of, matching
 from heal_server.bench.progress import progress
 from heal_server.console import say
 
+_PAGE = "report.html"
 _WITHOUT_A_MODEL = ("builtin", "skip", "none")
 
 
@@ -39,8 +41,9 @@ def measure(options: argparse.Namespace) -> int:
     by_mode = {mode: [each for each in finished if each.guard == mode] for mode in modes}
     summary = summarize(by_mode, suite, *method_names(jobs[0].method))
     results.save(output.summary, summary)
+    write_report(output.folder / _PAGE, summary, finished)
     Console().print(tables(summary))
-    say(f"wrote {output.summary}")
+    say(f"wrote {output.summary} and {output.folder / _PAGE}")
     return 0
 
 
@@ -100,7 +103,8 @@ def _run(jobs: list[Job], output: Output, options: argparse.Namespace) -> list[R
         say(f"resuming: {len(finished)} of {len(jobs)} results are in {output.folder} already")
     if not waiting:
         return finished
-    output.summary.unlink(missing_ok=True)  # an earlier run's must not pass for this one's
+    for stale in (output.summary, output.folder / _PAGE):  # or it would pass for this run's
+        stale.unlink(missing_ok=True)
     with progress(len(jobs), len(finished)) as advance:
         for result in (
             on_cluster(waiting, options.scheduler)
