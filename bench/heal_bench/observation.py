@@ -24,6 +24,7 @@ class Failure(BaseModel):
     types: list[str]  # its class, then the bases
     message: str
     frames: list[TracebackFrame]  # innermost last
+    causes: list[TracebackFrame]  # the innermost frame of each error that it wraps
 
     @property
     def is_assertion_of_test(self) -> bool:

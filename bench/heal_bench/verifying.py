@@ -34,7 +34,9 @@ def _check(work: tuple[CaseInstance, Limits]) -> None:
         )
     reference_run(instance, limits, renew=True)
     paused = run_healed(instance, NoHealer(), "off", limits)
-    if all(entry["raised_at"] != case.site for entry in paused.report["crashes"]):
+    # An error that the program wraps in another pauses where it is first raised.
+    sites = {each.site for each in [frame, *crash.causes]}
+    if sites.isdisjoint(entry["raised_at"] for entry in paused.report["crashes"]):
         raise CannotRun(f"heal-lsp does not pause on the {case.error} at {case.site}")
     if paused.reason.partition(": ")[0] != plain.reason.partition(": ")[0]:
         raise CannotRun(f"under heal-lsp the test ends otherwise: {paused.reason or 'it passes'}")

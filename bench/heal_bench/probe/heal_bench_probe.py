@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import threading
+import traceback
 from array import array
 from types import FrameType
 from typing import Any, Callable, Generator, Iterator, Tuple
@@ -20,6 +21,7 @@ Tracer = Callable[[FrameType, str, Any], Any]
 Arc = Tuple[int, int, int]
 
 ENTRY, EXIT = -1, -2
+_LONGEST_CHAIN = 20
 _MOST_STEPS = 20_000_000
 _OUTSIDE, _LINK = -1, -2  # kinds of file; one in scope has its number
 
@@ -127,21 +129,9 @@ class Probe:
 
 
 def _failure(call: Any, node: Any) -> dict[str, Any]:
-    if call.excinfo is None:
-        return {"phase": call.when, "types": ["Failed"], "message": "", "frames": []}
-    error, entry, frames = call.excinfo.value, call.excinfo.tb, []
-    while entry is not None:
-        code = entry.tb_frame.f_code
-        if code.co_filename.endswith(".py"):
-            frames.append(
-                {
-                    "site": f"{_relative(code.co_filename)}:{entry.tb_lineno}",
-                    "function": code.co_name,
-                    "module": str(entry.tb_frame.f_globals.get("__name__")),
-                    "is_test": code.co_filename == str(getattr(node, "path", None) or node.fspath),
-                }
-            )
-        entry = entry.tb_next
+    if call.excinfo is None:  # a strict `xfail` that passed
+        return {"phase": call.when, "types": ["Failed"], "message": "", "frames": [], "causes": []}
+    error, test = call.excinfo.value, str(getattr(node, "path", None) or node.fspath)
     try:
         message = str(error)[:2000]
     except Exception:
@@ -150,8 +140,31 @@ def _failure(call: Any, node: Any) -> dict[str, Any]:
         "phase": call.when,
         "types": [each.__name__ for each in type(error).__mro__],
         "message": message.encode("utf-8", "backslashreplace").decode(),
-        "frames": frames,
+        "frames": _frames(error, test),
+        "causes": [frame for cause in _causes(error) for frame in _frames(cause, test)[-1:]],
     }
+
+
+def _frames(error: BaseException, test: str) -> list[dict[str, Any]]:
+    return [
+        {
+            "site": f"{_relative(frame.f_code.co_filename)}:{line}",
+            "function": frame.f_code.co_name,
+            "module": str(frame.f_globals.get("__name__")),
+            "is_test": frame.f_code.co_filename == test,
+        }
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename.endswith(".py")
+    ]
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    for _ in range(_LONGEST_CHAIN):
+        cause = error.__cause__ or error.__context__
+        if cause is None:
+            return
+        error = cause
+        yield error
 
 
 def _relative(path: str) -> str:
