@@ -73,9 +73,10 @@ def read_case(model: type[Model], folder: Path, parts: Parts) -> Model:
 
 def faults(error: ValidationError) -> str:
     return "; ".join(
-        f"`{problem['loc'][0]}` is missing"
+        f"`{where}` is missing"
         if problem["type"] == "missing"
-        else f"`{problem['loc'][0]}` is {problem['input']!r} but "
+        else f"`{where}` is {problem['input']!r} but "
         + problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
         for problem in error.errors()
+        for where in [".".join(map(str, problem["loc"]))]
     )

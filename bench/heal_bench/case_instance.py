@@ -27,10 +27,10 @@ class CaseInstance:
         self.case = case
         reference = case.folder / REFERENCE_FILE
         self.reference_heals = read_text(reference) if reference.is_file() else None
-        self._files = _test_files(case)
+        self.files = _test_files(case)
         keys = [environment_key(case.python, case.requirements(each)) for each in RELEASES]
         self.fingerprint = hashlib.sha256(
-            repr([keys, case.package, self._files]).encode()
+            repr([keys, case.package, self.files]).encode()
         ).hexdigest()
 
     @contextmanager
@@ -38,7 +38,7 @@ class CaseInstance:
         python = environment(self.case.python, self.case.requirements(release))
         folder = harness.scratch / "case"
         # With a pytest.ini of its own, the test takes no settings from the folders above it.
-        for name, content in {"pytest.ini": b"[pytest]\n", **self._files}.items():
+        for name, content in {"pytest.ini": b"[pytest]\n", **self.files}.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         # Not the user's home, whose settings would change results, but one that keeps font caches.

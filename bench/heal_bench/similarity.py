@@ -19,8 +19,10 @@ def similarity(healed: KeyPoints, reference: KeyPoints) -> tuple[float | None, f
     after = hits[healed.before_crash :]
     has_strict = after and len(after) * len(reference.hits) <= _LARGEST_PRODUCT
     return (
-        100 * shared / len(hits) if hits else None,
-        100 * LCSseq.similarity(after, reference.hits) / len(after) if has_strict else None,
+        round(100 * shared / len(hits), 2) if hits else None,
+        round(100 * LCSseq.similarity(after, reference.hits) / len(after), 2)
+        if has_strict
+        else None,
     )
 
 

@@ -46,14 +46,13 @@ def _breakdown(title: str, groups: Mapping[str, Score]) -> Table:
     table = _table(title, "n", "PR", "CR", "TS", "skip CR", "crashes")
     for name, score in groups.items():
         label = Text("".join(filter(str.isprintable, name)))
-        rest = f"{score.floor_cr:.1f}", f"{score.crashes_per_run:.1f}"
-        table.add_row(label, str(score.instances), *_rates(score), *rest)
+        table.add_row(label, str(score.instances), *_rates(score), f"{score.crashes_per_run:.1f}")
     return table
 
 
 def _guards(summary: Summary) -> Table:
-    columns = "PR", "CR", "TS", "allowed", "blocked", "CR of\nallowed", "passing runs\nflagged"
-    table = _table("Guard", *columns)
+    columns = "allowed", "blocked", "CR of\nallowed", "passes\nflagged"
+    table = _table("Guard", "PR", "CR", "TS", "skip CR", *columns)
     for mode, score in summary.modes.items():
         flagged = "-" if score.flagged_passing is None else f"{score.flagged_passing:.1f}"
         counts = str(score.allowed), str(score.blocked)
@@ -82,9 +81,10 @@ def _table(title: str, *columns: str) -> Table:
     return table
 
 
-def _rates(score: Score) -> tuple[str, str, str]:
-    return f"{score.pr:.1f}", f"{score.cr:.1f}", f"{score.ts:.1f}" if score.traced else "-"
+def _rates(score: Score) -> tuple[str, ...]:
+    ts = f"{score.ts:.1f}" if score.traced else "-"
+    return f"{score.pr:.1f}", f"{score.cr:.1f}", ts, f"{score.floor_cr:.1f}"
 
 
 def _within(value: float, interval: tuple[float, float]) -> str:
-    return f"{value:.1f} ({interval[0]:.0f}-{interval[1]:.0f})"
+    return f"{value:.1f}\n({interval[0]:.0f}-{interval[1]:.0f})"
