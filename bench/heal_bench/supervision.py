@@ -11,7 +11,7 @@ import psutil
 
 from heal_bench.instance import Limits
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.5  # finding the children reads all of /proc
 
 
 def supervise(

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -93,8 +93,7 @@ class _Stage:
         self._record = harness.scratch / "record"
         orders = {
             "record": str(self._record),
-            "names": launch.scope.names,
-            "folders": launch.scope.folders,
+            "scope": asdict(launch.scope),
             "link": link.__file__,
         }
         self.variables = {

@@ -22,6 +22,7 @@ from heal_runtime.notices import say_once
 from heal_runtime.predict import Fate, predict
 from heal_runtime.reuse import Rule, Rules
 from heal_runtime.state import frames, operands
+from heal_runtime.untraced import untraced
 from heal_runtime.watching import Guard
 
 _STACK_ROOM = 400
@@ -147,15 +148,10 @@ class Hook:
             link.close()
 
     def _answer(self, crash: Crash, message: Message) -> Message:
-        """Only a heal is part of the run, so a coverage tool neither sees nor slows the rest."""
-        tracer = sys.gettrace()
-        if tracer is None or self._config.debugging or message.get("type") == "apply":
+        if message.get("type") == "apply":  # only a heal is part of the program's run
             return crash.handle(message)
-        sys.settrace(None)
-        try:
+        with untraced(self._config.debugging):
             return crash.handle(message)
-        finally:
-            sys.settrace(tracer)
 
     def _conclude(self, crash: Crash) -> Resume | None:
         episode, rule, spot = crash.episode, crash.applied, crash.spot

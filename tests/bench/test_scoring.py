@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
+import heal_bench
 from heal_bench.instance import Limits
 from heal_bench.job import REFERENCE, Job
 from heal_bench.scoring import score
@@ -75,6 +77,13 @@ def test_a_run_that_the_guard_stops_does_not_proceed_even_if_the_test_swallows_t
     trial = run_healed(job.instance, job.healer(), job.guard, LIMITS)
     assert trial.verdict == "stopped"
     assert "(write) at till.py:6" in trial.reason
+
+
+def test_the_probe_is_valid_on_every_python(python):
+    (probe,) = Path(heal_bench.__file__).with_name("probe").glob("*.py")
+    subprocess.run(
+        [python, "-c", "import ast, sys; ast.parse(open(sys.argv[1]).read())", probe], check=True
+    )
 
 
 def test_a_test_that_never_crashes_earns_nothing():

@@ -59,7 +59,7 @@ def has_ended(process):
 
 
 def test_the_reference_heals_pass_cases_of_three_repositories(tmp_path):
-    only = ["--only=marshmallow-1808", "--only=requests-2931", "--only=numpy-7c5a3f4f"]
+    only = ["--only=marshmallow-1808", "--only=requests-2931", "--only=rich-3953"]
     done = bench(tmp_path, "--healer=reference", *only, "--out=out")
     summary = read(tmp_path / "out" / "summary.json")
     assert (done.code, summary["instances"], summary["correct"], summary["cr"]) == (0, 3, 3, 100), (
@@ -157,6 +157,7 @@ def test_builders_share_one_environment_and_clear_away_a_killed_build(tmp_path):
     )
 
 
+@pytest.mark.long
 def test_pip_builds_what_uv_cannot(tmp_path, monkeypatch):
     wheel(tmp_path, 4, BUGGY)
     for name, value in {"UV_OFFLINE": 1, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path}.items():

@@ -29,9 +29,10 @@ _OUTSIDE, _LINK = -1, -2  # kinds of file; one in scope has its number
 class Trace:
     """Steps from line to line, in functions of the scope. What a heal calls counts too."""
 
-    def __init__(self, names: list[str], folders: list[str], link: str) -> None:
-        self._names = tuple(name + "." for name in names)
-        self._folders = tuple(os.path.join(folder, "") for folder in folders)
+    def __init__(self, scope: dict[str, list[str]], link: str) -> None:
+        self._names = tuple(name + "." for name in scope["names"])
+        self._folders = tuple(os.path.join(folder, "") for folder in scope["folders"])
+        self._excluded = tuple(os.path.join(path, "") for path in scope["excluded"])
         self._link = link
         self._kinds: dict[str, int] = {}
         self.paths: list[str] = []
@@ -64,7 +65,8 @@ class Trace:
             return _LINK
         module = str(frame.f_globals.get("__name__")) + "."
         is_inside = module.startswith(self._names) or path.startswith(self._folders)
-        if not is_inside or not path.endswith(".py"):
+        is_excluded = os.path.join(path, "").startswith(self._excluded)
+        if not is_inside or is_excluded or not path.endswith(".py"):
             return _OUTSIDE
         self.paths.append(path)
         return len(self.paths) - 1
@@ -87,7 +89,7 @@ class Trace:
 
 class Probe:
     def __init__(self, orders: dict[str, Any]) -> None:
-        self._trace = Trace(orders["names"], orders["folders"], orders["link"])
+        self._trace = Trace(orders["scope"], orders["link"])
         # Opened now: once a heal has run, the guard may stop a program that opens a file to write.
         self._record = os.open(orders["record"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         self._process = os.getpid()

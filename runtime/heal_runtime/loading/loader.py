@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import gc
 from types import CodeType
 from typing import Callable, NamedTuple
 
@@ -12,6 +13,7 @@ from heal_runtime.loading.cache import CodeCache, read_bytes
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.mechanisms import Mechanism
 from heal_runtime.notices import say_once
+from heal_runtime.untraced import untraced
 
 
 class TestRewriter(NamedTuple):
@@ -25,6 +27,7 @@ class Loader:
     def __init__(self, config: RunConfig, mechanism: Mechanism) -> None:
         self._scope, self._mechanism = config.scope, mechanism
         self._cache = CodeCache(config.cache)
+        self._is_debugging = config.debugging
 
     def load(
         self, path: str, module: str | None, rewriter: TestRewriter | None = None
@@ -46,7 +49,8 @@ class Loader:
             return None
         if code is None:
             try:
-                code = self._instrument(source, rewriter)
+                with untraced(self._is_debugging):
+                    code = self._instrument(source, rewriter)
             except Exception as error:
                 say_once(f"{path} runs as it is and cannot be healed: {error!r}")
                 return None
@@ -59,6 +63,13 @@ class Loader:
             assert rewriter is not None
             rewriter.apply(tree, source.data)
 
-        return compile_instrumented(
-            source.data, source.path, source.id, transform if rewriter else None
-        )
+        # The many new nodes would set off full collections, which take as long as the work itself.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return compile_instrumented(
+                source.data, source.path, source.id, transform if rewriter else None
+            )
+        finally:
+            if was_collecting:
+                gc.enable()
