@@ -139,6 +139,7 @@ def test_every_source_is_healed_and_scored_and_a_missing_image_is_a_failure(stor
     assert not list((store / "containers").iterdir())
 
 
+@pytest.mark.slow
 def test_healer_and_guard_read_the_mirrored_source_and_the_test_is_out_of_scope(store, tmp_path):
     (instance,) = read_manifest(manifest(tmp_path, SWE))
     replies = call("pass_to_caller"), submits("note = price"), submits("result += int(price)")

@@ -189,6 +189,7 @@ def test_an_agent_that_runs_out_of_time_leaves_nothing_behind(agent):
     assert not os.path.exists(folder)
 
 
+@pytest.mark.slow
 def test_nothing_is_left_behind_when_heal_lsp_is_killed(project, script):
     log = script(DAEMON)
     command = [*HEAL_LSP, "run", "--yes", "--healer", "agent:own", "--python", sys.executable]

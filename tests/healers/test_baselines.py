@@ -1,7 +1,13 @@
 """The healers that others are measured against: `skip` and `one-shot`."""
 
+import sys
+
 import pytest
 
+from heal_engine.deciding import Unattended
+from heal_engine.healers.choose import choose_healer
+from heal_engine.options import HealerOptions, ModelOptions
+from support import harness
 from support.command import run
 from support.model import ScriptedModel, says
 
@@ -30,8 +36,8 @@ def test_skip_goes_on_after_the_statement_and_says_that_it_drops_work(project):
 )
 def test_one_shot_asks_once_and_offers_no_tools(project, answer, printed):
     with ScriptedModel(says(answer)) as model:
-        options = "--healer", "one-shot", "--model", "m", "--base-url", model.url
-        result = run(project(JOB), "--yes", *options)
+        healer = choose_healer(HealerOptions("one-shot", ModelOptions("m", model.url)))
+        result = harness.healed(sys.executable, project(JOB), healer=healer, decider=Unattended)
     (request,) = model.requests
     assert ("tools" in request, request["temperature"]) == (False, 0)
     assert "total += price" in model.opening

@@ -8,6 +8,7 @@ import pytest
 from heal_engine.deciding import Unattended
 from heal_engine.healers.choose import choose_healer
 from heal_engine.options import HealerOptions, ModelLimits, ModelOptions
+from heal_runtime.rehearsal.availability import obstacle
 from support import harness
 from support.command import run
 from support.model import Reply, ScriptedModel, call, calls, error, says, submits
@@ -69,6 +70,13 @@ def test_the_first_request_holds_the_crash_and_its_context_across_files(ask):
     assert model.headers[0]["Authorization"] == "Bearer key-of-the-user"
 
 
+def test_the_source_of_a_property_in_the_statement_is_shown(ask):
+    guest = "class Guest(Base):\n    def __init__(self, name):\n        pass"
+    base = "class Base:\n    @property\n    def discount(self):\n        return None  # not yet\n"
+    _, model = ask(call("give_up"), files={**SHOP, "people.py": base + guest})
+    assert "# not yet" in model.opening
+
+
 def test_context_fits_its_budget_and_keeps_the_failing_function(ask):
     filler = "".join(f"    def m{n}(self):\n        self.discount = {n}\n" for n in range(900))
     files = {**SHOP, "other.py": "class Big:\n" + filler}
@@ -124,6 +132,43 @@ def test_a_heal_after_which_the_error_returns_comes_back_too(ask, monkeypatch):
     assert (result.lines, len(result.crashes)) == (["75.0", "end"], 1)
 
 
+@pytest.mark.skipif(obstacle() is not None, reason="there is no rehearsal here")
+def test_the_model_rehearses_here_and_in_the_caller_and_changes_nothing(ask):
+    trials = [
+        ("rehearse", {"code": "amount += amount\ndue = amount"}),
+        ("rehearse", {"code": "visitor = visitor.host\nretry()", "in_caller": True}),
+    ]
+    result, model = ask(calls(*trials), submits(RIGHT))
+    here, in_caller = (each["content"] for each in model.requests[1]["messages"][-2:])
+    assert "amount: 100 -> 200" in here
+    assert "gets past the crash" in in_caller
+    assert result.lines == ["75.0", "end"]
+
+
+def test_the_built_in_heal_is_shown_first_and_given_to_the_model_as_a_hint(ask):
+    result, model = ask(call("give_up"), files="n = '2'\nprint(n + 1)", healer="auto")
+    assert "the built-in rules suggest" in result.told[0]
+    assert "int(n)" in model.opening.partition("What simple rules found")[2]
+
+
+def test_the_model_hears_of_earlier_frames_and_earlier_heals(ask):
+    files = "def add(a, b):\n    return a + b\ntotal = add(1, '2')\ntotal += '3'"
+    passes = call("pass_to_caller", reason="my own words")
+    _, model = ask(
+        submits("eval(a)"), passes, submits("total = add(1, 2)"), call("give_up"), files=files
+    )
+    in_caller, at_next_crash = (each["messages"][1]["content"] for each in model.requests[2:])
+    assert "At main.py:2, 'eval(a)' did not work" in in_caller
+    assert "passed on: my own words" in in_caller
+    assert "an earlier TypeError was healed by 'total = add(1, 2)'" in at_next_crash
+
+
+def test_an_unattended_run_offers_no_ending_that_leaves_a_loop(ask):
+    _, model = ask(call("give_up"), files="def f():\n    for n in '12':\n        n += 1\nf()")
+    offered = [line.split("`")[1] for line in model.opening.splitlines() if line[:3] == "- `"]
+    assert offered == ["retry()", "continue", "raise Error(...)"]
+
+
 def test_the_error_can_be_passed_to_a_caller(ask):
     result, _ = ask(call("pass_to_caller"), submits("visitor = visitor.host\nretry()"))
     assert result.lines == ["75.0", "end"]
@@ -165,6 +210,10 @@ def test_a_parameter_that_the_server_rejects_is_dropped(ask, parameter):
     assert ask(reply)[0].lines == ["75.0", "end"]
 
 
+def failing_alike(request):
+    return call("rehearse", code=f"customer.nothing + {len(request['messages'])}")
+
+
 def wandering(request):
     return call("inspect", expression=f"amount + {len(request['messages'])}")
 
@@ -176,6 +225,7 @@ def wandering(request):
         (wandering, {"tokens": 5000}, "limit of 5,000 tokens"),
         (Reply(b"", delivery="never"), {"seconds": 0.5}, "limit of 0.5 seconds"),
         (Reply(b"", delivery="endless"), {"seconds": 0.5}, "limit of 0.5 seconds"),
+        (failing_alike, {}, "3 useless replies"),
         (says("I am sorry to hear that."), {}, "3 useless replies"),
         (calls(("submit_heal", "{nonsense")), {}, "3 useless replies"),
         (call("give_up", reason="beyond repair"), {}, "beyond repair"),

@@ -27,6 +27,7 @@ def gather(crash: Crash, sources: Sources) -> list[Snippet]:
         *_definitions(crash, sources),
         *_setters(crash, sources),
         *_callees(crash, sources),
+        *_properties(crash, sources),
     ]
 
 
@@ -111,6 +112,24 @@ def _callees(crash: Crash, sources: Sources) -> Iterator[Snippet]:
             for function in islice((each for each in functions if each.name == name), 2):
                 lines = [*snippets.body(function, 25), *snippets.around(file, function.tolineno, 0)]
                 yield Snippet(file, lines, f"a function named `{name}`", 42)
+
+
+def _properties(crash: Crash, sources: Sources) -> Iterator[Snippet]:
+    """A property has no value to show without running it, so its source must say what it gives."""
+    for operand in crash.operands:
+        read = re.findall(
+            rf"(?<![\w.]){re.escape(operand.expression)}\.(\w+)", crash.statement.text
+        )
+        for definition in operand.value.definitions if read else ():
+            file = sources.open(definition.path)
+            owner = _find(file, definition) if file else None
+            if file is None or not isinstance(owner, nodes.ClassDef):
+                continue
+            for name in dict.fromkeys(read):
+                node = next(iter(owner.locals.get(name, ())), None)
+                if isinstance(node, nodes.FunctionDef) and node.decorators:
+                    lines = [*snippets.body(node, 25), *snippets.header(owner)]
+                    yield Snippet(file, lines, f"the definition of `{name}`", 85)
 
 
 def _setters(crash: Crash, sources: Sources) -> Iterator[Snippet]:

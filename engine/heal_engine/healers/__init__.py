@@ -12,8 +12,6 @@ from heal_engine.messages import Crash
 from heal_engine.paused import Paused
 from heal_static.snapshot import Snapshot
 
-_MOST_NAMES = 80
-
 
 class GaveUp(Exception):
     """The healer has nothing more. The message says why, for the user."""
@@ -48,19 +46,6 @@ class Turn:
 
     def has_rejected(self, code: str) -> bool:
         return any(code.strip() == rejected.strip() for rejected, _ in self.rejections)
-
-    def inspect(self, expression: str, frame: int = 0) -> str:
-        """Evaluate an expression for a model, and note it in the trajectory."""
-        reply = self.paused.inspect(expression, frame)
-        if (value := reply.value) is None:
-            said = f"{reply.status.capitalize()}: {reply.reason}"
-        else:
-            names = ", ".join(value.attributes[:_MOST_NAMES])
-            said = f"{value.type}: {value.text}" + f"\nattributes: {names}" * bool(
-                value.definitions
-            )
-        self.visit.note("inspect", expression, said, frame)
-        return said
 
 
 class Healer(Protocol):

@@ -55,7 +55,7 @@ def _settle(action: Action, heal: Heal, turn: Turn, known: int) -> None:
 
 
 class ReplayHealer:
-    """Does what a saved trajectory did, with no model. Each heal passes every check again."""
+    """Proposes the heals of a saved trajectory, with no model. Each passes every check again."""
 
     def __init__(self, trajectory: Trajectory) -> None:
         # By place, since threads may crash in another order.
@@ -70,10 +70,8 @@ class ReplayHealer:
             raise GaveUp(f"the saved trajectory has no further {crash.error} at {crash.site}")
         saved = waiting.popleft()
         for action in saved.actions:
-            if action.kind == "explore":
-                turn.visit.note("explore", action.text, action.result)
-            elif action.kind == "inspect":
-                turn.inspect(action.text, action.frame)
+            if action.kind in ("explore", "inspect"):  # they changed nothing
+                turn.visit.actions.append(action.model_copy())
             elif not turn.has_rejected(action.text):
                 mark = action.mark or marked(action.text, crash)
                 # A person's heal is spared some rules, and a file cannot claim to be a person.

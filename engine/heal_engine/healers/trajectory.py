@@ -45,6 +45,7 @@ class Action(BaseModel):
     text: str  # the command, the expression or the heal
     result: str = ""
     frame: int = 0  # of an inspection
+    is_rehearsal: bool = False  # an inspection that tries a heal; its frame 1 is the next in scope
     # The rest is about a heal or a reraise. One that `failed` was applied, and the error came back.
     status: Literal["applied", "failed", "rejected", "unused"] | None = None
     reason: str = ""

@@ -16,13 +16,15 @@ from heal_engine.healers.agents.server import Request, Server, said
 from heal_engine.healers.agents.task import task
 from heal_engine.healers.agents.workspace import SourceCopier, Workspace
 from heal_engine.healers.budget import Budget, Budgets
-from heal_engine.healers.llm import actions, prompt
+from heal_engine.healers.llm import actions, prompt, tools
 from heal_engine.healers.llm.chat import Endpoint
+from heal_engine.healers.llm.history import History
 from heal_engine.options import AGENT, Agent, ModelLimits, ModelOptions
 from heal_runtime.redaction import Redactor
 
 _TOOLS = {
     "/inspect": "inspect",
+    "/rehearse": "rehearse",
     "/heal": "submit_heal",
     "/reraise": "pass_to_caller",
     "/give-up": "give_up",
@@ -39,16 +41,18 @@ class AgentHealer:
         )
         self._budgets = Budgets(own, model.price if model else None)
         self._redactor = self._endpoint.redactor if self._endpoint else Redactor(os.environ)
+        self._history = History()
         self._copier = SourceCopier(self._redactor)
 
     def suggest(self, turn: Turn) -> Iterator[Heal]:
         budget = self._budgets.of(turn.crash)
         budget.check()
         turn.tell(f"asking {self._agent.name}")
-        sources = Sources(turn.crash, turn.paused.redact)
+        sources, earlier = Sources(turn.crash, turn.paused.redact), self._history.before(turn)
 
         def describe() -> str:
-            return self._redactor.text(prompt.opening(turn, sources, budget.limits.context_tokens))
+            opening = prompt.opening(turn, sources, budget.limits.context_tokens, earlier)
+            return self._redactor.text(opening)
 
         with closing(Server()) as server, closing(Workspace()) as workspace:
             try:
@@ -57,7 +61,8 @@ class AgentHealer:
                 workspace.start(self._agent, self._model, server, told)
             except OSError as error:
                 raise GaveUp(f"{self._agent.name} could not be started: {error}") from None
-            yield from self._answer(self._requests(turn, budget, server, workspace), turn, describe)
+            requests = self._requests(turn, budget, server, workspace)
+            yield from self._answer(requests, turn, sources, describe)
 
     def _requests(
         self, turn: Turn, budget: Budget, server: Server, workspace: Workspace
@@ -85,7 +90,7 @@ class AgentHealer:
         raise GaveUp(f"{self._agent.name} reached its limit of {budget.limits.seconds:g} seconds")
 
     def _answer(
-        self, requests: Iterator[Request], turn: Turn, describe: Callable[[], str]
+        self, requests: Iterator[Request], turn: Turn, sources: Sources, describe: Callable[[], str]
     ) -> Iterator[Heal]:
         rejected = 0
         for request in requests:
@@ -99,8 +104,8 @@ class AgentHealer:
             action = actions.from_call(_TOOLS[request.path], request.body)
             if isinstance(action, actions.Unusable):
                 answer(said("error", action.problem, 400))
-            elif isinstance(action, actions.Inspect):
-                answer(said("ok", turn.inspect(action.expression, action.frame)))
+            elif isinstance(action, actions.Inspect | actions.Rehearse):
+                answer(said("ok", tools.run(action, turn, sources)))
             elif isinstance(action, actions.GiveUp):
                 raise GaveUp(f"{self._agent.name} gave up: {action.reason}", deliberate=True)
             elif isinstance(action, actions.SubmitHeal | actions.PassToCaller):

@@ -32,7 +32,10 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("expression")
     inspect.add_argument("--frame", type=int, default=0, help="0 is the paused one")
     heal = commands.add_parser("heal", help="propose a heal")
-    heal.add_argument("code", nargs="?", default="-", help="default: standard input")
+    rehearse = commands.add_parser("rehearse", help="try a heal in a copy of the program")
+    rehearse.add_argument("--in-caller", action="store_true", help="where reraise would pause")
+    for each in (heal, rehearse):
+        each.add_argument("code", nargs="?", default="-", help="default: standard input")
     heal.add_argument("--mark", choices=("derived", "dropping", "inventing"), default="derived")
     reraise = commands.add_parser("reraise", help="pause in the next caller that is in scope")
     give_up = commands.add_parser("give-up", help="let the program crash")

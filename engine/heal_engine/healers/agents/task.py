@@ -8,7 +8,8 @@ The working directory is a copy of the program's Python source, for reading. Edi
 it changes nothing: only the `heal-client` command reaches the paused program.
 
 ```sh
-heal-client inspect 'EXPRESSION' [--frame N]   # evaluate in a live frame; it may change nothing
+heal-client inspect 'EXPRESSION' [--frame N]   # evaluate in a live frame; it changes nothing
+heal-client rehearse 'CODE' [--in-caller]   # try a heal in a copy of the program
 heal-client heal --reason 'the cause, and the repair' --mark derived <<'HEAL'
 count = int(count)
 retry()

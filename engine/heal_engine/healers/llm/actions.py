@@ -5,14 +5,25 @@ import json
 import re
 import textwrap
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from heal_engine.heal import PASS_ON, Heal, Mark, marked
 from heal_engine.healers import Turn
 from heal_engine.messages import Crash
 from heal_guard import healcore
+
+
+def _without_fence(code: str) -> str:
+    fenced = _FENCE.search(code)
+    code = textwrap.dedent(fenced.group(2) if fenced else code).strip("\n").rstrip()
+    if not code:
+        raise ValueError("it is empty")
+    return code
+
+
+Code = Annotated[str, Field(description="HealCore code"), AfterValidator(_without_fence)]
 
 
 class ReadSource(BaseModel):
@@ -30,16 +41,23 @@ class SearchSource(BaseModel):
 
 
 class Inspect(BaseModel):
-    """Evaluate one expression in a live frame. It is refused if it would change anything."""
+    """Evaluate one expression in a live frame. It cannot change the program."""
 
     expression: str
     frame: int = Field(0, description="a frame's number in the stack; 0 is the paused one")
 
 
-class SubmitHeal(BaseModel):
-    """Propose a heal. If it is refused or fails, you are told why."""
+class Rehearse(BaseModel):
+    """Try a heal in a copy of the program: see what it changes, and how far the program gets."""
 
-    code: str = Field(min_length=1, description="HealCore code")
+    code: Code
+    in_caller: bool = Field(False, description="try it where pass_to_caller would pause")
+
+
+class SubmitHeal(BaseModel):
+    """Propose a heal. If it is refused, fails or brings the error back, you are told why."""
+
+    code: Code
     reason: str = Field(
         "The model gave no reason.",
         description="one sentence for the user: the cause, and the repair",
@@ -49,15 +67,6 @@ class SubmitHeal(BaseModel):
         description="derived: computed from the program's own data; "
         "dropping: skips work; inventing: makes a value up",
     )
-
-    @field_validator("code")
-    @classmethod
-    def _without_fence(cls, code: str) -> str:
-        fenced = _FENCE.search(code)
-        code = textwrap.dedent(fenced.group(2) if fenced else code).strip("\n").rstrip()
-        if not code:
-            raise ValueError("it is empty")
-        return code
 
 
 class PassToCaller(BaseModel):
@@ -77,12 +86,14 @@ class Unusable:
     problem: str
 
 
-Action = ReadSource | SearchSource | Inspect | SubmitHeal | PassToCaller | GiveUp
+Look = ReadSource | SearchSource | Inspect | Rehearse
+Action = Look | SubmitHeal | PassToCaller | GiveUp
 
 ACTIONS: dict[str, type[Action]] = {
     "inspect": Inspect,
     "read_source": ReadSource,
     "search_source": SearchSource,
+    "rehearse": Rehearse,
     "submit_heal": SubmitHeal,
     "pass_to_caller": PassToCaller,
     "give_up": GiveUp,

@@ -120,7 +120,6 @@ class Chat:
         self._messages: list[dict[str, Any]] = [
             {"role": "user", "content": self._redactor.text(opening)}
         ]
-        self._asked: set[str] = set()
 
     def ask(self) -> list[Call]:
         choice = self._complete()
@@ -162,12 +161,6 @@ class Chat:
         text = self._redactor.text(text) + ("\nYour next reply is your last." if left == 1 else "")
         role = {"role": "user"} if call.id is None else {"role": "tool", "tool_call_id": call.id}
         self._messages.append({**role, "content": text})
-
-    def is_repeat(self, action: Action) -> bool:
-        key = f"{type(action).__name__} {action.model_dump_json()}"
-        known = key in self._asked
-        self._asked.add(key)
-        return known
 
     def _complete(self) -> _Choice:
         approve = self._endpoint.approve if len(self._messages) == 1 else None

@@ -3,9 +3,10 @@
 import json
 
 from heal_engine.context import Sources, count_tokens, gather, render
+from heal_engine.deciding import Unattended
 from heal_engine.healers import Turn
 from heal_engine.healers.llm import actions
-from heal_engine.messages import Crash, Ending
+from heal_engine.messages import Crash, Ending, Statement
 
 RULES = """\
 A Python program has crashed and is paused, with its stack intact. Write a heal: a few lines \
@@ -13,13 +14,15 @@ that repair the live state so that the program goes on and its results are right
 edit its source.
 
 The heal stands in for the failed statement and runs in its frame: it reads and assigns that \
-frame's variables. Whatever the statement did before it failed has already happened. How the \
-heal ends says what comes next, and only the endings listed for this crash are possible.
+frame's variables, and new names are its own. Whatever the statement did before it failed has \
+already happened. How the heal ends says what comes next, and only the endings listed for this \
+crash are possible.
 
 Work out what the author meant. Prefer a repair derived from the program's own data; drop work \
 only if the item is beyond repair; invent a value last of all. Giving up is better than a \
 quietly wrong result. The heal may be reused for later crashes at this statement with the same \
-operand types, so compute from variables instead of writing in today's values.
+operand types, so compute from variables instead of writing in today's values. A heal that \
+assigns or returns a bare constant is marked as inventing, whatever you say.
 
 Heals are written in HealCore, a subset of Python:
 - Allowed: assignment, del, if, for, while, try, with, assert, calls, comprehensions, f-strings, \
@@ -48,6 +51,7 @@ heal in one ```python block."""
 
 _MOST_NAMES = 60
 _MOST_FRAMES = 16
+_LONGEST_VALUE, _LONGEST_REPEAT = 200, 60
 
 
 def system(with_tools: bool) -> str:
@@ -60,24 +64,26 @@ def system(with_tools: bool) -> str:
     return "\n".join([RULES, "", _WITHOUT_TOOLS, *listed])
 
 
-def opening(turn: Turn, sources: Sources, budget: int) -> str:
+def opening(turn: Turn, sources: Sources, budget: int, earlier: str = "", hints: str = "") -> str:
     """The crash, in about `budget` tokens: up to half for live state, and the rest for source."""
     crash = turn.crash
     tried = [f"```python\n{code}\n```\n{why}" for code, why in turn.rejections]
     sections = {
-        "Crash": _crash(crash),
-        "Endings": _endings(crash),
+        "Crash": _crash(turn),
+        "Endings": _endings(crash, isinstance(turn.decider, Unattended)),
         "Operands": _fitted(_operands(crash), budget // 6),
         "Stack, innermost first": _stack(crash, budget // 4),
+        "Earlier in this run": earlier,
         "Heals that did not work": "\n".join(tried),
+        "What simple rules found": hints,
     }
     left = budget - count_tokens("".join(sections.values()))
     sections["Source"] = render(gather(crash, sources), sources, max(left, budget // 3))
     return "\n\n".join(f"## {title}\n{text}" for title, text in sections.items() if text)
 
 
-def _crash(crash: Crash) -> str:
-    statement = crash.statement
+def _crash(turn: Turn) -> str:
+    crash, statement = turn.crash, turn.crash.statement
     phases = {
         "next": "It failed while taking the loop's next item.",
         "target": "It took an item, and failed to bind it.",
@@ -86,14 +92,14 @@ def _crash(crash: Crash) -> str:
     lines = [
         crash.headline,
         f"Python {crash.python}, at {crash.site}, in {statement.function}. The failed statement:",
-        f"```python\n{statement.text[:2000]}\n```",
+        f"```python\n{turn.statement[:2000]}\n```",
         phases.get(statement.phase),
         "The program may handle this error later." if crash.may_be_handled else None,
     ]
     return "\n".join(filter(None, lines))
 
 
-def _endings(crash: Crash) -> str:
+def _endings(crash: Crash, is_unattended: bool) -> str:
     statement = crash.statement
     loop = f"the loop at line {statement.loop.line}" if statement.loop else ""
     is_simple = statement.kind in ("statement", "yield")
@@ -111,12 +117,27 @@ def _endings(crash: Crash) -> str:
         "break": f"`break`: leave {loop}",
         "raise": "`raise Error(...)`: raise another error instead",
     }
-    lines = [f"- {meaning}" for ending, meaning in meanings.items() if crash.allows(ending)]
+    barred = _leaving_a_loop(statement) if is_unattended else set()
+    possible = [ending for ending in meanings if crash.allows(ending) and ending not in barred]
+    lines = [f"- {meanings[ending]}" for ending in possible]
+    if barred:
+        lines.append("No heal may leave a loop early in this run, by any ending.")
     if not crash.allows("retry"):
         lines.append(f"`retry()` is not possible: {crash.endings['retry']}.")
     if not crash.has_caller_in_scope:
         lines.append("No caller is in scope, so the error cannot be passed on.")
     return "\n".join(lines)
+
+
+def _leaving_a_loop(statement: Statement) -> set[Ending]:
+    """The endings that are sure to give up the rest of a loop."""
+    if statement.kind == "while":
+        return {"next", "continue", "break", "return"}
+    if statement.phase == "next":
+        return {"next", "use", "break", "return"}
+    if statement.phase == "target":
+        return {"next", "break", "return"}
+    return {"break", "return"} if statement.loop else set()
 
 
 def _operands(crash: Crash) -> list[str]:
@@ -142,11 +163,12 @@ def _stack(crash: Crash, budget: int) -> str:
     frames = [f for f in crash.stack if f.in_scope or f.number <= 2][:_MOST_FRAMES]
     operands = {operand.expression for operand in crash.operands}
     values: dict[int, str] = {}
+    first_seen: dict[str, int] = {}
     for frame in sorted(frames, key=lambda frame: abs(frame.number)):
         lines = [
-            f"    {n} = {v[:200]}"
-            for n, v in frame.values.items()
-            if frame.number or n not in operands
+            f"    {name} = {_shown(text, frame.number, first_seen)}"
+            for name, text in frame.values.items()
+            if frame.number or name not in operands
         ]
         values[frame.number] = _fitted(lines, budget // 2)
         budget -= count_tokens(values[frame.number])
@@ -159,6 +181,13 @@ def _stack(crash: Crash, budget: int) -> str:
             values[frame.number],
         ]
     return "\n".join(filter(None, rows))
+
+
+def _shown(text: str, frame: int, first_seen: dict[str, int]) -> str:
+    """A long value, such as `self`, is spelled out in only one frame."""
+    is_repeat = first_seen.setdefault(text, frame) != frame
+    most = _LONGEST_REPEAT if is_repeat else _LONGEST_VALUE
+    return text if len(text) <= most else text[:most] + "..."
 
 
 def _fitted(lines: list[str], budget: int) -> str:

@@ -2,18 +2,29 @@
 
 from itertools import islice
 
+from heal_engine import wording
 from heal_engine.context import Sources
 from heal_engine.context.snippets import numbered
+from heal_engine.heal import PASS_ON, Heal
 from heal_engine.healers import Turn
-from heal_engine.healers.llm.actions import Inspect, ReadSource, SearchSource
+from heal_engine.healers.llm.actions import Inspect, Look, ReadSource, Rehearse, SearchSource
+from heal_engine.messages import Rehearsal
 
 _MOST_LINES = 120
 _MOST_MATCHES = 30
+_MOST_NAMES = 80
+_MOST_DETAILS = 10
 
 
-def run(action: Inspect | ReadSource | SearchSource, turn: Turn, sources: Sources) -> str:
+def run(action: Look, turn: Turn, sources: Sources) -> str:
     if isinstance(action, Inspect):
-        return turn.inspect(action.expression, action.frame)
+        said = _inspect(action, turn)
+        turn.visit.note("inspect", action.expression, said, action.frame)
+        return said
+    if isinstance(action, Rehearse):
+        said = _rehearse(action, turn)
+        turn.visit.note("inspect", action.code, said, int(action.in_caller)).is_rehearsal = True
+        return said
     if isinstance(action, ReadSource):
         asked, said = (
             f"read {action.path}:{action.start}-{action.end or ''}",
@@ -23,6 +34,29 @@ def run(action: Inspect | ReadSource | SearchSource, turn: Turn, sources: Source
         asked, said = f"search {action.text}", _search(action, sources)
     turn.visit.note("explore", asked, said)
     return said
+
+
+def told(rehearsal: Rehearsal) -> str:
+    details = wording.rehearsal_details(rehearsal)[:_MOST_DETAILS]
+    return "\n  ".join([f"Rehearsal: {wording.rehearsed(rehearsal)}.", *details])
+
+
+def _inspect(action: Inspect, turn: Turn) -> str:
+    reply = turn.paused.inspect(action.expression, action.frame)
+    if reply.value is None:
+        return f"{reply.status.capitalize()}: {reply.reason}"
+    value = reply.value
+    names = (
+        f"\nattributes: {', '.join(value.attributes[:_MOST_NAMES])}" if value.definitions else ""
+    )
+    return f"{value.type}: {value.text}{names}"
+
+
+def _rehearse(action: Rehearse, turn: Turn) -> str:
+    if action.in_caller and not turn.crash.has_caller_in_scope:
+        return "No caller is in scope."
+    heal = Heal(action.code, "", "derived", "")
+    return told(turn.paused.rehearse(heal, after=[PASS_ON] * action.in_caller))
 
 
 def _read(action: ReadSource, sources: Sources) -> str:
