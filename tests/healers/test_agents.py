@@ -87,15 +87,17 @@ def test_an_agent_inspects_and_is_told_why_healcore_and_the_guard_refuse(agent):
     result, log, trajectory = agent(f"""
         cat
         heal-client inspect 'price * 3'
+        heal-client rehearse 'return total'
         heal-client heal 'return eval(price)'; echo "exit $?"
         printf 'os.remove("main.py")\\nreturn total' | heal-client heal
         {RIGHT}
     """)
     assert (result.lines, result.crashes[0]["healer"]) == (["7"], "agent:own")
-    for part in ("TypeError", "str: '222'", "eval", "exit 1", "os.remove"):
+    for part in ("TypeError", "str: '222'", "Rehearsal: ", "eval", "exit 1", "os.remove"):
         assert part in log
     assert log.count("Not applied") == 2
     assert [(a.kind, a.status) for a in trajectory.visits[0].actions] == [
+        ("inspect", None),
         ("inspect", None),
         ("heal", "rejected"),
         ("heal", "rejected"),
