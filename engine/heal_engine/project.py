@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from heal_engine import trust
 from heal_engine.errors import UsageError, no_such
 from heal_engine.options import ModelLimits
-from heal_guard.policy import DEFAULT_ACTIONS, Policy
+from heal_guard.policy import ACTIONS, DEFAULT_ACTIONS, Policy
 from heal_runtime.scope import Scope, project_root, scope_from
 
 
@@ -22,6 +23,9 @@ class Project:
     healer: str = "auto"
     limits: ModelLimits = field(default_factory=ModelLimits)
     actions: dict[str, str | None] = field(default_factory=dict)  # by kind or function
+    # Settings that are laxer than the defaults: those in force, and those that wait for consent.
+    loosened: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()
 
     @classmethod
     def around(cls, folder: Path) -> "Project":
@@ -29,7 +33,7 @@ class Project:
 
     @classmethod
     def at(cls, root: Path) -> "Project":
-        source, table = _settings_table(root)
+        path, source, table = _settings_table(root)
         if not table:
             return cls(root)
         from heal_engine.settings import validate  # pydantic is slow to import
@@ -37,7 +41,28 @@ class Project:
         settings = validate(table, source)
         limits = ModelLimits(**settings.limits.model_dump())
         actions = {**dict.fromkeys(settings.protect), **settings.actions()}
-        return cls(root, settings.scope, settings.healer, limits, actions)
+        laxer = {
+            key: f'`{key} = "{action}"`'
+            for key, action in settings.actions().items()
+            if ACTIONS.index(action) < ACTIONS.index(DEFAULT_ACTIONS.get(key, "ask"))
+        }
+        is_cloned = bool(laxer) and trust.is_cloned(path)
+        withheld = [key for key in laxer if is_cloned and not trust.is_granted(root, laxer[key])]
+        for key in withheld:
+            actions[key] = None
+        loosened = tuple(wish for key, wish in laxer.items() if key not in withheld)
+        waiting = tuple(laxer[key] for key in withheld)
+        return cls(root, settings.scope, settings.healer, limits, actions, loosened, waiting)
+
+    @property
+    def notice(self) -> str | None:
+        """For a face to show when a run starts."""
+        if not self.withheld:
+            return None
+        return (
+            f"ignoring {', '.join(self.withheld)}: settings that came with a clone loosen the "
+            "policy only with your consent. To give it, type in the project: heal-lsp trust"
+        )
 
     def policy(self, allow: list[str], mode: str = "both") -> Policy:
         """What the user allows outranks the settings' action for a kind, but not for a function."""
@@ -65,14 +90,27 @@ def find_python(given: str | None, folder: str = ".") -> str:
         if found is None:
             raise UsageError(f"--python: there is no program {given!r}")
         return os.path.abspath(found)
-    folders = [os.environ.get("VIRTUAL_ENV"), os.path.join(folder, ".venv")]
-    candidates = [
-        os.path.join(f, "Scripts" if os.name == "nt" else "bin", "python") for f in folders if f
-    ]
-    for candidate in [*candidates, "python", "python3"]:
+    scripts = "Scripts" if os.name == "nt" else "bin"
+    active = os.environ.get("VIRTUAL_ENV")
+    if active and (found := shutil.which(os.path.join(active, scripts, "python"))):
+        return os.path.abspath(found)
+    if environment := untrusted_environment(Path(folder)):
+        raise UsageError(
+            f"{environment} came with the clone, and is run only with your consent: "
+            "type `heal-lsp trust`, or give --python PATH"
+        )
+    for candidate in [os.path.join(folder, ".venv", scripts, "python"), "python", "python3"]:
         if found := shutil.which(candidate):
             return os.path.abspath(found)
     raise UsageError("found no Python to run the program with: give --python PATH")
+
+
+def untrusted_environment(folder: Path) -> str | None:
+    """A `.venv` that is committed in a clone may hold any program under the name of Python."""
+    path = folder.resolve() / ".venv"
+    if not (os.path.exists(path) and trust.is_cloned(path)):
+        return None
+    return None if trust.is_granted(Path(project_root(str(folder))), str(path)) else str(path)
 
 
 def read_text(path: Path) -> str:
@@ -87,17 +125,17 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _settings_table(root: Path) -> tuple[str, Any]:
-    own, shared = root / "heal-lsp.toml", root / "pyproject.toml"
+def _settings_table(root: Path) -> tuple[Path, str, Any]:
+    """The file, what to call the place in it, and the table."""
+    own, shared = root.resolve() / "heal-lsp.toml", root.resolve() / "pyproject.toml"
     if own.is_file():
-        return str(own), _parse(own)
+        return own, str(own), _parse(own)
     # A pyproject.toml that does not mention us is none of our business, even if it is broken.
     if shared.is_file() and b"heal-lsp" in shared.read_bytes().replace(b"\0", b""):
         tools = _parse(shared).get("tool")
-        return f"{shared}, [tool.heal-lsp]", tools.get("heal-lsp") if isinstance(
-            tools, dict
-        ) else None
-    return "", None
+        table = tools.get("heal-lsp") if isinstance(tools, dict) else None
+        return shared, f"{shared}, [tool.heal-lsp]", table
+    return own, "", None
 
 
 def _parse(path: Path) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class Run:
         before_heal: "Callable[[Paused, str], None] | None" = None,
     ) -> None:
         self.report = Report()
+        # Is told when the report has changed, and whether a pause began or ended, which is rare.
+        self.on_change: Callable[[bool], None] = lambda is_pause: None
         self._make_engine, self._say, self._before_heal = make_engine, say, before_heal
         self._serving: list[tuple[threading.Thread, Connection]] = []
         self._listener = Listener(self._on_hello)
@@ -85,7 +87,9 @@ class Run:
                 self._on_reached(hello)
             elif hello["event"] != "held":
                 self._recorder.hear(hello)
-            if hello["event"] in ("paused", "held"):
+            is_pause = hello["event"] in ("paused", "held")
+            self.on_change(is_pause)
+            if is_pause:
                 serving = self._engine, hello, connection
                 thread = threading.Thread(target=self._serve, args=serving, daemon=True)
                 self._serving = [
@@ -120,4 +124,5 @@ class Run:
         except Exception as error:
             self._say(f"failed while healing, so the program's error goes on: {error!r}")
         finally:
+            self.on_change(True)
             connection.close()

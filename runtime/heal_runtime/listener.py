@@ -15,7 +15,6 @@ from typing import Callable
 from heal_runtime.link import Connection, Endpoint, LinkClosed, Message
 
 _HELLO_SECONDS = 5.0
-_LONGEST_SOCKET_PATH = 100
 
 
 class Listener:
@@ -27,13 +26,11 @@ class Listener:
 
     def __init__(self, on_hello: Callable[[Message, Connection], None]) -> None:
         self._on_hello = on_hello
-        self._folder = tempfile.mkdtemp(prefix="heal-lsp-")  # private to the user
-        path = os.path.join(self._folder, "link")
-        address: str | int = path
-        if hasattr(socket, "AF_UNIX") and len(os.fsencode(path)) <= _LONGEST_SOCKET_PATH:
-            self._socket = socket.socket(socket.AF_UNIX)
-            self._socket.bind(path)
-        else:
+        self._folder: str | None = None
+        address: str | int
+        try:
+            self._socket, address = self._bind_privately()
+        except OSError:  # no such sockets, too long a path, or a full disk
             self._socket = socket.socket(socket.AF_INET)
             self._socket.bind(("127.0.0.1", 0))
             address = self._socket.getsockname()[1]
@@ -49,7 +46,20 @@ class Listener:
         self._thread.join()
         self._socket.close()
         self._closing.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        if self._folder is not None:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _bind_privately(self) -> tuple[socket.socket, str]:
+        if not hasattr(socket, "AF_UNIX"):
+            raise OSError("this system has no Unix sockets")
+        self._folder = tempfile.mkdtemp(prefix="heal-lsp-")  # private to the user
+        path, listening = os.path.join(self._folder, "link"), socket.socket(socket.AF_UNIX)
+        try:
+            listening.bind(path)
+        except OSError:
+            listening.close()
+            raise
+        return listening, path
 
     def _serve(self) -> None:
         with selectors.DefaultSelector() as selector:

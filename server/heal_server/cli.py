@@ -49,6 +49,14 @@ def _dispatch(options: argparse.Namespace) -> int:
         from heal_server.attach_command import attach
 
         return attach(options.id)
+    if options.command == "doctor":
+        from heal_server.doctor import doctor
+
+        return doctor(options)
+    if options.command == "trust":
+        from heal_server.trust_command import run_trust
+
+        return run_trust(options.revoke)
     if options.command == "demo":
         from heal_server.demo import run_demo
 
@@ -74,6 +82,20 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _add_python(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--python",
+        metavar="PATH",
+        help="the program's interpreter (default: the active venv, ./.venv, then PATH)",
+    )
+
+
+def _add_model(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--model", metavar="M", help="the model's name; also OPENAI_MODEL")
+    add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="heal-lsp", description="Pause a Python crash, repair the live state, and continue."
@@ -93,11 +115,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = run.add_argument
-    add(
-        "--python",
-        metavar="PATH",
-        help="the program's interpreter (default: the active venv, ./.venv, then PATH)",
-    )
+    _add_python(run)
     add(
         "--scope",
         action="append",
@@ -108,8 +126,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--healer", type=healer_name, metavar="NAME", help=HEALER_HELP)
     add("--heal", type=Path, metavar="FILE", help="use this heal instead of a healer")
-    add("--model", metavar="M", help="the model's name; also OPENAI_MODEL")
-    add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")
+    _add_model(run)
     add(
         "--yes",
         action="store_true",
@@ -133,6 +150,13 @@ def _parser() -> argparse.ArgumentParser:
 
     attach = commands.add_parser("attach", help="answer a held run from another terminal")
     attach.add_argument("id", nargs="?", metavar="ID", help="default: the only held run")
+
+    doctor = commands.add_parser("doctor", help="check each part, and say how to mend it")
+    _add_python(doctor)
+    _add_model(doctor)
+
+    trust = commands.add_parser("trust", help="let this cloned project loosen the policy")
+    trust.add_argument("--revoke", action="store_true", help="take that consent back")
 
     bench_command.add_arguments(
         commands.add_parser("bench", help="measure heal-lsp on a suite of cases")

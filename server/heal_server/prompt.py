@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from heal_engine import wording
+from heal_engine.changes import foreseen_changes
 from heal_engine.deciding import Answer, Decision, Proposal
 from heal_engine.heal import MARK_WORDS
 from heal_engine.messages import Crash, Operation
@@ -75,7 +76,7 @@ class TerminalDecider:
             terminal.write(f"No suggestion: {proposal}. The program is still paused.", "caution")
             keys, default, code = "er", None, "retry()"
         else:
-            self._show(proposal, crash)
+            self._show(proposal, crash, paused)
             keys, default = _OFFERS[proposal.assessment.recommendation]
             code = proposal.heal.code
         labels = (
@@ -101,7 +102,7 @@ class TerminalDecider:
             elif edited := terminal.edit(code, paused.is_gone):
                 return Decision("edit", code=edited)
 
-    def _show(self, proposal: Proposal, crash: Crash) -> None:
+    def _show(self, proposal: Proposal, crash: Crash, paused: Paused) -> None:
         write, heal = self._terminal.write, proposal.heal
         write(
             f"Heal, from {heal.healer}" + ("" if heal.passes_on else f" ({MARK_WORDS[heal.mark]})"),
@@ -124,7 +125,11 @@ class TerminalDecider:
             write(f"  Guard: and {len(findings) - _SHOWN_FINDINGS} more", "dim")
         if not findings and not heal.passes_on:
             write(f"  Guard: {wording.verdict(proposal.assessment)}.", "dim")
-        if rehearsal := proposal.rehearsal:
+        rehearsal = proposal.rehearsal
+        if rehearsal is None or rehearsal.ended == "unavailable":
+            for number, change in enumerate(foreseen_changes(paused, heal)):
+                write(f"  {'' if number else 'Changes:':<8} {change}")
+        else:
             is_good = rehearsal.is_past and rehearsal.next_error is None
             write(f"  Rehearsal: {wording.rehearsed(rehearsal)}.", None if is_good else "caution")
             for line in wording.rehearsal_details(rehearsal)[:_SHOWN_VALUES]:

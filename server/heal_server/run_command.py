@@ -19,6 +19,7 @@ from heal_guard.policy import Policy
 from heal_runtime.config import STOPPED
 from heal_runtime.scope import Scope
 from heal_server.console import say
+from heal_server.report_file import ReportFile
 
 if TYPE_CHECKING:
     from heal_engine.patches import Patches
@@ -45,8 +46,10 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("--heal takes the healer's place: give --heal or --healer, not both")
     healer = HealerOptions(options.healer or project.healer, model, project.limits)
     policy = project.policy(options.allow, options.guard)
-    report = _report_path(options.report)
+    report = ReportFile(options.report) if options.report else None
 
+    if project.notice:
+        say(project.notice)
     waiting = _waiting(options) if options.wait else None
     tell = waiting.tell if waiting else say
 
@@ -59,6 +62,8 @@ def run(options: argparse.Namespace) -> int:
     def make_engine(recorder: "Recorder") -> "Handler":
         from heal_server.engines import Engines
 
+        if project.loosened:
+            tell(f"the project's settings loosen the policy: {', '.join(project.loosened)}")
         engines = Engines(healer, heal, options.yes, options.invent)
         if waiting is None:
             return engines.plain(recorder, policy)
@@ -69,12 +74,15 @@ def run(options: argparse.Namespace) -> int:
     try:
         process = _start(session, [python, *options.program], scope, policy)
         with _forwarding_signals(process, session, options.wait):
+            if report is not None:
+                report.follow(session)
             status = process.wait()
             session.close()
             # Whatever the program made of being stopped: a test runner, say, reports a failure.
             status = STOPPED if session.report.is_stopped else status
             exit_code = status if status >= 0 else 128 - status
-            _write_report(session.report, report, exit_code, tell)
+            if report is not None:
+                report.write(session.report, exit_code, tell)
             if summary := session.report.summary():
                 _offer_fixes(patches(), session.report, project.root, tell)
                 tell(summary)
@@ -105,14 +113,6 @@ def _start(
         raise UsageError(f"cannot start {command[0]}: {error.strerror}") from None
 
 
-def _write_report(report: Report, path: Path | None, exit_code: int, tell: Tell) -> None:
-    try:
-        if path is not None:
-            report.write(path, exit_code)
-    except OSError as error:
-        tell(f"could not write the report to {path}: {error.strerror}")
-
-
 def _offer_fixes(patches: "Patches", report: Report, root: Path, tell: Tell) -> None:
     from heal_server.offering import offer
 
@@ -130,24 +130,6 @@ def _script(program: list[str]) -> str | None:
     if not os.path.exists(program[0]):
         raise UsageError(f"there is no script {program[0]!r}; for a module, write -m {program[0]}")
     return program[0]
-
-
-def _report_path(path: Path | None) -> Path | None:
-    """Refuse now a report that could not be written hours from now."""
-    if path is None:
-        return None
-    path = path.absolute()
-    if path.is_dir():
-        raise UsageError(f"--report: {path} is a folder; name a file")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(
-            f"--report: cannot make the folder {path.parent}: {error.strerror}"
-        ) from None
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise UsageError(f"--report: {path} cannot be written")
-    return path
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`heal-lsp run` at a real terminal."""
 
 import os
+import re
 import shlex
 import sys
 
@@ -8,6 +9,7 @@ import pexpect
 import pytest
 
 from support.clients import HEAL_LSP
+from support.terminal import answer, ending
 
 PRICES = """
     def add(prices):
@@ -33,21 +35,6 @@ def terminal(project):
     yield start
     for each in started:
         each.close(force=True)
-
-
-def answer(screen, *typed):
-    """Returns what was shown before the last answer."""
-    for line in typed:
-        screen.expect(r"> $")
-        shown = screen.before
-        screen.sendline(line)
-    return shown
-
-
-def ending(screen):
-    screen.expect(pexpect.EOF)
-    screen.close()
-    return screen.before, screen.exitstatus
 
 
 def test_the_prompt_shows_the_error_the_values_the_heal_and_its_reason(terminal):
@@ -152,3 +139,9 @@ def test_enter_allows_writes_to_a_file_that_is_open_already(terminal):
     )
     assert "allow these writes" in answer(screen, "")
     assert ending(screen)[1] == 0
+
+
+@pytest.mark.parametrize("rehearsal", [pytest.param("on", marks=pytest.mark.slow), "off"])
+def test_the_prompt_shows_what_a_heal_changes_with_or_without_a_rehearsal(terminal, rehearsal):
+    shown = answer(terminal(HEAL_LSP_REHEARSAL=rehearsal), "r")
+    assert re.search(r"price: '2.5' (->|→) 2.5", shown)

@@ -8,7 +8,6 @@ import signal
 import stat
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pexpect
@@ -18,6 +17,7 @@ import pytest
 from support.clients import HEAL_LSP, Editor
 from support.command import heal_lsp
 from support.harness import TIMEOUT
+from support.terminal import answer, ending, have_ended, spawn, until
 
 slow = pytest.mark.slow
 STORED = Path(__file__).parent / "stored"
@@ -36,14 +36,6 @@ REMOVES = """
     for row in [{"name": "a"}, {"name": "b"}]:
         remove(pick(row))
 """
-
-
-def until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 class Desk:
@@ -73,8 +65,7 @@ class Desk:
         return process
 
     def terminal(self, *command):
-        options = {"env": {**os.environ, "NO_COLOR": "1"}, "encoding": "utf-8", "timeout": TIMEOUT}
-        self._screens.append(pexpect.spawn(command[0], [*command[1:]], cwd=self.folder, **options))
+        self._screens.append(spawn(self.folder, *command))
         return self._screens[-1]
 
     def attach(self, *arguments):
@@ -116,20 +107,6 @@ def desk(project):
     desk.clear()
 
 
-def answer(screen, *typed):
-    for line in typed:
-        screen.expect(r"> $")
-        shown = screen.before
-        screen.sendline(line)
-    return shown
-
-
-def ending(screen):
-    screen.expect(pexpect.EOF)
-    screen.close()
-    return screen.before, screen.exitstatus
-
-
 def drop(screen):
     """As when an SSH session ends: the terminal's other side closes."""
     screen.ptyproc.fileobj.close()
@@ -168,6 +145,7 @@ CHATTY = """
 """
 
 
+@slow
 def test_a_run_survives_a_hang_up_long_before_its_crash(desk):
     shell = desk.terminal("sh", "-c", shlex.join(desk.command(CHATTY + PRICES)) + "; true")
     shell.expect("terminal True 80\r\n")
@@ -225,6 +203,7 @@ def test_a_terminal_answers_first_and_the_others_follow(desk):
     assert ending(own)[1] == 1
 
 
+@slow
 def test_under_yes_a_heal_that_needs_permission_is_held(desk):
     program = "out = open('out', 'w')\nfor n in [1, '2', '3']:\n    n += 1\n    out.write(str(n))\n"
     run = desk.hold(program, "--yes")
@@ -314,7 +293,7 @@ def test_a_killed_run_lets_the_error_go_on_and_leaves_nothing_behind(desk):
     assert "TypeError: unsupported operand" in run.communicate(timeout=TIMEOUT)[1]
     rest, code = ending(screen)
     assert ("was killed" in rest, code) == (True, 1)
-    until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    until(lambda: have_ended(family))
     assert "no run is held" in heal_lsp(desk.folder, "attach").err
     assert (list(desk.runs.iterdir()), os.path.exists(link)) == ([], False)
 
