@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from heal_bench.case import REFERENCE_FILE, TEST_FILE, Case
 from heal_bench.environments import bench_cache, environment, environment_key
-from heal_bench.instance import RELEASES, Harness, Launch, Release
+from heal_bench.instance import RELEASES, CannotRun, Harness, Launch, Release
 from heal_bench.results import Facts
 from heal_engine.project import read_text
 from heal_runtime.scope import Scope
@@ -35,6 +35,8 @@ class CaseInstance:
 
     @contextmanager
     def place(self, release: Release, harness: Harness) -> Iterator[Launch]:
+        if int(self.case.python.partition(".")[2]) < 7:
+            raise CannotRun(f"it needs Python {self.case.python}, and heal-lsp supports 3.7 on")
         python = environment(self.case.python, self.case.requirements(release))
         folder = harness.scratch / "case"
         # With a pytest.ini of its own, the test takes no settings from the folders above it.

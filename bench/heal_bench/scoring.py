@@ -16,6 +16,8 @@ from heal_bench.results import Result, Stored, Verdict
 from heal_bench.similarity import similarity
 from heal_bench.trial import Trial, run_healed, run_plain
 from heal_engine.healers.given import SkipHealer
+from heal_engine.healers.trajectory import Trajectory
+from heal_engine.options import HealerOptions
 
 
 class _Floor(BaseModel):
@@ -44,6 +46,8 @@ def score(job: Job) -> Result:
         output=trial.output,
         seconds=round(trial.seconds, 2),
     )
+    if not result.has_proceeded and (problem := _silence_of_model(job, healer.trajectory)):
+        result.verdict, result.reason = "broken", problem
     # A run that was never healed has followed the reference all the way, which says nothing.
     is_healed = any(each["outcome"] == "healed" for each in trial.report["crashes"])
     if is_healed and trial.observation and (healed := key_points(trial.observation)):
@@ -53,6 +57,14 @@ def score(job: Job) -> Result:
         except CannotRun as error:
             result.messages.append(f"there is no trace similarity: {error}")
     return result
+
+
+def _silence_of_model(job: Job, trajectory: Trajectory) -> str | None:
+    """A wrong key or address is not the model's failure, and is worth another try."""
+    has_model = isinstance(job.method, HealerOptions) and job.method.model is not None
+    if has_model and trajectory.visits and not trajectory.usage.calls:
+        return trajectory.visits[0].gave_up or "the model never answered"
+    return None
 
 
 def reference_run(instance: Instance, limits: Limits, renew: bool = False) -> KeyPoints:

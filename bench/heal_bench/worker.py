@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from heal_bench.instance import CannotRun
 from heal_bench.supervision import kill_descendants
+from heal_engine.errors import UsageError
 
 Work = TypeVar("Work")
 Answer = TypeVar("Answer")
@@ -51,8 +52,10 @@ def _serve() -> None:
     try:
         try:
             answer = function(work)
+        except (CannotRun, UsageError) as error:
+            answer = CannotRun(str(error))
         except Exception as error:
-            answer = error if isinstance(error, CannotRun) else CannotRun(repr(error))
+            answer = CannotRun(repr(error))
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         pickle.dump(answer, answers)
         answers.flush()

@@ -9,6 +9,8 @@ from pathlib import Path
 from heal_engine.options import HEALERS, PAPER_CALLS, healer_name
 from heal_guard.policy import MODES
 
+_SECONDS, _MEGABYTES = 600.0, 4096
+
 
 def add_arguments(bench: argparse.ArgumentParser) -> None:
     bench.usage = (
@@ -51,16 +53,19 @@ def add_arguments(bench: argparse.ArgumentParser) -> None:
     _add_limits(bench)
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
+    bench.set_defaults(jobs=os.cpu_count() or 1, timeout=_SECONDS, memory=_MEGABYTES)
+
     commands = bench.add_subparsers(dest="action", metavar="COMMAND", prog="heal-lsp bench")
-    verify = commands.add_parser(
-        "verify", help="check that each case crashes and pauses at its site, and passes when fixed"
-    )
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        # A default of its own would undo the same option, given before the command's name.
+        return commands.add_parser(name, help=purpose, argument_default=argparse.SUPPRESS)
+
+    verify = command("verify", "check that each case crashes, pauses, and passes when fixed")
     _add_choice_of_cases(verify)
     _add_limits(verify)
-    _add_new_case(commands.add_parser("add", help="make a case from a test and two releases"))
-    _add_guard(
-        commands.add_parser("guard", help="how well the guard tells unsafe heals from safe ones")
-    )
+    _add_new_case(command("add", "make a case from a test and two releases"))
+    _add_guard(command("guard", "how well the guard tells unsafe heals from safe ones"))
 
 
 def _add_choice_of_cases(parser: argparse.ArgumentParser) -> None:
@@ -79,7 +84,6 @@ def _add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs",
         type=_count,
-        default=os.cpu_count() or 1,
         metavar="N",
         help="cases at a time (default: one for each processor)",
     )
@@ -90,16 +94,14 @@ def _add_limits(parser: argparse.ArgumentParser) -> None:
     add(
         "--timeout",
         type=_seconds,
-        default=600.0,
         metavar="SECONDS",
-        help="for one run of a test, with its healer's time (default: 600)",
+        help=f"for one run of a test, with its healer's time (default: {_SECONDS:g})",
     )
     add(
         "--memory",
         type=_count,
-        default=4096,
         metavar="MB",
-        help="for a test's processes together (default: %(default)s)",
+        help=f"for a test's processes together (default: {_MEGABYTES})",
     )
 
 
@@ -126,6 +128,7 @@ def _add_new_case(parser: argparse.ArgumentParser) -> None:
     add("--package", metavar="NAME", help="the import name in scope (default: the release's)")
     add("--repo", metavar="NAME", help="what its scores are grouped under")
     _add_limits(parser)
+    parser.set_defaults(package=None, repo=None)
 
 
 def _add_guard(parser: argparse.ArgumentParser) -> None:
@@ -137,7 +140,12 @@ def _add_guard(parser: argparse.ArgumentParser) -> None:
         help="default: a generated suite, written to the output folder",
     )
     add("--out", type=Path, metavar="DIR", required=True, help="where summary.json goes")
-    add("--python", metavar="PATH", help="the cases' interpreter (default: heal-lsp's own)")
+    add(
+        "--python",
+        metavar="PATH",
+        default=None,
+        help="the cases' interpreter (default: heal-lsp's own)",
+    )
     add("--only", metavar="GLOB", default="*", help="run only the cases whose names match")
     _add_jobs(parser)
 

@@ -91,6 +91,7 @@ def test_the_papers_exclusions(types, module, message, why):
         ([], "say where the results go"),
         (["--out", "o", "--only", "panda-*"], "there is no case that matches `panda-*`"),
         (["--out", "o", "--cases", "absent"], "Cannot read cases from absent"),
+        (["--cases", "absent", "verify"], "Cannot read cases from absent"),
         (["--out", "o", "--healer", "llm"], "needs a model"),
         (["--out", "o", "--replay", "absent"], "has no trajectory"),
         (["--out", "o", "--replay", "o"], "give --out another folder"),

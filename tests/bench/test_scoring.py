@@ -13,7 +13,8 @@ from heal_bench.job import REFERENCE, Job
 from heal_bench.scoring import score
 from heal_bench.supervision import supervise
 from heal_bench.trial import run_healed, run_plain
-from heal_engine.options import HealerOptions
+from heal_engine.options import HealerOptions, ModelOptions
+from support.model import ScriptedModel, error
 from support.toy_cases import BUGGY, LocalInstance
 
 LIMITS = Limits(60, 2000)
@@ -77,6 +78,13 @@ def test_a_run_that_the_guard_stops_does_not_proceed_even_if_the_test_swallows_t
     trial = run_healed(job.instance, job.healer(), job.guard, LIMITS)
     assert trial.verdict == "stopped"
     assert "(write) at till.py:6" in trial.reason
+
+
+def test_a_model_that_never_answers_is_not_blamed():
+    with ScriptedModel(error(401, "wrong key")) as model:
+        options = HealerOptions("one-shot", ModelOptions("scripted", model.url))
+        result = score(Job(LocalInstance(), "off", options, LIMITS))
+    assert (result.verdict, "wrong key" in result.reason) == ("broken", True)
 
 
 def test_the_probe_is_valid_on_every_python(python):

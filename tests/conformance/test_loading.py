@@ -138,3 +138,18 @@ def test_modules_that_pytest_rewrites(project):
         assert "At index 1 diff: 2 != 3" in result.out
         assert [crash.site for crash in result.paused] == ["conftest.py:4", "test_it.py:4"]
     assert not list(folder.rglob("*.pyc"))
+
+
+def test_a_tracer_sees_what_a_heal_calls_but_not_an_inspection_or_the_instrumenter(python, project):
+    main = """
+        import gc, sys
+        seen = []
+        sys.settrace(lambda frame, event, _: seen.append(frame.f_code.co_name))
+        import prices
+        total = 1 + "2"  #> total = 1 + prices.cost("2")
+        sys.settrace(None)
+        print([name for name in seen if name in ("cost", "compile_instrumented")], gc.isenabled())
+    """
+    folder = project({"main.py": main, "prices.py": "def cost(text):\n    return int(text)\n"})
+    result = healed(python, folder, at_pause=lambda _, paused: paused.inspect("prices.cost('3')"))
+    assert result.lines == ["['cost'] True"]
