@@ -3,10 +3,12 @@
 import os
 import secrets
 import threading
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Protocol
 
+from heal_bridge.ledger import Ledger
 from heal_bridge.relay import Relay
 from heal_guard.policy import Policy
 from heal_runtime.config import RunConfig, cache_folder
@@ -27,6 +29,12 @@ class Projects(Protocol):
     def python(self, root: str) -> str | None:
         """For a launch that names no interpreter."""
 
+    def version(self, python: str) -> str:
+        """Raises `LaunchError` if the interpreter cannot be debugged."""
+
+    def scope(self, root: str) -> list[str]:
+        """From its settings. Raises `LaunchError`."""
+
     def policy(self, root: str, allow: list[str]) -> Policy:
         """Raises `LaunchError`."""
 
@@ -38,7 +46,7 @@ class Debuggee:
         self._relays: dict[str, Relay] = {}
         self._arrived = threading.Condition()
         self._offer: Message = {"run": secrets.token_hex(8)}
-        self._healed = 0
+        self._ledger = Ledger(self._offer)
         self._listener = Listener(self._on_hello)
 
     def instrumented(self, launch: Message) -> Message:
@@ -49,17 +57,17 @@ class Debuggee:
             _words(launch, "healAllow", "kinds of operation"),
             launch.get("env") or {},
         )
+        editor = launch.pop("healEditor", None)
         if not isinstance(environment, dict):
             raise LaunchError('"env" must be an object')
         program = launch.get("program") if isinstance(launch.get("program"), str) else None
         folder = os.path.abspath(str(launch.get("cwd") or os.path.dirname(program or "") or "."))
         root = project_root(folder)
         try:
-            scope = scope_from(
-                named, folder if named else root, program and os.path.join(folder, program)
-            )
+            entries, base = (named, folder) if named else (self._projects.scope(root), root)
+            scope = scope_from(entries, base, program and os.path.join(folder, program))
         except ValueError as error:
-            raise LaunchError(f'"healScope": {error}') from None
+            raise LaunchError(f'"healScope": {error}' if named else str(error)) from None
         if not (launch.get("python") or launch.get("pythonPath")) and (
             python := self._projects.python(root)
         ):
@@ -72,7 +80,9 @@ class Debuggee:
             # A package that may be healed must show in the stack, even under `justMyCode`.
             shown = [{"module": name, "include": True} for name in scope.names]
             launch["rules"] = [*(launch.get("rules") or []), *shown]
-        self._offer["project"] = root
+            self._tell_interpreter(launch.get("python") or launch.get("pythonPath"))
+        name = launch.get("module") or os.path.basename(program or "") or launch.get("name")
+        self._offer.update(project=root, editor=editor, name=str(name or "Python"))
         return launch
 
     def relay(self, key: str) -> Relay | None:
@@ -84,8 +94,8 @@ class Debuggee:
         with self._arrived:
             return list(self._relays.values())
 
-    def healed(self) -> int:
-        """How many crashes were healed so far, counting the news that is still on its way."""
+    def summary(self) -> str | None:
+        """Of the heals so far, counting the news that is still on its way."""
         try:
             link = self._listener.endpoint.connect({"event": "catch up"})
             try:
@@ -94,14 +104,22 @@ class Debuggee:
                 link.close()
         except LinkClosed:
             pass
-        return self._healed
+        marks: Counter[str] = Counter()
+        for heal in self._ledger.heals():
+            marks[(heal["label"] or {}).get("mark", "")] += heal["count"]
+        total, detail = marks.total(), ", ".join(f"{n:,} {mark}" for mark, n in marks.items())
+        were = "crashes were" if total > 1 else "crash was"
+        return f"{total:,} {were} healed in this run ({detail})" if total else None
 
     def close(self) -> None:
         self._listener.close()
+        self._ledger.close()
 
-    def _count_heal(self) -> None:
-        with self._arrived:
-            self._healed += 1
+    def _tell_interpreter(self, python: object) -> None:
+        if isinstance(python, list) and len(python) == 1:
+            python = python[0]
+        if isinstance(python, str):
+            self.say(f"healing is on, under Python {self._projects.version(python)} at {python}")
 
     def _tell_of(self, operation: Message, outcome: str) -> None:
         what = f"{operation['call']} at {operation['site']} ({operation['kind']}) depends on a heal"
@@ -111,15 +129,17 @@ class Debuggee:
     def _on_hello(self, hello: Message, link: Connection) -> None:
         if hello.get("event") == "reached":
             self._tell_of(hello["operation"], hello["outcome"])
+        if "crash" in hello:
+            self._ledger.came_back(hello["crash"]["id"])
         if hello.get("event") not in ("paused", "held"):
             if hello.get("status") == "healed":
-                self._count_heal()
+                self._ledger.applied(hello["crash"], hello["code"], hello["label"])
             link.close()
             return
         offer = {**self._offer, "places": [hello["path"], self._offer["project"]]}
         with self._arrived:
             self._relays = {key: relay for key, relay in self._relays.items() if not relay.over}
-            self._relays[hello["key"]] = Relay(hello, link, offer, self._count_heal)
+            self._relays[hello["key"]] = Relay(hello, link, offer, self._ledger)
             self._arrived.notify_all()
 
 

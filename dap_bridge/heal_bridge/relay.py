@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from heal_bridge import servers
+from heal_bridge.ledger import Ledger
 from heal_runtime.link import Connection, LinkClosed, Message
 
 _LOOK_AGAIN_SECONDS = 0.3
@@ -30,11 +30,11 @@ class Stop(NamedTuple):
 class Relay:
     """The runtime always asks for its next message, so it cannot get one at the wrong moment."""
 
-    def __init__(
-        self, hello: Message, link: Connection, offer: Message, on_healed: Callable[[], None]
-    ) -> None:
-        self._link, self._on_healed = link, on_healed
+    def __init__(self, hello: Message, link: Connection, offer: Message, ledger: Ledger) -> None:
+        self._link, self._ledger = link, ledger
         self._hello = {**hello, **offer}
+        self.name = f"{offer['run']}/{hello['key']}"  # as the server knows the pause
+        self._description: Message = {}
         self._changed = threading.Condition()
         self.stop: Stop | None = None
         self.over = False
@@ -66,6 +66,8 @@ class Relay:
                     # Stopping again stops every thread, so let the one that was meant get going.
                     time.sleep(_BYSTANDER_SECONDS)
                 reply = self._link.request(message)
+                if message.get("type") == "describe":
+                    self._description = reply
                 if is_servers:
                     with self._changed:
                         self._reply = reply
@@ -98,14 +100,16 @@ class Relay:
             return message, True
 
     def _announce(self, message: Message) -> None:
-        self._on_healed()
+        self._ledger.applied(self._description, message["code"], message.get("label"))
         crash, code = self._hello["crash"], "; ".join(message["code"].strip().splitlines())
         if self._last_debugger is not None:
-            self._last_debugger.say(f"{crash['site']}: {crash['error']}: healed by `{code}`")
+            mark = (message.get("label") or {}).get("mark")
+            healed = f"healed by `{code}` ({mark})"
+            self._last_debugger.say(f"{crash['site']}: {crash['error']}: {healed}")
 
     def _offer(self, debugger: Debugger) -> None:
         """Keep the crash before a server for as long as it lasts, even if the server restarts."""
-        has_explained = False
+        has_explained = bool(self._hello.get("editor"))  # which shows its server's state itself
         while not self.over:
             self._server = servers.connect(self._hello["places"], self._hello)
             if self._server is not None:

@@ -19,12 +19,14 @@ class Registration:
         self._endpoint = endpoint
         self._path = _folder() / f"{os.getpid()}.json"
 
-    def publish(self, roots: list[str]) -> None:
+    def publish(self, roots: list[str], editor: str | None) -> None:
+        """`editor` names the window, for a client that names it in its launches too."""
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         partial = self._path.with_suffix(".partial")
         record = {
             "roots": [os.path.realpath(root) for root in roots],
             "link": asdict(self._endpoint),
+            "editor": editor,
         }
         with open(
             os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8"
@@ -37,9 +39,12 @@ class Registration:
 
 
 def connect(places: list[str], hello: Message) -> Connection | None:
-    """Reach the server whose workspace best covers the first of `places` that any covers."""
-    real = [Path(place).resolve() for place in places]
-    for _, path, endpoint in sorted(_candidates(real), key=lambda each: each[0], reverse=True):
+    """Reach the server of the hello's `editor`, if it names one.
+
+    Otherwise reach the one whose workspace best covers the first of `places` that any covers.
+    """
+    found = _candidates([Path(place).resolve() for place in places], hello.get("editor"))
+    for _, path, endpoint in sorted(found, key=lambda each: each[0], reverse=True):
         try:
             return endpoint.connect(hello)
         except LinkClosed:
@@ -48,7 +53,9 @@ def connect(places: list[str], hello: Message) -> Connection | None:
     return None
 
 
-def _candidates(places: list[Path]) -> Iterator[tuple[tuple[int, int, float], Path, Endpoint]]:
+def _candidates(
+    places: list[Path], editor: str | None
+) -> Iterator[tuple[tuple[int, int, float], Path, Endpoint]]:
     for path in _folder().glob("*.json"):
         try:
             record = json.loads(path.read_bytes())
@@ -60,7 +67,7 @@ def _candidates(places: list[Path]) -> Iterator[tuple[tuple[int, int, float], Pa
                 if place.is_relative_to(root)
             ]
             # A server that was started on a single file has no workspace, and takes what is left.
-            if fits or not record["roots"]:
+            if record.get("editor") == editor if editor else fits or not record["roots"]:
                 yield (*max(fits, default=(-len(places), 0)), age), path, endpoint
         except (OSError, ValueError, KeyError, TypeError):
             continue

@@ -17,10 +17,11 @@ _RESUMING = ("continue", "next", "stepIn", "stepOut", "goto")
 
 class Session:
     def __init__(
-        self, client: Wire, adapter: Wire, debuggee: Debuggee, proxy: Callable[[Message], Message]
+        self, client: Wire, adapter: Wire, debuggee: Debuggee, on_child: Callable[[Message], None]
     ) -> None:
-        """`proxy` gives the address at which a child's session goes through a bridge too."""
-        self._client, self._adapter, self._debuggee, self._proxy = client, adapter, debuggee, proxy
+        """`on_child` changes a child's configuration so that it goes through a bridge too."""
+        self._client, self._adapter, self._debuggee = client, adapter, debuggee
+        self._on_child = on_child
         # Deciding about a stop takes requests of our own, so reading and forwarding are apart.
         self._inbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._asked: set[Future[Message]] = set()
@@ -108,30 +109,27 @@ class Session:
 
     def _from_adapter(self, message: Message) -> None:
         event, body = message.get("event"), message.get("body") or {}
-        if (
-            event == "stopped"
-            and body.get("reason") == "exception"
-            and not self._shows(body["threadId"])
-        ):
+        if event == "stopped" and body.get("reason") == "exception" and not self._shows(body):
             self._continue(body["threadId"])
             return
         if event == "continued" and self._hides_continued:
             return
-        if event == "exited" and self._launched and (healed := self._debuggee.healed()):
-            self.say(f"{healed:,} crash{'es were' if healed > 1 else ' was'} healed in this run")
+        if event == "exited" and self._launched and (summary := self._debuggee.summary()):
+            self.say(summary)
         child = (
             body
             if event == "debugpyAttach"
             else (message.get("arguments") or {}).get("configuration")
         )
         if child and "connect" in child:
-            child["connect"] = self._proxy(child["connect"])
+            self._on_child(child)
         self._client.send(
             message, ticket=message.get("seq") if message.get("type") == "request" else None
         )
 
-    def _shows(self, thread_id: int) -> bool:
+    def _shows(self, stop: Message) -> bool:
         """Whether the user should see this exception stop: not if our pause stands for it."""
+        thread_id = stop["threadId"]
         frames = self._ask("stackTrace", threadId=thread_id, levels=1).get("stackFrames")
         if not frames:
             return True
@@ -139,6 +137,7 @@ class Session:
         kind, _, key = self._evaluate(f"classify_stop({as_raised})", frames[0]["id"]).partition(":")
         relay = self._debuggee.relay(key) if kind == "crash" else None
         if relay is not None:
+            stop["healPause"] = relay.name
             relay.stopped(Stop(self, thread_id, frames[0]["id"]))
         return kind != "repeat"
 

@@ -24,7 +24,8 @@ class Wire:
 
     @classmethod
     def over(cls, connection: socket.socket) -> "Wire":
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if connection.family in (socket.AF_INET, socket.AF_INET6):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         wire = cls(connection.makefile("rb"), connection.makefile("wb"))
         wire._socket = connection
         return wire

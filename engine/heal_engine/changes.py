@@ -3,6 +3,7 @@
 import ast
 import copy
 from dataclasses import dataclass
+from typing import cast
 
 from heal_engine.heal import Heal
 from heal_engine.paused import Paused
@@ -102,8 +103,7 @@ class _Preview:
         return _short(reply.value.text)
 
     def _over_old_state(self, node: ast.expr) -> ast.expr:
-        result: ast.expr = _Substitution(self._assigned).visit(copy.deepcopy(node))
-        return result
+        return cast(ast.expr, _Substitution(self._assigned).visit(copy.deepcopy(node)))
 
 
 class _Substitution(ast.NodeTransformer):

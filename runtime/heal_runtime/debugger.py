@@ -18,6 +18,7 @@ from heal_runtime import link as links
 from heal_runtime.config import OWN_FOLDERS
 from heal_runtime.healing.translate import FILENAME
 from heal_runtime.link import Connection
+from heal_runtime.notices import say_once
 from heal_runtime.state.frames import callers
 
 if TYPE_CHECKING:
@@ -43,7 +44,11 @@ def hide_our_files(constants: ModuleType) -> None:
 
 
 def is_attached() -> bool:
-    return hasattr(_debugger(), "trigger_exception_handler")
+    debugger = _debugger()
+    can_stop = hasattr(debugger, "trigger_exception_handler")
+    if debugger is not None and not can_stop:
+        say_once("this debugpy is older than 1.8.23 and cannot pause a crash, so the error goes on")
+    return can_stop
 
 
 def serve(

@@ -1,22 +1,33 @@
 """`heal-lsp dap`"""
 
+import json
 import os
 import signal
+import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from heal_bridge.bridge import serve
+from heal_bridge.bridge import OWN_ADAPTER, serve
 from heal_bridge.debuggee import LaunchError
 from heal_engine.errors import UsageError
 from heal_engine.project import Project, find_python
 from heal_guard.policy import Policy
+
+# From the VS Code extension's launcher: the adapter that the user had chosen, and its arguments.
+_ADAPTER_VARIABLE, _ARGUMENTS_VARIABLE = "HEAL_LSP_ADAPTER", "HEAL_LSP_ADAPTER_ARGUMENTS"
+_OLDEST_PYTHON = (3, 10)  # debugpy's
+_ANSWER_SECONDS = 20
 
 
 def serve_dap() -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     # A stream of our own: at exit Python would wait for the thread that is reading `sys.stdin`.
     reader = open(os.dup(sys.stdin.fileno()), "rb")  # noqa: SIM115
-    serve(reader, sys.stdout.buffer, _Projects())
+    adapter = json.loads(os.environ.pop(_ADAPTER_VARIABLE, "[]")) or OWN_ADAPTER
+    arguments = json.loads(os.environ.pop(_ARGUMENTS_VARIABLE, "[]"))
+    serve(reader, sys.stdout.buffer, _Projects(), [*adapter, *arguments])
     return 0
 
 
@@ -27,8 +38,34 @@ class _Projects:
         except UsageError:
             return None
 
-    def policy(self, root: str, allow: list[str]) -> Policy:
+    def version(self, python: str) -> str:
+        command = [python, "-S", "-E", "-c", "import sys; print('%d.%d.%d' % sys.version_info[:3])"]
         try:
+            version = subprocess.check_output(
+                command, stdin=subprocess.DEVNULL, text=True, timeout=_ANSWER_SECONDS
+            ).split()[-1]
+            numbers = tuple(map(int, version.split(".")))
+        except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+            raise LaunchError(f'"python": {python} does not run as a Python interpreter') from None
+        if numbers < _OLDEST_PYTHON:
+            raise LaunchError(
+                f"{python} is Python {version}, and a debug session needs 3.10 or later. "
+                "In a terminal, `heal-lsp run` heals 3.7 and later."
+            )
+        return version
+
+    def scope(self, root: str) -> list[str]:
+        with _failing_the_launch():
+            return Project.at(Path(root)).scope
+
+    def policy(self, root: str, allow: list[str]) -> Policy:
+        with _failing_the_launch():
             return Project.at(Path(root)).policy(allow)
-        except UsageError as error:
-            raise LaunchError(str(error)) from None
+
+
+@contextmanager
+def _failing_the_launch() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise LaunchError(str(error)) from None

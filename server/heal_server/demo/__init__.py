@@ -27,12 +27,18 @@ def run_demo(keep: Path | None) -> int:
     return status
 
 
-def _run_in(folder: Path) -> int:
+def copy_job(folder: Path) -> Path:
+    """Returns the script to run."""
+    folder.mkdir(parents=True, exist_ok=True)
     for source in _JOB.glob("*.py"):
         shutil.copy(source, folder)
     # Marks the folder as a project of its own, wherever it is.
     (folder / "pyproject.toml").write_text("[tool.heal-lsp]\n", encoding="utf-8")
+    return folder / "main.py"
 
+
+def _run_in(folder: Path) -> int:
+    copy_job(folder)
     say("a job totals 10,000 orders. First, under plain Python:")
     subprocess.run([sys.executable, "-B", "main.py"], cwd=folder, check=False)
     say(f"the totals are lost, and invoice.csv looks fine but has only {_rows(folder):,} rows.\n")

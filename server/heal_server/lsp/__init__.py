@@ -3,20 +3,20 @@
 import signal
 import sys
 
-from heal_server.lsp.features import create_server
+from heal_server.lsp.features import HealServer
 
 
 def serve_lsp() -> int:
-    server, crashes = create_server()
+    healing = HealServer()
 
     def stop(*_: object) -> None:
-        crashes.close()
+        healing.close()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTERM)
 
     signal.signal(signal.SIGTERM, stop)
     try:
-        server.start_io(sys.stdin.buffer, sys.stdout.buffer)
+        healing.server.start_io(sys.stdin.buffer, sys.stdout.buffer)
     finally:
-        crashes.close()
+        healing.close()
     return 0

@@ -1,61 +1,126 @@
-"""A paused crash, and what the guard finds, as diagnostics."""
+"""A paused crash, what the guard finds, and what is wrong with a draft, as diagnostics."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
 
 from lsprotocol import types
-from pygls.workspace import Workspace
 
 from heal_engine import wording
-from heal_engine.messages import Crash, Operation
+from heal_engine.messages import Crash, Operation, Violation
 from heal_server.lsp import documents
+from heal_server.lsp.client import Client
+from heal_server.lsp.pauses import Draft, Pause, Pauses
 
 SOURCE = "heal-lsp"
+_Severity = types.DiagnosticSeverity
 
 
-def crash_diagnostic(workspace: Workspace, crash: Crash) -> types.Diagnostic:
+class Publisher:
+    def __init__(self, client: Client, pauses: Pauses) -> None:
+        self._client, self._pauses = client, pauses
+        self._lock = threading.Lock()
+        self._published: dict[str, list[types.Diagnostic]] = {}
+
+    def publish(self) -> None:
+        """Tell the editor of each file whose diagnostics have changed."""
+        with self._lock:
+            current: dict[str, list[types.Diagnostic]] = defaultdict(list)
+            for pause in self._pauses.all():
+                for path, diagnostic in _all_of(self._client, pause):
+                    current[documents.uri_of(self._client.workspace, path)].append(diagnostic)
+            for uri in [*(self._published.keys() - current.keys()), *current]:
+                if self._published.get(uri) != current.get(uri):
+                    self._client.server.text_document_publish_diagnostics(
+                        types.PublishDiagnosticsParams(uri=uri, diagnostics=current.get(uri, []))
+                    )
+            self._published = dict(current)
+        self._client.refresh_lenses()
+
+
+def of_pause(client: Client, pause: Pause) -> types.Diagnostic:
+    subject = pause.subject
+    return _crash(client, subject) if isinstance(subject, Crash) else _operation(client, subject)
+
+
+def _all_of(client: Client, pause: Pause) -> Iterator[tuple[str, types.Diagnostic]]:
+    yield pause.path, of_pause(client, pause)
+    yield from ((each.path, _operation(client, each)) for each in pause.findings)
+    if (draft := pause.draft) is not None:
+        yield from ((draft.path, _violation(client, draft, each)) for each in draft.violations)
+        for finding in pause.findings:
+            if _severity(finding) != _Severity.Information:
+                yield draft.path, _in_draft(client, draft, finding)
+
+
+def _crash(client: Client, crash: Crash) -> types.Diagnostic:
     statement, origin = crash.statement, crash.stack[0]
     related = []
     if origin.number < 0 and not origin.path.startswith("<"):
-        where = documents.range_of(workspace, origin.path, (origin.line, 0, origin.line, 0))
-        location = types.Location(uri=documents.uri_of(workspace, origin.path), range=where)
-        related.append(
-            types.DiagnosticRelatedInformation(
-                location=location, message=f"Raised here, in {origin.function}"
-            )
-        )
+        related = [_related(client, origin.path, origin.line, f"Raised here, in {origin.function}")]
     doubt = " (may be handled later)" if crash.may_be_handled else ""
-    return types.Diagnostic(
-        range=documents.range_of(workspace, statement.path, statement.span),
-        message=f"Paused on {crash.headline}{doubt}",
-        severity=types.DiagnosticSeverity.Error,
-        source=SOURCE,
-        code="crash",
-        related_information=related or None,
+    where = documents.range_of(client.workspace, statement.path, statement.span)
+    message = f"Paused on {crash.headline}{doubt}"
+    return _diagnostic(client, where, message, _Severity.Error, "crash", related)
+
+
+def _operation(client: Client, operation: Operation) -> types.Diagnostic:
+    """Its code is the kind of operation."""
+    related = [_related(client, s.path, s.line, s.text) for s in operation.trail if s.path]
+    held = f"Paused before {operation.call} ({operation.kind}), which depends on a heal"
+    message = held if _is_held(operation) else f"The heal {wording.finding(operation)}"
+    where = documents.range_of_line(client.workspace, operation.path, operation.line)
+    return _diagnostic(client, where, message, _severity(operation), operation.kind, related)
+
+
+def _in_draft(client: Client, draft: Draft, finding: Operation) -> types.Diagnostic:
+    related = [_related(client, finding.path, finding.line, finding.call)]
+    blocked = ", which the policy blocks" * (finding.action == "block")
+    message = f"This heal {wording.finding(finding)}{blocked}"
+    where = documents.range_of(client.workspace, draft.path, draft.span, is_live=True)
+    return _diagnostic(client, where, message, _severity(finding), finding.kind, related)
+
+
+def _violation(client: Client, draft: Draft, violation: Violation) -> types.Diagnostic:
+    span = violation.line, violation.column, violation.end_line, violation.end_column
+    where = documents.range_of(client.workspace, draft.path, span, is_live=True)
+    return _diagnostic(client, where, violation.reason, _Severity.Error, violation.code, [])
+
+
+def _is_held(operation: Operation) -> bool:
+    return operation.stage == "dynamic" and not operation.is_by_heal
+
+
+def _severity(operation: Operation) -> types.DiagnosticSeverity:
+    if not operation.is_definite or operation.action not in ("ask", "block"):
+        return _Severity.Information
+    is_error = _is_held(operation) or operation.action == "block"
+    return _Severity.Error if is_error else _Severity.Warning
+
+
+def _related(client: Client, path: str, line: int, text: str) -> types.DiagnosticRelatedInformation:
+    uri = documents.uri_of(client.workspace, path)
+    where = documents.range_of_line(client.workspace, path, line)
+    return types.DiagnosticRelatedInformation(
+        location=types.Location(uri=uri, range=where), message=text
     )
 
 
-def operation_diagnostic(workspace: Workspace, operation: Operation) -> types.Diagnostic:
-    """Its code is the kind of operation. An operation that is held is an error, as a crash is."""
-    related = [
-        types.DiagnosticRelatedInformation(
-            location=types.Location(
-                uri=documents.uri_of(workspace, step.path),
-                range=documents.range_of_line(workspace, step.path, step.line),
-            ),
-            message=step.text,
-        )
-        for step in operation.trail
-        if step.path
-    ]
-    is_held = operation.stage == "dynamic" and not operation.is_by_heal
-    severity = types.DiagnosticSeverity.Information
-    if operation.is_definite and operation.action in ("ask", "block"):
-        is_error = is_held or operation.action == "block"
-        severity = types.DiagnosticSeverity.Error if is_error else types.DiagnosticSeverity.Warning
-    held = f"Paused before {operation.call} ({operation.kind}), which depends on a heal"
+def _diagnostic(
+    client: Client,
+    where: types.Range,
+    message: str,
+    severity: types.DiagnosticSeverity,
+    code: str,
+    related: list[types.DiagnosticRelatedInformation],
+) -> types.Diagnostic:
+    extension = client.extension
     return types.Diagnostic(
-        range=documents.range_of_line(workspace, operation.path, operation.line),
-        message=held if is_held else f"The heal {wording.finding(operation)}",
+        range=where,
+        message=message,
         severity=severity,
         source=SOURCE,
-        code=operation.kind,
-        related_information=related,
+        code=code,
+        code_description=types.CodeDescription(href=extension.manual) if extension else None,
+        related_information=related or None,
     )

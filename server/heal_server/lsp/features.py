@@ -1,58 +1,145 @@
 """The requests that the language server answers."""
 
 import asyncio
+import sys
+import threading
 from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from heal_server.lsp import documents
-from heal_server.lsp.crashes import Crashes
+from heal_bridge.servers import Registration
+from heal_engine.messages import Crash
+from heal_runtime.link import Connection, Message
+from heal_runtime.listener import Listener
+from heal_server import demo
+from heal_server.lsp import actions, documents, fixing
+from heal_server.lsp.client import Client, in_background
+from heal_server.lsp.diagnostics import Publisher
+from heal_server.lsp.drafts import Drafts
+from heal_server.lsp.history import History
+from heal_server.lsp.pauses import Pauses
+from heal_server.lsp.runs import Runs
 
-HEAL_COMMAND = "heal-lsp.heal"
-HEAL_TITLE, DECIDE_TITLE = "Heal and continue", "Allow or stop this operation"
 
+class HealServer:
+    def __init__(self) -> None:
+        self.server = LanguageServer("heal-lsp", version("heal-lsp"))
+        client, pauses = self._client, self._pauses = Client(self.server), Pauses()
+        publish = self._publish = Publisher(client, pauses).publish
+        self._drafts = Drafts(client, pauses, publish)
+        self._runs = Runs(client, pauses, publish, self._drafts.open)
+        self._history = History(client, client.refresh_lenses)
+        listener = Listener(self._on_hello)
+        self._listener: Listener | None = listener
+        self._registration = Registration(listener.endpoint)
+        self._follow_workspace()
+        self._offer_actions()
+        self._take_commands()
 
-def create_server() -> tuple[LanguageServer, Crashes]:
-    server = LanguageServer("heal-lsp", version("heal-lsp"))
-    crashes = Crashes(server)
+    def close(self) -> None:
+        listener, self._listener = self._listener, None
+        if listener is not None:
+            self._registration.withdraw()
+            listener.close()
+            self._drafts.close()
 
-    @server.feature(types.INITIALIZE)
-    def started(_: types.InitializeParams) -> None:
-        crashes.announce(documents.workspace_roots(server.workspace))
+    def _on_hello(self, hello: Message, link: Connection) -> None:
+        keep = self._history.keep if hello["event"] == "heals" else self._runs.keep
+        threading.Thread(target=keep, args=(hello, link), daemon=True).start()
 
-    @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-    def moved(_: types.DidChangeWorkspaceFoldersParams) -> None:
-        crashes.announce(documents.workspace_roots(server.workspace))
+    def _follow_workspace(self) -> None:
+        feature, client = self.server.feature, self._client
 
-    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
-    def opened(_: types.DidOpenTextDocumentParams) -> None:
-        crashes.publish()  # the client may spell the file's URI in another way than we guessed
+        @feature(types.INITIALIZE)
+        def started(params: types.InitializeParams) -> None:
+            client.introduce(params)
+            announce(params)
 
-    @server.feature(
-        types.TEXT_DOCUMENT_CODE_ACTION,
-        types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
-    )
-    def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-        if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:
-            return []
-        return [
-            types.CodeAction(
-                title=title,
-                kind=types.CodeActionKind.QuickFix,
-                diagnostics=[diagnostic],
-                is_preferred=True,
-                command=types.Command(title=title, command=HEAL_COMMAND, arguments=[key]),
-            )
-            for key, diagnostic in crashes.in_document(params.text_document.uri)
-            for title in [HEAL_TITLE if diagnostic.code == "crash" else DECIDE_TITLE]
-            if key is not None
-            and diagnostic.range.start.line <= params.range.end.line
-            and params.range.start.line <= diagnostic.range.end.line
-        ]
+        @feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+        def announce(_: object) -> None:
+            editor = client.extension.heal_editor if client.extension else None
+            try:
+                self._registration.publish(documents.workspace_roots(client.workspace), editor)
+            except OSError as error:
+                client.warn(
+                    f"Debug sessions cannot find this server: {error}. "
+                    "Set HEAL_LSP_CACHE to a writable folder."
+                )
 
-    @server.command(HEAL_COMMAND)
-    async def heal(key: str) -> dict[str, str]:
-        return {"outcome": await asyncio.wrap_future(crashes.heal(key))}
+        @feature(types.TEXT_DOCUMENT_DID_OPEN)
+        def opened(params: types.DidOpenTextDocumentParams) -> None:
+            if self._pauses.all():
+                self._publish()  # the client may spell the file's URI in another way than we did
+            self._drafts.changed(params.text_document.uri)
 
-    return server, crashes
+        @feature(types.TEXT_DOCUMENT_DID_CHANGE)
+        def changed(params: types.DidChangeTextDocumentParams) -> None:
+            self._drafts.changed(params.text_document.uri)
+
+    def _offer_actions(self) -> None:
+        def in_document(uri: str) -> list[actions.Action]:
+            return actions.actions_in(self._client, self._pauses, self._history, uri)
+
+        @self.server.feature(
+            types.TEXT_DOCUMENT_CODE_ACTION,
+            types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
+        )
+        def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+            if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:
+                return []
+            return [
+                action.as_code_action()
+                for action in in_document(params.text_document.uri)
+                if action.range.start.line <= params.range.end.line
+                and params.range.start.line <= action.range.end.line
+            ]
+
+        @self.server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+        def lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
+            return [action.as_lens() for action in in_document(params.text_document.uri)]
+
+    def _take_commands(self) -> None:
+        command, client = self.server.command, self._client
+
+        async def outcome_of(key: str, written: str | None) -> dict[str, str]:
+            try:
+                return {"outcome": await asyncio.wrap_future(self._runs.heal(key, written))}
+            except asyncio.CancelledError:
+                self._runs.cancel(key)
+                raise
+
+        @command(actions.HEAL)
+        async def heal(key: str) -> dict[str, str]:
+            return await outcome_of(key, None)
+
+        @command(actions.EDIT)
+        def edit(key: str) -> None:
+            pause = self._pauses.find(key)
+            if pause is not None and isinstance(pause.subject, Crash):
+                self._drafts.open(pause, "")
+            else:
+                client.warn("That crash is no longer paused.")
+
+        @command(actions.APPLY_DRAFT)
+        async def apply_draft(key: str) -> dict[str, str]:
+            pause = self._pauses.find(key)
+            if pause is None or pause.draft is None:
+                client.warn("That crash is no longer paused.")
+                return {"outcome": "gone"}
+            await asyncio.to_thread(self._drafts.check, pause)
+            if pause.draft.obstacle is not None:
+                client.warn(f"This heal cannot be applied: {pause.draft.obstacle}.")
+                return {"outcome": "paused"}
+            return await outcome_of(key, self._drafts.code_of(pause.draft))
+
+        @command(actions.FIX)
+        async def make_permanent(key: str) -> dict[str, str]:
+            fixed = in_background(lambda: fixing.fix(client, self._history, key))
+            return {"outcome": await asyncio.wrap_future(fixed)}
+
+        @self.server.feature("heal-lsp/demo")
+        def copy_demo(params: Any) -> dict[str, str]:
+            return {"program": str(demo.copy_job(Path(params.folder))), "python": sys.executable}

@@ -1,0 +1,73 @@
+"""The heals of one run. The bridge keeps them, so that a server that restarts can be told again."""
+
+import threading
+from collections import OrderedDict
+
+from heal_bridge import servers
+from heal_runtime.link import Connection, LinkClosed, Message
+
+_TELL_SECONDS = 0.3
+_RECENT_CRASHES = 256
+
+
+class Ledger:
+    def __init__(self, offer: Message) -> None:
+        """`offer` says which run this is, once it has been launched."""
+        self._offer = offer
+        self._lock = threading.Lock()
+        self._heals: dict[tuple[str, str], Message] = {}  # by site and code
+        self._recent: OrderedDict[str, Message] = OrderedDict()  # by crash
+        self._is_told = False
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep_told, daemon=True)
+
+    def applied(self, crash: Message, code: str, label: Message | None) -> None:
+        """`crash` is a whole description the first time, and may be a summary after that."""
+        with self._lock:
+            first = {"crash": crash, "code": code, "label": label, "count": 0}
+            heal = self._heals.setdefault((crash["site"], code), first)
+            heal["count"] += 1
+            self._recent[crash["id"]], self._is_told = heal, False
+            if len(self._recent) > _RECENT_CRASHES:
+                self._recent.popitem(last=False)
+            if self._thread.ident is None:
+                self._thread.start()
+
+    def came_back(self, crash_id: str) -> None:
+        """A crash that pauses again was not healed after all."""
+        with self._lock:
+            if heal := self._recent.pop(crash_id, None):
+                heal["count"] -= 1
+                self._is_told = False
+
+    def heals(self) -> list[Message]:
+        with self._lock:
+            return [dict(heal) for heal in self._heals.values() if heal["count"]]
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._thread.ident is not None:
+            self._thread.join()
+
+    def _keep_told(self) -> None:
+        server: Connection | None = None
+        is_last = False
+        while not is_last:
+            is_last = self._closing.is_set()
+            if server is not None and server.has_ended():
+                server.close()
+                server = None
+            heals = self.heals()
+            if server is None and heals:
+                places = [heals[0]["crash"]["statement"]["path"], self._offer["project"]]
+                server = servers.connect(places, {**self._offer, "event": "heals"})
+                self._is_told = False
+            if server is not None and not self._is_told:
+                self._is_told = True
+                try:
+                    server.send({"heals": self.heals()})
+                except LinkClosed:
+                    pass  # found at the next turn
+            self._closing.wait(_TELL_SECONDS)
+        if server is not None:
+            server.close()

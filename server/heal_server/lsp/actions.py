@@ -1,0 +1,102 @@
+"""What the user can do in a document. Each is both a code lens and a code action."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lsprotocol import types
+
+from heal_engine.messages import Crash
+from heal_engine.permanent import NotPermanent
+from heal_server.lsp import diagnostics, documents, fixing
+from heal_server.lsp.client import Client
+from heal_server.lsp.decider import WRITE
+from heal_server.lsp.history import History
+from heal_server.lsp.pauses import Draft, Pause, Pauses
+
+HEAL, EDIT, APPLY_DRAFT, FIX = (
+    f"heal-lsp.{name}" for name in ("heal", "edit", "applyDraft", "makePermanent")
+)
+_WHOLE = types.Range(
+    start=types.Position(line=0, character=0), end=types.Position(line=2**31 - 1, character=0)
+)
+
+
+@dataclass(frozen=True)
+class Action:
+    title: str
+    command: str
+    key: str
+    range: types.Range
+    diagnostic: types.Diagnostic | None = None
+    is_preferred: bool = False
+    note: str = ""  # a lens has room to say why
+
+    def as_lens(self) -> types.CodeLens:
+        command = self._command(self.note + self.title)
+        return types.CodeLens(
+            range=types.Range(start=self.range.start, end=self.range.start), command=command
+        )
+
+    def as_code_action(self) -> types.CodeAction:
+        return types.CodeAction(
+            title=self.title,
+            kind=types.CodeActionKind.QuickFix,
+            diagnostics=[self.diagnostic] if self.diagnostic else None,
+            is_preferred=self.is_preferred,
+            command=self._command(self.title),
+        )
+
+    def _command(self, title: str) -> types.Command:
+        return types.Command(title=title, command=self.command, arguments=[self.key])
+
+
+def actions_in(client: Client, pauses: Pauses, history: History, uri: str) -> list[Action]:
+    found: list[Action] = []
+    paused = pauses.all()
+    for pause in paused:
+        if documents.is_file(uri, pause.path):
+            twins = [each for each in paused if _where(each) == _where(pause)]
+            which = f" ({twins.index(pause) + 1} of {len(twins)})" * (len(twins) > 1)
+            found += _at_pause(client, pause, which)
+        if pause.draft is not None and documents.is_file(uri, pause.draft.path):
+            found.append(_in_draft(pause, pause.draft))
+    return found + list(_at_heals(client, history, uri, {_where(each) for each in paused}))
+
+
+def _where(pause: Pause) -> tuple[str, str]:
+    return pause.path, pause.subject.site
+
+
+def _at_pause(client: Client, pause: Pause, which: str) -> Iterator[Action]:
+    diagnostic = diagnostics.of_pause(client, pause)
+    is_crash = isinstance(pause.subject, Crash)
+    title = "Heal and continue" if is_crash else "Allow or stop this operation"
+    note = f"{which.strip()} " * bool(which)
+    yield Action(title, HEAL, pause.key, diagnostic.range, diagnostic, True, note)
+    if is_crash and client.can("window.show_document.support"):
+        yield Action(WRITE, EDIT, pause.key, diagnostic.range, diagnostic)
+
+
+def _in_draft(pause: Pause, draft: Draft) -> Action:
+    title = "Review and apply this heal" if draft.obstacle is None else "Cannot be applied yet"
+    return Action(title, APPLY_DRAFT, pause.key, _WHOLE, is_preferred=True)
+
+
+def _at_heals(
+    client: Client, history: History, uri: str, taken: set[tuple[str, str]]
+) -> Iterator[Action]:
+    """For each site that is not paused, the latest heal, while the file is still the same."""
+    for heal in history.open_heals():
+        statement = heal.crash.statement
+        if (
+            documents.is_file(uri, statement.path)
+            and (statement.path, heal.crash.site) not in taken
+        ):
+            try:
+                fixing.current_text(client, heal)
+            except NotPermanent:
+                continue
+            taken.add((statement.path, heal.crash.site))
+            where = documents.range_of(client.workspace, statement.path, statement.span)
+            note = "Healed once: " if heal.count == 1 else f"Healed {heal.count:,} times: "
+            yield Action(fixing.TITLE, FIX, heal.key, where, note=note)

@@ -1,0 +1,113 @@
+"""The editor, as the server's worker threads see it: what it can do, and how to ask it."""
+
+import threading
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any
+
+from lsprotocol import types
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+from pygls.lsp.server import LanguageServer
+from pygls.workspace import Workspace
+
+_POLL_SECONDS = 0.05
+
+
+class Shared(BaseModel):
+    """What passes between the server and our own extension; `protocol.ts` has its other half."""
+
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, from_attributes=True)
+
+
+class Extension(Shared):
+    """Our extension's initialization options."""
+
+    heal_editor: str  # names its window
+    manual: str  # the URI of the page that documents the diagnostics' codes
+
+
+class NoAnswer(Exception):
+    """The editor failed, or the question was withdrawn."""
+
+
+class Client:
+    def __init__(self, server: LanguageServer) -> None:
+        self.server = server
+        self.extension: Extension | None = None
+        self._capabilities = types.ClientCapabilities()
+
+    def introduce(self, params: types.InitializeParams) -> None:
+        self._capabilities = params.capabilities
+        try:
+            self.extension = Extension.model_validate(params.initialization_options)
+        except ValidationError:
+            self.extension = None
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.server.workspace
+
+    def can(self, capability: str) -> bool:
+        """Takes a dotted path, such as `window.show_document.support`."""
+        found: object = self._capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return bool(found)
+
+    def ask(
+        self, method: str, params: object, is_withdrawn: Callable[[], bool] = lambda: False
+    ) -> Any:
+        """Waits for the answer, so it is not for the server's own thread."""
+        number = str(uuid.uuid4())
+        answer = self.server.protocol.send_request(method, _plain_data(params), msg_id=number)
+        while not wait([answer], timeout=_POLL_SECONDS).done:
+            if is_withdrawn():
+                self.notify(types.CANCEL_REQUEST, types.CancelParams(id=number))
+                raise NoAnswer("the question was withdrawn")
+        if answer.cancelled() or answer.exception():
+            error = "it was cancelled" if answer.cancelled() else answer.exception()
+            raise NoAnswer(getattr(error, "message", None) or str(error))
+        return answer.result()
+
+    def notify(self, method: str, params: object) -> None:
+        self.server.protocol.notify(method, _plain_data(params))
+
+    def log(self, text: str) -> None:
+        self.server.window_log_message(
+            types.LogMessageParams(type=types.MessageType.Info, message=text)
+        )
+
+    def warn(self, text: str) -> None:
+        self.server.window_show_message(
+            types.ShowMessageParams(type=types.MessageType.Warning, message=without_links(text))
+        )
+
+    def refresh_lenses(self) -> None:
+        if self.can("workspace.code_lens.refresh_support"):
+            self.server.workspace_code_lens_refresh(None)
+
+
+def in_background(work: Callable[[], str]) -> Future[str]:
+    """For work that waits on the user: a pool's thread would keep the server from exiting."""
+    outcome: Future[str] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
+def without_links(text: str) -> str:
+    """VS Code turns `[label](command:...)` in a message into a link that runs the command."""
+    return text.replace("](", "] (")
+
+
+def _plain_data(params: object) -> object:
+    return params.model_dump(by_alias=True) if isinstance(params, Shared) else params

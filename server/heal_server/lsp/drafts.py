@@ -1,0 +1,112 @@
+"""An edited heal is a document, which HealCore and the guard check as it changes."""
+
+import re
+import shutil
+import tempfile
+import textwrap
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from lsprotocol import types
+
+from heal_engine import wording
+from heal_engine.messages import Crash
+from heal_engine.paused import CrashGone
+from heal_server.lsp import documents
+from heal_server.lsp.client import Client
+from heal_server.lsp.pauses import Draft, Pause, Pauses
+
+_QUIET_SECONDS = 0.25
+_HELP = "#: "  # starts a line of ours, which is no part of the heal
+_ENDINGS = {"retry": "retry()", "use": "use(value)", "return": "return value"}
+
+
+class Drafts:
+    def __init__(self, client: Client, pauses: Pauses, on_change: Callable[[], None]) -> None:
+        self._client, self._pauses, self._on_change = client, pauses, on_change
+        self._folder: str | None = None
+        self._timers: dict[str, threading.Timer] = {}
+        self._checking = threading.Lock()
+
+    def open(self, pause: Pause, code: str) -> None:
+        """Show the pause's draft. It starts from `code`, unless the user has written this one."""
+        crash = pause.subject
+        assert isinstance(crash, Crash)
+        if pause.draft is None or code.strip() not in ("", self.code_of(pause.draft)):
+            self._folder = self._folder or tempfile.mkdtemp(prefix="heal-lsp-drafts-")
+            name = f"{Path(crash.statement.path).stem}-{crash.statement.span[0]}.heal"
+            path = Path(tempfile.mkdtemp(dir=self._folder), name)
+            path.write_text(_help(crash) + code + "\n" * bool(code), encoding="utf-8")
+            pause.draft = Draft(str(path))
+        end = types.Position(line=self._text(pause.draft).count("\n"), character=0)
+        self._client.server.window_show_document(
+            types.ShowDocumentParams(
+                uri=documents.uri_of(self._client.workspace, pause.draft.path),
+                take_focus=True,
+                selection=types.Range(start=end, end=end),
+            )
+        )
+
+    def changed(self, uri: str) -> None:
+        for pause in self._pauses.all():
+            if pause.draft is not None and documents.is_file(uri, pause.draft.path):
+                if earlier := self._timers.get(pause.key):
+                    earlier.cancel()
+                timer = self._timers[pause.key] = threading.Timer(
+                    _QUIET_SECONDS, self.check, [pause]
+                )
+                timer.daemon = True
+                timer.start()
+
+    def code_of(self, draft: Draft) -> str:
+        lines = self._text(draft).split("\n")
+        return textwrap.dedent("\n".join(e for e in lines if not e.startswith(_HELP))).strip()
+
+    def close(self) -> None:
+        if self._folder is not None:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _text(self, draft: Draft) -> str:
+        return "\n".join(documents.lines_of(self._client.workspace, draft.path, is_live=True))
+
+    def check(self, pause: Pause) -> None:
+        draft, crash = pause.draft, pause.subject
+        assert draft is not None and isinstance(crash, Crash)
+        with self._checking:
+            # Our own lines are left blank, so that the heal's stay where they are.
+            text = re.sub(f"(?m)^{_HELP}.*", "", self._text(draft))
+            try:
+                reply, assessment = pause.engine.examine(pause.paused, crash, text)
+            except CrashGone:
+                return
+            is_empty, lines = not text.strip(), text.rstrip().split("\n")
+            first = next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
+            draft.span = first, 0, len(lines), len(lines[-1])
+            draft.violations = () if is_empty else tuple(reply.violations)
+            pause.findings = () if is_empty else assessment.findings
+            blocked = [f"it {wording.finding(each)}" for each in assessment.definite("block")]
+            if is_empty:
+                draft.obstacle = "it is empty; to skip the failed statement, write `pass`"
+            elif blocked:
+                draft.obstacle = f"{blocked[0]}, which the policy blocks"
+            else:
+                draft.obstacle = None if reply.status == "ok" else reply.reason
+        self._on_change()
+
+
+def _help(crash: Crash) -> str:
+    endings = [_ENDINGS.get(name, name) for name, why in crash.endings.items() if why is None]
+    values = [
+        f"{each.expression} = {each.value.text}"
+        for each in crash.operands
+        if each.value.state == "known" and not each.value.is_callable
+    ]
+    lines = [
+        f"This heal stands in for {crash.site}, and runs in its frame.",
+        *textwrap.indent("\n".join([crash.statement.text, crash.headline]), "  ").splitlines(),
+        *(f"  {textwrap.shorten(value, 100, placeholder=' ...')}" for value in values[:8]),
+        f"It may end with: {', '.join(each for each in endings if each != 'next')}.",
+        "If it just ends, the program goes on after the statement." * crash.allows("next"),
+    ]
+    return "".join(f"{_HELP}{line}\n" for line in lines if line)

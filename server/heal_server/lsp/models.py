@@ -1,0 +1,100 @@
+"""The healer for a run in an editor: by the environment, or by our extension's settings."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from heal_engine.errors import UsageError
+from heal_engine.heal import Heal
+from heal_engine.healers import Healer, Turn
+from heal_engine.healers.choose import choose_healer
+from heal_engine.options import HealerOptions, ModelOptions
+from heal_engine.project import Project
+from heal_server.lsp.client import Client, NoAnswer, Shared
+from heal_server.lsp.decider import EditorDecider
+from heal_server.lsp.question import Item, Section
+
+_SEND, _ALWAYS, _DO_NOT = "Send", "Always send from this workspace", "Don't send"
+
+
+class ModelSettings(Shared):
+    source: Literal["builtin", "endpoint", "editor"]
+    name: str = ""
+    base_url: str = ""
+    api_key: str = ""
+    destination: str = ""  # in words, for the user
+    is_approved: bool = False
+
+
+class EditorHealer:
+    """Follows the settings, which may change while a crash is paused."""
+
+    def __init__(self, client: Client, decider: EditorDecider, project: Path) -> None:
+        self._client, self._decider, self._project = client, decider, project
+        self._chosen: tuple[HealerOptions, Healer] | None = None
+        self._settings = ModelSettings(source="builtin")
+        self._approved: set[str] = set()  # destinations, for this run
+
+    def suggest(self, turn: Turn) -> Iterator[Heal]:
+        project = Project.around(self._project)
+        options = HealerOptions(project.healer, self._model(), project.limits)
+        if self._chosen is None or self._chosen[0] != options:
+            self._chosen = options, choose_healer(options)
+        yield from self._chosen[1].suggest(turn)
+
+    def _model(self) -> ModelOptions | None:
+        if self._client.extension is None:
+            return ModelOptions.configured()
+        try:
+            settings = ModelSettings.model_validate(self._client.ask("heal-lsp/model", {}))
+        except NoAnswer as error:
+            raise UsageError(str(error)) from None
+        self._settings = settings
+        if settings.source == "editor":
+            return ModelOptions(settings.name, approve=self._approve, relay=self._relay)
+        if settings.source == "endpoint":
+            model = ModelOptions.configured(settings.name, settings.base_url)
+            return model and replace(model, api_key=settings.api_key or None, approve=self._approve)
+        return None
+
+    def _approve(self, request: dict[str, Any]) -> bool:
+        destination = self._settings.destination
+        if self._settings.is_approved or destination in self._approved:
+            return True
+        summary = (
+            f"Nothing has been sent to {destination} yet. This is the whole first request. Later "
+            "ones add the source and values that the model asks to see, redacted in the same way."
+        )
+        sections = _sections(request, self._settings.source == "endpoint")
+        choice = self._decider.ask("Send this crash?", summary, sections, [_SEND, _ALWAYS, _DO_NOT])
+        if choice is None:
+            self._decider.pause.paused.cancelled.set()
+        if choice == _ALWAYS:
+            self._client.notify("heal-lsp/approved", {"destination": destination})
+        if choice in (_SEND, _ALWAYS):
+            self._approved.add(destination)
+            self._decider.working(f"asking {self._settings.name}")
+        return destination in self._approved
+
+    def _relay(self, messages: list[dict[str, Any]]) -> str:
+        is_abandoned = self._decider.pause.paused.is_abandoned
+        try:
+            return str(self._client.ask("heal-lsp/chat", {"messages": messages}, is_abandoned))
+        except NoAnswer as error:
+            raise OSError(str(error)) from None
+
+
+def _sections(request: dict[str, Any], has_parameters: bool) -> list[Section]:
+    """The user's own data first."""
+    texts = [
+        ("Instructions" if each["role"] == "system" else "Your crash", each["content"])
+        for each in reversed(request["messages"])
+    ]
+    rest = {key: value for key, value in request.items() if key != "messages"}
+    texts += [("Tools and parameters", json.dumps(rest, indent=2))] * has_parameters
+    return [
+        Section(heading=heading, items=[Item(text=text, style="code")], is_folded=number > 0)
+        for number, (heading, text) in enumerate(texts)
+    ]

@@ -1,0 +1,59 @@
+"""The crashes, and the held operations, that are before this server."""
+
+import threading
+from dataclasses import dataclass, field
+
+from heal_engine.messages import Crash, Operation, Violation
+from heal_engine.paused import Paused
+from heal_engine.pipeline import Engine
+
+
+@dataclass
+class Draft:
+    """A heal that the user is editing."""
+
+    path: str
+    span: tuple[int, int, int, int] = (1, 0, 1, 0)  # of the heal, below our own lines
+    violations: tuple[Violation, ...] = ()
+    obstacle: str | None = None  # to applying it
+
+
+@dataclass(eq=False)
+class Pause:
+    key: str
+    run: str
+    engine: Engine
+    paused: Paused
+    subject: Crash | Operation
+    findings: tuple[Operation, ...] = ()  # of the latest heal
+    draft: Draft | None = None
+    is_attended: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def path(self) -> str:
+        subject = self.subject
+        return subject.statement.path if isinstance(subject, Crash) else subject.path
+
+
+class Pauses:
+    def __init__(self) -> None:
+        self._by_key: dict[str, Pause] = {}
+        self._changed = threading.Condition()
+
+    def add(self, pause: Pause) -> None:
+        with self._changed:
+            self._by_key[pause.key] = pause
+            self._changed.notify_all()
+
+    def remove(self, pause: Pause) -> None:
+        with self._changed:
+            if self._by_key.get(pause.key) is pause:
+                del self._by_key[pause.key]
+
+    def find(self, key: str, seconds: float = 0) -> Pause | None:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._by_key.get(key), seconds)
+
+    def all(self) -> list[Pause]:
+        with self._changed:
+            return list(self._by_key.values())

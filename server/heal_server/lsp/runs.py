@@ -1,0 +1,154 @@
+"""Take each pause that a bridge offers, and put it before its run's engine when the user asks."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from heal_engine.errors import UsageError
+from heal_engine.messages import Crash, Operation
+from heal_engine.paused import CrashGone, Paused
+from heal_engine.pipeline import Engine
+from heal_engine.recorder import Recorder
+from heal_engine.report import Report
+from heal_guard.policy import Policy
+from heal_runtime.link import Connection, Message
+from heal_server.lsp.client import Client, in_background
+from heal_server.lsp.decider import EditorDecider
+from heal_server.lsp.models import EditorHealer
+from heal_server.lsp.pauses import Pause, Pauses
+from heal_server.lsp.progress import Progress
+
+_WATCH_SECONDS = 0.05
+# Our extension learns of a pause from the debugger, perhaps before a restarted server has it.
+_ARRIVAL_SECONDS = 3.0
+_REMEMBERED_RUNS = 16
+
+
+@dataclass
+class _Run:
+    engine: Engine
+    decider: EditorDecider
+    recorder: Recorder
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    # Errors that the user sent on to a caller. Their next turn needs no second click.
+    passed_on: set[str] = field(default_factory=set)
+
+
+class Runs:
+    def __init__(
+        self,
+        client: Client,
+        pauses: Pauses,
+        on_change: Callable[[], None],
+        edit: Callable[[Pause, str], None],
+    ) -> None:
+        self._client, self._pauses, self._on_change, self._edit = client, pauses, on_change, edit
+        self._lock = threading.Lock()
+        self._runs: OrderedDict[str, _Run] = OrderedDict()
+
+    def keep(self, hello: Message, link: Connection) -> None:
+        """Show the pause for as long as it lasts."""
+        paused, pause = Paused(link), None
+        try:
+            subject = paused.operation() if hello["event"] == "held" else paused.describe()
+            with self._lock:
+                run, key = self._run(hello), f"{hello['run']}/{hello['key']}"
+                pause = Pause(key, hello["run"], run.engine, paused, subject)
+                self._pauses.add(pause)
+            if isinstance(subject, Crash):
+                run.recorder.hear(hello)
+            self._on_change()
+            is_started = False
+            while not paused.is_gone():
+                if not is_started and not pause.is_attended.locked() and _is_due(run, subject):
+                    is_started = True
+                    in_background(lambda: self._attend(pause, None))
+                time.sleep(_WATCH_SECONDS)
+        except CrashGone:
+            pass
+        finally:
+            if pause is not None:
+                self._pauses.remove(pause)
+                self._on_change()
+            paused.close()
+
+    def heal(self, key: str, written: str | None = None) -> Future[str]:
+        """Start on a pause. The result is `healed`, `passed`, `answered`, `paused` or `gone`."""
+        return in_background(lambda: self._heal(key, written))
+
+    def cancel(self, key: str) -> None:
+        if pause := self._pauses.find(key):
+            pause.paused.cancelled.set()
+
+    def _heal(self, key: str, written: str | None) -> str:
+        pause = self._pauses.find(key, _ARRIVAL_SECONDS if self._client.extension else 0)
+        if pause is None:
+            self._client.warn("That crash is no longer paused.")
+            return "gone"
+        # The user has turned to this one, so the run's open question gives way.
+        for other in self._pauses.all():
+            if other.run == pause.run and (other is not pause or written is not None):
+                other.paused.cancelled.set()
+        return self._attend(pause, written)
+
+    def _attend(self, pause: Pause, written: str | None) -> str:
+        if not pause.is_attended.acquire(timeout=0 if written is None else _ARRIVAL_SECONDS):
+            return "paused"  # the question is open already
+        run = self._runs[pause.run]
+        pause.paused.cancelled.clear()
+        progress = Progress(self._client, pause.subject.site, pause.paused.cancelled.set)
+        try:
+            if isinstance(pause.subject, Crash):
+                progress.show("looking for a heal" if written is None else "checking your heal")
+            with run.turn:
+                run.decider.attend(pause, progress)
+                if outcome := _put_to_engine(run, pause, written):
+                    return outcome
+        except UsageError as error:
+            self._client.warn(f"{str(error).rstrip('.')}. The program is still paused.")
+        except Exception as error:
+            self._client.warn(f"heal-lsp failed: {error!r}. The program is still paused.")
+        finally:
+            progress.hide()
+            if self._client.extension:
+                self._client.notify("heal-lsp/settled", {"topic": pause.key})
+            pause.is_attended.release()
+        return "gone" if pause.paused.is_gone() else "paused"
+
+    def _run(self, hello: Message) -> _Run:
+        if hello["run"] not in self._runs:
+            decider = EditorDecider(self._client, self._on_change, self._edit)
+            healer = EditorHealer(self._client, decider, Path(hello["project"]))
+            recorder = Recorder(Report())
+            engine = Engine(healer, decider, recorder, Policy(**hello["policy"]))
+            self._runs[hello["run"]] = _Run(engine, decider, recorder)
+        self._runs.move_to_end(hello["run"])
+        in_use = {pause.run for pause in self._pauses.all()}
+        for old in set(list(self._runs)[:-_REMEMBERED_RUNS]) - in_use:
+            del self._runs[old]
+        return self._runs[hello["run"]]
+
+
+def _is_due(run: _Run, subject: Crash | Operation) -> bool:
+    """Whether the engine should take this pause with no click."""
+    if isinstance(subject, Operation):
+        return True
+    is_passed_on = subject.passed_by_heal and subject.id in run.passed_on
+    return is_passed_on or (run.engine.has_accepted(subject) and not subject.failed_heals)
+
+
+def _put_to_engine(run: _Run, pause: Pause, written: str | None) -> str | None:
+    if isinstance(pause.subject, Operation):
+        return "answered" if run.engine.handle_held(pause.paused) else None
+    reply = None
+    try:
+        run.passed_on.add(pause.subject.id)
+        reply = run.engine.handle(pause.paused, written)
+    finally:
+        if reply is None or reply.status != "passed":
+            run.passed_on.discard(pause.subject.id)
+    return reply.status if reply else None
