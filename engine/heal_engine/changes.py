@@ -1,16 +1,18 @@
-"""What a heal would change, found by inspections, so that nothing runs before it is accepted."""
+"""What a heal would change. With no rehearsal to tell, inspections work it out."""
 
 import ast
 import copy
 from dataclasses import dataclass
 from typing import cast
 
+from heal_engine.deciding import Proposal
 from heal_engine.heal import Heal
 from heal_engine.paused import Paused
 from heal_guard import healcore
 from heal_guard.secret_names import is_secret_name
 from heal_runtime.redaction import REDACTED
 
+_NOT_SET = "(not set)"
 _MOST_CHANGES = 8
 _LONGEST_VALUE = 120
 _LONGEST_EXPRESSION = 2000
@@ -18,14 +20,24 @@ _LONGEST_EXPRESSION = 2000
 
 @dataclass(frozen=True)
 class Change:
-    target: str
+    target: str  # or, with nothing `before`, a verb
     before: str
     after: str
     is_known: bool  # or else `after` is an expression, whose value only running it would tell
 
     def __str__(self) -> str:
         after = self.after if self.is_known else f"the result of {self.after}"
-        return f"{self.target}: {self.before} → {after}" if self.target else f"runs {self.after}"
+        return (
+            f"{self.target}: {self.before} → {after}" if self.before else f"{self.target} {after}"
+        )
+
+
+def changes_of(paused: Paused, proposal: Proposal) -> list[Change]:
+    rehearsed = proposal.rehearsal.changes if proposal.rehearsal else []
+    return [
+        Change(each.name, _short(each.before or _NOT_SET), _short(each.after or _NOT_SET), True)
+        for each in rehearsed[:_MOST_CHANGES]
+    ] or foreseen_changes(paused, proposal.heal)
 
 
 def foreseen_changes(paused: Paused, heal: Heal) -> list[Change]:
@@ -54,17 +66,17 @@ class _Preview:
             self._assign([(node.target, ast.BinOp(node.target, node.op, node.value))])
         elif isinstance(node, ast.Return | ast.Raise | ast.Break | ast.Continue):
             if isinstance(node, ast.Return):
-                self._hand_over("the return value", node.value or ast.Constant(None))
+                self._hand_over("returns", node.value or ast.Constant(None))
             return False
         elif healcore.ending_call(node):
             for argument in getattr(node, "value").args:
-                self._hand_over("the expression", argument)
+                self._hand_over("uses", argument)
             return False
         elif isinstance(node, ast.If) and (taken := self._truth(node.test)) is not None:
             return self.follow(node.body if taken else node.orelse)
         elif not isinstance(node, ast.Pass | ast.Assert | ast.Import | ast.ImportFrom):
             first, *more = ast.unparse(node).splitlines()
-            self.changes[first] = Change("", "", _short(first + " ..." * bool(more)), True)
+            self.changes[first] = Change("runs", "", _short(first + " ..." * bool(more)), True)
             self._is_sure = False
         return True
 
@@ -81,13 +93,13 @@ class _Preview:
 
     def _hand_over(self, what: str, value: ast.expr) -> None:
         after = self._value(value)
-        self.changes[what] = Change(what, "(failed)", after or _written(value), bool(after))
+        self.changes[what] = Change(what, "", after or _written(value), bool(after))
 
     def _before(self, target: ast.expr) -> str:
         reply = self._paused.inspect(ast.unparse(self._over_old_state(target)))
         if reply.value is not None:
             return _short(reply.value.text)
-        return "(not set)" if reply.status == "failed" else "(not known)"
+        return _NOT_SET if reply.status == "failed" else "(not known)"
 
     def _truth(self, test: ast.expr) -> bool | None:
         text = self._value(ast.UnaryOp(ast.Not(), test))

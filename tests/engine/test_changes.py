@@ -22,7 +22,7 @@ FORESEEN = {
     ],
     "row['name'] = row['Name'].title()\nreturn row['name']": [
         "row['name']: (not set) → 'Ann'",
-        "the return value: (failed) → 'Ann'",
+        "returns 'Ann'",
     ],
     "if price.isdigit():\n    price = 1\nelse:\n    price = 2\n    retry()\nprice = 3": [
         "price: '4.25' → 2"

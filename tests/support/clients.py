@@ -135,10 +135,30 @@ class Debugger(_Peer):
 
 
 class Editor(_Peer):
-    def open(self, *folders):
+    def open(self, *folders, **capabilities):
         listed = [{"uri": folder.as_uri(), "name": folder.name} for folder in folders]
-        self.ask("initialize", processId=None, capabilities={}, workspaceFolders=listed)
+        self.ask("initialize", processId=None, capabilities=capabilities, workspaceFolders=listed)
         self.notify("initialized")
+
+    def show(self, uri, text):
+        document = {"uri": uri, "languageId": "python", "version": 1, "text": text}
+        self.notify("textDocument/didOpen", textDocument=document)
+
+    def type(self, uri, text):
+        document = {"uri": uri, "version": next(self._numbers)}
+        self.notify(
+            "textDocument/didChange", textDocument=document, contentChanges=[{"text": text}]
+        )
+
+    def serve(self, method, result=None):
+        """Answers the server's next request of this kind, and returns what it asked."""
+        request = self.take(lambda m: m.get("method") == method)
+        self.send({"jsonrpc": "2.0", "id": request["id"], "result": result})
+        return request.get("params")
+
+    def lenses(self, uri):
+        found = self.ask("textDocument/codeLens", textDocument={"uri": uri})
+        return {lens["command"]["title"]: lens for lens in found}
 
     def notify(self, method, **params):
         self.send({"jsonrpc": "2.0", "method": method, "params": params})

@@ -78,7 +78,7 @@ function start(context: ExtensionContext): void {
     ...Object.entries(handlers).map(([name, handler]) =>
       commands.registerCommand(`healLsp.${name}`, (target) => told(() => handler(target as never))),
     ),
-    window.registerTreeDataProvider("healLsp.heals", list),
+    list.view,
     debug.registerDebugConfigurationProvider(
       "debugpy",
       new DebugpyProvider(context, server, optIn),

@@ -31,6 +31,7 @@ export interface Question {
   summary: string;
   sections: Section[];
   choices: { title: string; hint: string; isFollowed: boolean }[];
+  takesFocus: boolean;
 }
 
 export interface Heal {
@@ -72,6 +73,7 @@ export interface Fix {
 }
 
 export const question = new RequestType<Question, string | null, void>("heal-lsp/question");
+export const reveal = new NotificationType<{ topic: string }>("heal-lsp/reveal");
 export const settled = new NotificationType<{ topic: string }>("heal-lsp/settled");
 export const heals = new NotificationType<{ runs: Run[] }>("heal-lsp/heals");
 export const previewFix = new RequestType<Fix, boolean, void>("heal-lsp/previewFix");

@@ -64,15 +64,16 @@ class Client:
         answer = self.server.protocol.send_request(method, _plain_data(params), msg_id=number)
         while not wait([answer], timeout=_POLL_SECONDS).done:
             if is_withdrawn():
-                self.notify(types.CANCEL_REQUEST, types.CancelParams(id=number))
+                self.server.protocol.notify(types.CANCEL_REQUEST, types.CancelParams(id=number))
                 raise NoAnswer("the question was withdrawn")
         if answer.cancelled() or answer.exception():
             error = "it was cancelled" if answer.cancelled() else answer.exception()
             raise NoAnswer(getattr(error, "message", None) or str(error))
         return answer.result()
 
-    def notify(self, method: str, params: object) -> None:
-        self.server.protocol.notify(method, _plain_data(params))
+    def tell_extension(self, method: str, params: object) -> None:
+        if self.extension is not None:
+            self.server.protocol.notify(method, _plain_data(params))
 
     def log(self, text: str) -> None:
         self.server.window_log_message(

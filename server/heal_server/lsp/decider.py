@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from heal_engine.changes import foreseen_changes
+from heal_engine.changes import changes_of
 from heal_engine.deciding import Answer, Decision, Proposal
 from heal_engine.messages import Crash, Operation
 from heal_engine.paused import Paused
@@ -88,7 +88,7 @@ class EditorDecider:
             code, offers, sections = "", [WRITE, _RAISE], [review.no_heal_section(proposal)]
         else:
             code, offers = proposal.heal.code, _OFFERS[proposal.assessment.recommendation]
-            changes = foreseen_changes(paused, proposal.heal)
+            changes = changes_of(paused, proposal)
             sections = review.heal_sections(self._client, crash, proposal, changes)
             can_edit = self._client.can("window.show_document.support")
             left_out = {EDIT: not can_edit, _NEXT: proposal.heal.healer == "user"}
@@ -119,6 +119,7 @@ class EditorDecider:
             place=review.place_of(self._client, self.pause.subject),
             summary=summary,
             sections=sections,
+            takes_focus=isinstance(self.pause.subject, Crash),  # an operation comes unasked
             choices=[
                 Choice(title=each, hint=_HINTS.get(each, ""), is_followed=each == _NEXT)
                 for each in offers

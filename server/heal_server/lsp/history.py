@@ -106,8 +106,7 @@ class History:
                 )
                 for key, r in reversed(self._runs.items())
             ]
-            if self._client.extension is not None:
-                self._client.notify("heal-lsp/heals", _Rows(runs=rows))
+            self._client.tell_extension("heal-lsp/heals", _Rows(runs=rows))
         self._on_change()
 
     def _row(self, heal: Applied) -> _HealRow:

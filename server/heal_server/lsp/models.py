@@ -72,7 +72,7 @@ class EditorHealer:
         if choice is None:
             self._decider.pause.paused.cancelled.set()
         if choice == _ALWAYS:
-            self._client.notify("heal-lsp/approved", {"destination": destination})
+            self._client.tell_extension("heal-lsp/approved", {"destination": destination})
         if choice in (_SEND, _ALWAYS):
             self._approved.add(destination)
             self._decider.working(f"asking {self._settings.name}")

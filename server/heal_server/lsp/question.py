@@ -45,6 +45,7 @@ class Question(Shared):
     summary: str = ""
     sections: list[Section]
     choices: list[Choice]  # the recommended one first
+    takes_focus: bool = True
 
     def as_text(self) -> str:
         parts = [f"{self.title} at {self.place.label}" if self.place else self.title, self.summary]

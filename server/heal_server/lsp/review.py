@@ -5,7 +5,7 @@ from heal_engine.changes import Change
 from heal_engine.deciding import Proposal
 from heal_engine.guarding import Assessment
 from heal_engine.heal import MARK_WORDS, Mark
-from heal_engine.messages import Crash, Operation
+from heal_engine.messages import Crash, Operation, Rehearsal
 from heal_server.lsp import documents
 from heal_server.lsp.client import Client
 from heal_server.lsp.question import Item, Place, Section, Tone
@@ -39,6 +39,7 @@ def heal_sections(
         ),
         Section(heading="Changes", items=[Item(text=str(c), style="code") for c in changes]),
         Section(heading="Then", items=[resumes, *cautions]),
+        *([_rehearsal(client, proposal.rehearsal)] if proposal.rehearsal else []),
         _guard(client, proposal.assessment),
     ]
     return [section for section in sections if section.items]
@@ -62,6 +63,18 @@ def held_sections(client: Client, operation: Operation) -> list[Section]:
         Section(heading="About to run", items=[call], badge=kind),
         Section(heading="How it depends on a heal", items=_steps(client, operation)),
     ]
+
+
+def _rehearsal(client: Client, rehearsal: Rehearsal) -> Section:
+    is_good = rehearsal.ended == "unavailable" or (rehearsal.is_past and not rehearsal.next_error)
+    items = [
+        Item(text=_sentence(wording.rehearsed(rehearsal)), tone="plain" if is_good else "warning")
+    ]
+    items += [
+        Item(text=f"would call {each.call}", style="step", place=place_of(client, each))
+        for each in rehearsal.operations[:_MOST_FINDINGS]
+    ]
+    return Section(heading="Rehearsal", items=items)
 
 
 def _guard(client: Client, assessment: Assessment) -> Section:

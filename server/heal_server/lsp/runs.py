@@ -97,6 +97,7 @@ class Runs:
 
     def _attend(self, pause: Pause, written: str | None) -> str:
         if not pause.is_attended.acquire(timeout=0 if written is None else _ARRIVAL_SECONDS):
+            self._client.tell_extension("heal-lsp/reveal", {"topic": pause.key})
             return "paused"  # the question is open already
         run = self._runs[pause.run]
         pause.paused.cancelled.clear()
@@ -114,8 +115,7 @@ class Runs:
             self._client.warn(f"heal-lsp failed: {error!r}. The program is still paused.")
         finally:
             progress.hide()
-            if self._client.extension:
-                self._client.notify("heal-lsp/settled", {"topic": pause.key})
+            self._client.tell_extension("heal-lsp/settled", {"topic": pause.key})
             pause.is_attended.release()
         return "gone" if pause.paused.is_gone() else "paused"
 

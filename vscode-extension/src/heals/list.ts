@@ -10,6 +10,7 @@ import {
   TreeItem,
   TreeItemCollapsibleState,
   Uri,
+  window,
 } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { type Heal, heals, type Run } from "../protocol";
@@ -24,14 +25,26 @@ const ICONS = {
 export class HealList implements Feature, TreeDataProvider<Run | Heal> {
   private readonly changed = new EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
+  readonly view = window.createTreeView("healLsp.heals", { treeDataProvider: this });
   private runs: Run[] = [];
 
   listen(client: LanguageClient): void {
     client.onNotification(heals, ({ runs }) => {
+      const isFirst = !this.runs.length;
       this.runs = runs.filter((run) => run.heals.length);
-      void commands.executeCommand("setContext", "healLsp.hasHeals", this.runs.length > 0);
       this.changed.fire();
+      if (isFirst) void this.introduce();
     });
+  }
+
+  /** The editor adds a view to Run and Debug folded, where nobody would notice it. */
+  private async introduce(): Promise<void> {
+    await commands.executeCommand("setContext", "healLsp.hasHeals", this.runs.length > 0);
+    if (this.runs[0]) await this.view.reveal(this.runs[0], { select: false });
+  }
+
+  getParent(row: Run | Heal): Run | undefined {
+    return this.runs.find((run) => run.heals.some((heal) => heal === row));
   }
 
   getChildren(parent?: Run | Heal): (Run | Heal)[] {

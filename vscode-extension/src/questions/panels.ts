@@ -19,6 +19,7 @@ export class Panels implements Feature {
 
   listen(client: LanguageClient): void {
     client.onRequest(protocol.question, (question, token) => this.ask(question, token));
+    client.onNotification(protocol.reveal, ({ topic }) => this.open.get(topic)?.reveal());
     client.onNotification(protocol.settled, ({ topic }) => void this.open.get(topic)?.dispose());
   }
 
@@ -27,7 +28,7 @@ export class Panels implements Feature {
   }
 
   private ask(question: protocol.Question, token: CancellationToken): Promise<string | null> {
-    const panel = this.open.get(question.topic) ?? this.create(question.topic);
+    const panel = this.open.get(question.topic) ?? this.create(question);
     const { webview } = panel;
     const asset = (name: string) => webview.asWebviewUri(Uri.joinPath(this.resources, name));
     panel.title = question.place ? `Heal ${question.place.label}` : "Heal";
@@ -59,9 +60,10 @@ export class Panels implements Feature {
     });
   }
 
-  private create(topic: string): WebviewPanel {
+  private create({ topic, takesFocus }: protocol.Question): WebviewPanel {
     const options = { enableScripts: true, localResourceRoots: [this.resources] };
-    const panel = window.createWebviewPanel("healLsp.question", "Heal", sideColumn(), options);
+    const where = { viewColumn: sideColumn(), preserveFocus: !takesFocus };
+    const panel = window.createWebviewPanel("healLsp.question", "Heal", where, options);
     panel.iconPath = Uri.joinPath(this.resources, "heal.svg");
     panel.onDidDispose(() => this.open.delete(topic));
     this.open.set(topic, panel);

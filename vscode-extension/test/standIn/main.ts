@@ -1,0 +1,59 @@
+// Stands in for Microsoft's extension, which cannot be installed in code-server, and for a hosted
+// model. The debugpy that it starts is real.
+import * as vscode from "vscode";
+
+const python = process.env.HEAL_TEST_PYTHON ?? "python3";
+
+// Newer than the API that the extension itself is typed against.
+interface ModelProviders {
+  registerLanguageModelChatProvider(vendor: string, provider: object): vscode.Disposable;
+}
+const newer = vscode as unknown as { LanguageModelTextPart: new (text: string) => object };
+
+export function activate(): void {
+  vscode.debug.registerDebugConfigurationProvider("debugpy", {
+    resolveDebugConfigurationWithSubstitutedVariables: (folder, given) => ({
+      python,
+      cwd: folder?.uri.fsPath,
+      console: "internalConsole",
+      ...given,
+    }),
+  });
+  vscode.debug.registerDebugAdapterDescriptorFactory("debugpy", {
+    createDebugAdapterDescriptor: ({ configuration }) => {
+      const child = configuration.connect as { port: number; host: string } | undefined;
+      if (child) return new vscode.DebugAdapterServer(child.port, child.host);
+      const path = configuration.debugAdapterPath as string | undefined;
+      return new vscode.DebugAdapterExecutable(python, path ? [path] : ["-m", "debugpy.adapter"]);
+    },
+  });
+
+  const tests = vscode.tests.createTestController("pytest", "pytest");
+  tests.items.add(tests.createTestItem("all", "all"));
+  tests.createRunProfile("Debug", vscode.TestRunProfileKind.Debug, async () => {
+    await vscode.debug.startDebugging(vscode.workspace.workspaceFolders?.[0], {
+      type: "debugpy",
+      request: "launch",
+      name: "Debug Test",
+      module: "pytest",
+      args: ["-q", "-p", "no:cacheprovider", "--junitxml=results.xml"],
+      purpose: ["debug-test"],
+    });
+  });
+
+  const heal = { code: "price = float(price) * 2\nretry()", reason: "Scripted", mark: "derived" };
+  (vscode.lm as unknown as ModelProviders).registerLanguageModelChatProvider("scripted", {
+    provideLanguageModelChatInformation: () => [
+      {
+        ...{ id: "script", name: "Scripted model", family: "script", version: "1" },
+        ...{ maxInputTokens: 100_000, maxOutputTokens: 1000, capabilities: {} },
+      },
+    ],
+    provideLanguageModelChatResponse: (...args: [never, never, never, vscode.Progress<object>]) => {
+      const reply = JSON.stringify({ tool: "submit_heal", arguments: heal });
+      args[3].report(new newer.LanguageModelTextPart(reply));
+      return Promise.resolve();
+    },
+    provideTokenCount: () => Promise.resolve(1),
+  });
+}
