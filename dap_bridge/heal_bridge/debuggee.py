@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from heal_bridge.ledger import Ledger
 from heal_bridge.relay import Relay
@@ -23,6 +23,12 @@ class LaunchError(Exception):
     pass
 
 
+class Settings(NamedTuple):
+    scope: list[str]
+    policy: Policy
+    notice: str | None  # for the user, about settings that were left out
+
+
 class Projects(Protocol):
     """What the bridge needs to know about a project, by its root folder."""
 
@@ -32,10 +38,7 @@ class Projects(Protocol):
     def version(self, python: str) -> str:
         """Raises `LaunchError` if the interpreter cannot be debugged."""
 
-    def scope(self, root: str) -> list[str]:
-        """From its settings. Raises `LaunchError`."""
-
-    def policy(self, root: str, allow: list[str]) -> Policy:
+    def settings(self, root: str, allow: list[str]) -> Settings:
         """Raises `LaunchError`."""
 
 
@@ -63,8 +66,9 @@ class Debuggee:
         program = launch.get("program") if isinstance(launch.get("program"), str) else None
         folder = os.path.abspath(str(launch.get("cwd") or os.path.dirname(program or "") or "."))
         root = project_root(folder)
+        entries, policy, notice = self._projects.settings(root, allow)
         try:
-            entries, base = (named, folder) if named else (self._projects.scope(root), root)
+            entries, base = (named, folder) if named else (entries, root)
             scope = scope_from(entries, base, program and os.path.join(folder, program))
         except ValueError as error:
             raise LaunchError(f'"healScope": {error}' if named else str(error)) from None
@@ -73,7 +77,8 @@ class Debuggee:
         ):
             launch["python"] = python
         if not launch.get("noDebug"):
-            policy = self._projects.policy(root, allow)
+            if notice:
+                self.say(notice)
             self._offer["policy"] = asdict(policy)
             config = RunConfig(self._listener.endpoint, scope, cache_folder(), True, policy)
             launch["env"] = {**environment, **config.environment({**os.environ, **environment})}

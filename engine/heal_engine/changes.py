@@ -96,7 +96,7 @@ class _Preview:
         self.changes[what] = Change(what, "", after or _written(value), bool(after))
 
     def _before(self, target: ast.expr) -> str:
-        reply = self._paused.inspect(ast.unparse(self._over_old_state(target)))
+        reply = self._paused.read(ast.unparse(self._over_old_state(target)))
         if reply.value is not None:
             return _short(reply.value.text)
         return _NOT_SET if reply.status == "failed" else "(not known)"
@@ -108,7 +108,7 @@ class _Preview:
     def _value(self, node: ast.expr) -> str | None:
         text = ast.unparse(self._over_old_state(node))
         self._is_sure &= len(text) <= _LONGEST_EXPRESSION
-        reply = self._paused.inspect(text) if self._is_sure else None
+        reply = self._paused.read(text) if self._is_sure else None
         if reply is None or reply.value is None:
             self._is_sure = False
             return None

@@ -37,13 +37,17 @@ class Paused:
         message = {"type": "inspect", "code": expression, "frame": frame}
         copy = self.ask_a_copy([message], _INSPECTION_SECONDS)
         if copy.ended == "unavailable":
-            return self._ask(Reply, message)
+            return self.read(expression, frame)
         if copy.replies:
             return Reply.model_validate(copy.replies[0])
         if copy.ended == "fence":
             action = f"call {copy.reason}" if copy.reason else "act outside the program"
             return Reply(status="refused", reason=f"this would {action}, and an inspection may not")
         return Reply(status="failed", reason="it did not come to an end")
+
+    def read(self, expression: str, frame: int = 0) -> Reply:
+        """An inspection in the program itself, which is refused if it would change anything."""
+        return self._ask(Reply, {"type": "inspect", "code": expression, "frame": frame})
 
     def rehearse(
         self,

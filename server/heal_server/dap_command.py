@@ -5,15 +5,12 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from heal_bridge.bridge import OWN_ADAPTER, serve
-from heal_bridge.debuggee import LaunchError
+from heal_bridge.debuggee import LaunchError, Settings
 from heal_engine.errors import UsageError
 from heal_engine.project import Project, find_python
-from heal_guard.policy import Policy
 
 # From the VS Code extension's launcher: the adapter that the user had chosen, and its arguments.
 _ADAPTER_VARIABLE, _ARGUMENTS_VARIABLE = "HEAL_LSP_ADAPTER", "HEAL_LSP_ADAPTER_ARGUMENTS"
@@ -54,18 +51,9 @@ class _Projects:
             )
         return version
 
-    def scope(self, root: str) -> list[str]:
-        with _failing_the_launch():
-            return Project.at(Path(root)).scope
-
-    def policy(self, root: str, allow: list[str]) -> Policy:
-        with _failing_the_launch():
-            return Project.at(Path(root)).policy(allow)
-
-
-@contextmanager
-def _failing_the_launch() -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        raise LaunchError(str(error)) from None
+    def settings(self, root: str, allow: list[str]) -> Settings:
+        try:
+            project = Project.at(Path(root))
+            return Settings(project.scope, project.policy(allow), project.notice)
+        except UsageError as error:
+            raise LaunchError(str(error)) from None
