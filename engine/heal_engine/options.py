@@ -140,6 +140,7 @@ class HealerOptions:
     name: str = "auto"
     model: ModelOptions | None = None
     limits: ModelLimits = ModelLimits()
+    withheld: tuple[str, ...] = field(default=(), repr=False)  # paths that an agent must not read
 
     def __post_init__(self) -> None:
         agent = self.agent

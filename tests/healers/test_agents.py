@@ -10,6 +10,7 @@ import time
 import psutil
 import pytest
 
+from heal_engine.confinement.fence import landlock_version
 from heal_engine.deciding import Unattended
 from heal_engine.errors import UsageError
 from heal_engine.healers.choose import choose_healer
@@ -131,6 +132,32 @@ def test_an_agent_has_a_copy_of_the_source_and_no_secrets(agent, monkeypatch, pr
     for secret in ("from-the-shell", "in-the-source", "my project"):
         assert secret not in log
     assert (project({}) / "main.py").exists()
+
+
+@pytest.mark.skipif(not landlock_version(), reason="there is no Landlock here")
+def test_a_known_agent_can_neither_change_the_project_nor_read_what_is_withheld(
+    project, tmp_path, monkeypatch
+):
+    folder = project({**JOB, ".env": "a secret", ".venv/bin/mini": ""})
+    harness.write(tmp_path, {"cases/reference": "the answer", "notes": "harmless"})
+    (program := folder / ".venv/bin/mini").write_text(f"""#!/bin/sh
+        cat "{folder}/.env" "{tmp_path}/cases/reference" "{tmp_path}/notes" >said 2>/dev/null
+        rm "{folder}/main.py"; : >"{tmp_path}/notes" &
+        wait; heal-client give-up --reason "$(cat said)"
+    """)
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
+    options = HealerOptions(
+        "agent:mini-swe-agent",
+        ModelOptions("m", "http://127.0.0.1:9"),
+        withheld=(str(tmp_path / "cases"),),
+    )
+    result = harness.healed(
+        sys.executable, folder, healer=choose_healer(options), decider=Unattended
+    )
+    assert result.crashes[0]["reason"] == "mini-swe-agent gave up: harmless"
+    assert (folder / "main.py").exists()
+    assert (tmp_path / "notes").read_text() == "harmless"
 
 
 def test_the_api_wants_its_token_and_explains_a_bad_request(agent):

@@ -17,7 +17,7 @@ def choose_healer(options: HealerOptions) -> Healer:
     if agent := options.agent:
         from heal_engine.healers.agents import AgentHealer
 
-        return AgentHealer(agent, options.model, options.limits)
+        return AgentHealer(agent, options)
     if options.name == "builtin" or options.model is None:
         return BuiltinHealer()
     from heal_engine.healers.llm import LlmHealer  # `openai` takes a second to import

@@ -19,7 +19,7 @@ from heal_engine.healers.budget import Budget, Budgets
 from heal_engine.healers.llm import actions, prompt, tools
 from heal_engine.healers.llm.chat import Endpoint
 from heal_engine.healers.llm.history import History
-from heal_engine.options import AGENT, Agent, ModelLimits, ModelOptions
+from heal_engine.options import Agent, HealerOptions
 from heal_runtime.redaction import Redactor
 
 _TOOLS = {
@@ -33,8 +33,8 @@ _MOST_REJECTED_HEALS = 10
 
 
 class AgentHealer:
-    def __init__(self, agent: Agent, model: ModelOptions | None, limits: ModelLimits) -> None:
-        self._agent, self._model, self._name = agent, model, AGENT + agent.name
+    def __init__(self, agent: Agent, options: HealerOptions) -> None:
+        self._agent, self._options, model, limits = agent, options, options.model, options.limits
         self._endpoint = Endpoint(model) if model else None
         own = replace(
             limits, calls=limits.agent_calls, seconds=limits.agent_seconds, tokens=sys.maxsize
@@ -58,7 +58,8 @@ class AgentHealer:
             try:
                 self._copier.copy(sources, workspace.source)
                 told = task(describe(), budget.calls_left)
-                workspace.start(self._agent, self._model, server, told)
+                withheld = [*turn.crash.roots, *self._options.withheld]
+                workspace.start(self._agent, self._options.model, server, told, withheld)
             except OSError as error:
                 raise GaveUp(f"{self._agent.name} could not be started: {error}") from None
             requests = self._requests(turn, budget, server, workspace)
@@ -109,7 +110,7 @@ class AgentHealer:
             elif isinstance(action, actions.GiveUp):
                 raise GaveUp(f"{self._agent.name} gave up: {action.reason}", deliberate=True)
             elif isinstance(action, actions.SubmitHeal | actions.PassToCaller):
-                heal = actions.heal_of(action, turn.crash, self._name)
+                heal = actions.heal_of(action, turn.crash, self._options.name)
                 if objection := actions.objection(heal, turn):
                     answer(said("rejected", objection))
                     continue

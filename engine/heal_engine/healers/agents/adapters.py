@@ -14,6 +14,7 @@ class Setting:
     model: str
     model_url: str
     token: str
+    is_fenced: bool
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ _CODEX_CONFIG = """\
 model = {model}
 model_provider = "heal"
 approval_policy = "never"
-sandbox_mode = "workspace-write"
+sandbox_mode = "{sandbox}"
 allow_login_shell = false
 check_for_update_on_startup = false
 web_search = "disabled"
@@ -94,8 +95,10 @@ _CODEX_FEATURES_OFF = """
 
 
 def _codex(setting: Setting) -> Launch:
+    # Its own sandbox cannot start inside our fence, which limits the same writes.
+    sandbox = "danger-full-access" if setting.is_fenced else "workspace-write"
     config = _CODEX_CONFIG.format(
-        model=json.dumps(setting.model), url=json.dumps(setting.model_url)
+        sandbox=sandbox, model=json.dumps(setting.model), url=json.dumps(setting.model_url)
     ) + "".join(f"{feature} = false\n" for feature in _CODEX_FEATURES_OFF)
     arguments = ["exec", "--skip-git-repo-check", "--ephemeral", "--json", "-"]
     return Launch(arguments, files={".codex/config.toml": config})

@@ -1,5 +1,6 @@
 """An agent's private folder, with its copy of the source, and its processes."""
 
+import json
 import os
 import shlex
 import shutil
@@ -7,19 +8,27 @@ import site
 import subprocess
 import sys
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
+from heal_engine.confinement.fence import Fence, landlock_version
 from heal_engine.context import Sources
 from heal_engine.context.sources import SourceFile
 from heal_engine.healers.agents.adapters import ADAPTERS, Launch, Setting
 from heal_engine.healers.agents.server import Server
 from heal_engine.options import Agent, ModelOptions
 from heal_guard.secret_names import is_key_file
+from heal_runtime.config import cache_folder
 from heal_runtime.redaction import Redactor
+from heal_runtime.scope import project_root
 
 _HERE = Path(__file__).parent
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH")
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
+_KEY_PLACES = """
+    .aws .azure .config/gcloud .config/gh .docker .git-credentials .gnupg .kube
+    .netrc .npmrc .pgpass .pypirc .ssh
+""".split()
 _CLEANING_SECONDS = 20
 
 
@@ -51,30 +60,45 @@ class Workspace:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115  # it outlives the folder
         self._keeper: subprocess.Popen[bytes] | None = None
 
-    def start(self, agent: Agent, model: ModelOptions | None, server: Server, task: str) -> None:
+    def start(
+        self,
+        agent: Agent,
+        model: ModelOptions | None,
+        server: Server,
+        task: str,
+        withheld: list[str],
+    ) -> None:
         home, task_file = self._folder / "home", self._folder / "task.md"
-        setting = Setting(
-            task, task_file, home, model.name if model else "", f"{server.url}/v1", server.token
-        )
+        # What the user's own command needs of the machine is not known.
+        is_fenced = agent.name in ADAPTERS and landlock_version() > 0
+        name, url = model.name if model else "", f"{server.url}/v1"
+        setting = Setting(task, task_file, home, name, url, server.token, is_fenced)
         launch = ADAPTERS[agent.name](setting) if agent.name in ADAPTERS else Launch()
         files = {home / name: text for name, text in launch.files.items()}
         client = self._folder / "bin" / "heal-client"
-        for name in ("home", "tmp"):
-            (self._folder / name).mkdir()
+        for folder in (home, self._folder / "tmp"):
+            folder.mkdir()
         for path, text in {**files, task_file: task, client: _client_script(server)}.items():
             path.parent.mkdir(exist_ok=True)
             path.write_text(text, encoding="utf-8")
         client.chmod(0o700)
-        keeper = [sys.executable, "-P", str(_HERE / "keeper.py"), str(self._folder)]
+        orders = {
+            "command": [*agent.command, *launch.arguments],
+            "environment": self._environment(setting, server) | launch.environment,
+            "folder": str(self._folder),
+            "source": str(self.source),
+            "fence": asdict(self._fence(agent, withheld)) if is_fenced else None,
+        }
         self._keeper = subprocess.Popen(
-            [*keeper, *agent.command, *launch.arguments],
-            cwd=self.source,
-            env=self._environment(setting, server) | launch.environment,
+            [sys.executable, "-P", "-m", "heal_engine.confinement.keeper"],
             stdin=subprocess.PIPE,
             stdout=self._output,
             stderr=subprocess.STDOUT,
             start_new_session=True,  # away from the user's terminal
         )
+        assert self._keeper.stdin is not None
+        self._keeper.stdin.write(json.dumps(orders).encode() + b"\n")
+        self._keeper.stdin.flush()
 
     def ending(self) -> str | None:
         """How the agent ended, once it has."""
@@ -94,6 +118,16 @@ class Workspace:
         self._output.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _fence(self, agent: Agent, withheld: list[str]) -> Fence:
+        home, program = Path.home(), Path(agent.command[0])
+        # A project that is the whole home holds the agent's interpreter too.
+        projects = [p for p in (project_root("."), *withheld) if not home.is_relative_to(p)]
+        hidden = [*projects, cache_folder(), *(str(home / name) for name in _KEY_PLACES)]
+        installed = [each.parent.parent for each in (program, program.resolve())]
+        shown = [*map(str, installed), sys.prefix, sys.base_prefix, str(_HERE)]
+        _bytecode().mkdir(parents=True, exist_ok=True)
+        return Fence([str(self._folder), str(_bytecode())], hidden, shown)
+
     def _environment(self, setting: Setting, server: Server) -> dict[str, str]:
         """None of the user's keys or settings, and a proxy that refuses everything."""
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -108,6 +142,7 @@ class Workspace:
             "TMPDIR": str(self._folder / "tmp"),
             "TMUX_TMPDIR": str(self._folder / "tmp"),  # or it would join the user's own tmux
             "PYTHONUSERBASE": site.getuserbase(),
+            "PYTHONPYCACHEPREFIX": str(_bytecode()),
             "PYTHONUTF8": "1",
             "DO_NOT_TRACK": "1",
             "GIT_ALLOW_PROTOCOL": "file",
@@ -118,6 +153,11 @@ class Workspace:
             "OPENAI_BASE_URL": setting.model_url,
             "OPENAI_API_KEY": server.token,
         }
+
+
+def _bytecode() -> Path:
+    """A fenced agent cannot write beside its own modules, and would compile them at each start."""
+    return Path(cache_folder(), "agents")
 
 
 def _client_script(server: Server) -> str:
