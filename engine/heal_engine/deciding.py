@@ -13,6 +13,7 @@ from heal_engine.paused import Paused
 # A person's heal may retry one execution of a statement this often. A healer's, unattended,
 # gets one try, since each retry may repeat a call.
 PERSONS_TRIES = 10
+INVENTS, GUESSES = "it invents a value, which needs --invent", "it is a guess, which needs --invent"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ class Unattended:
         if proposal.follows_a_guarded_heal and proposal.heal.mark != "derived":
             return Decision("decline", reason="the guard refused the heal that keeps the data")
         if proposal.heal.mark == "inventing" and not self._invent:
-            return Decision("next", reason="it invents a value, which needs --invent")
+            return Decision("next", reason=INVENTS)
+        if proposal.heal.is_guess and not self._invent:
+            return Decision("next", reason=GUESSES)
         return Decision("apply", reuse=True, keep_loops=True, tries=1)
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:

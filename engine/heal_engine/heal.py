@@ -16,6 +16,8 @@ MARK_WORDS: dict[Mark, str] = {
     "inventing": "invents a value",
 }
 PASS_ON = "raise"
+_EMPTY = ("0", "0.0", "''", "b''", "[]", "{}", "set()", "list()", "dict()")
+_ADDING = ("add", "append", "extend", "insert", "update")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Heal:
     reason: str
     mark: Mark
     healer: str  # `user` for one that a person wrote or edited
+    # It gets past the crash, but nothing shows that it is what the program's author meant.
+    is_guess: bool = False
 
     @property
     def passes_on(self) -> bool:
@@ -39,7 +43,9 @@ def marked(code: str, crash: Crash, claimed: Mark = "derived") -> Mark:
         tree = healcore.parse(code)
     except (SyntaxError, ValueError, RecursionError):
         return claimed
-    if claimed == "inventing" or any(_is_made_up(value, crash) for value in _results(tree)):
+    own, starts = _statements_own(crash), _starts_of_totals(tree, crash)
+    values = [each for each in _results(tree) if ast.dump(each) not in own and each not in starts]
+    if claimed == "inventing" or any(_is_made_up(value, crash) for value in values):
         return "inventing"
     return "dropping" if _drops_work(tree, crash) else claimed
 
@@ -77,6 +83,33 @@ def _results(tree: ast.Module) -> list[ast.expr]:
         elif isinstance(node, ast.Expr) and healcore.ending_call(node) == "use":
             values += getattr(node.value, "args")
     return values
+
+
+def _statements_own(crash: Crash) -> list[str]:
+    """A value that the failed statement itself would have handed on is not the heal's invention."""
+    try:
+        return [ast.dump(each) for each in _results(ast.parse(crash.statement.text))]
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+
+
+def _starts_of_totals(tree: ast.Module, crash: Crash) -> list[ast.expr]:
+    """The empty values of names that the heal goes on to fill from the data."""
+    fillings: list[tuple[ast.expr, ast.expr]] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.AugAssign):
+            fillings.append((node.target, node.value))
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript):
+            fillings.append((node.targets[0].value, node.value))
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _ADDING:
+            fillings += [(getattr(node.func, "value"), each) for each in node.args[-1:]]
+    filled = {ast.unparse(place) for place, value in fillings if not _is_made_up(value, crash)}
+    return [
+        node.value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assign) and ast.unparse(node.value) in _EMPTY
+        if ast.unparse(node.targets[0]) in filled
+    ]
 
 
 def _is_made_up(value: ast.expr, crash: Crash) -> bool:

@@ -25,7 +25,10 @@ class Value(BaseModel):
     state: Literal["known", "missing", "unknown"]
     type: str = ""
     text: str = ""
+    kinds: list[str] = []  # its class, then the bases
+    length: int | None = None
     is_callable: bool = False
+    parameters: list[str] = []  # of a Python function or class
     is_iterator: bool = False
     keys: list[str] = []  # each as Python source
     attributes: list[str] = []
@@ -144,6 +147,7 @@ class Rehearsal(BaseModel):
     ]
     reason: str = ""
     site: str = ""  # where it met the fence
+    seconds: float = 0  # that the copy ran, less its waiting for a processor
     is_applied: bool = False
     is_past: bool = False  # the failed statement
     returns: int = 0  # how many of the paused frames in scope have returned or yielded
@@ -157,6 +161,15 @@ class Rehearsal(BaseModel):
         """Whether the heal is shown not to work. What it performs itself is the guard's matter."""
         comes_back = self.next_error is not None and self.next_error.is_same
         return comes_back or (self.ended in ("refused", "failed") and not self.operations)
+
+
+class Excerpt(BaseModel):
+    text: str
+    line: int  # of its first line
+
+
+class Holders(BaseModel):
+    expressions: list[str]
 
 
 class Redacted(BaseModel):

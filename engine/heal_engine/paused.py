@@ -30,7 +30,7 @@ class Paused:
         self.cancelled = threading.Event()  # the user has stopped waiting; the program stays paused
 
     def describe(self) -> Crash:
-        return self._ask(Crash, {"type": "describe"})
+        return self.ask(Crash, {"type": "describe"})
 
     def inspect(self, expression: str, frame: int = 0) -> Reply:
         """In a copy of the program if there can be one; else it is refused if it would write."""
@@ -47,7 +47,7 @@ class Paused:
 
     def read(self, expression: str, frame: int = 0) -> Reply:
         """An inspection in the program itself, which is refused if it would change anything."""
-        return self._ask(Reply, {"type": "inspect", "code": expression, "frame": frame})
+        return self.ask(Reply, {"type": "inspect", "code": expression, "frame": frame})
 
     def rehearse(
         self,
@@ -73,23 +73,23 @@ class Paused:
         return self._in_a_copy({"messages": messages, "seconds": seconds, "after": after})
 
     def _in_a_copy(self, request: Message) -> Rehearsal:
-        return self._ask(Rehearsal, {"type": "rehearse", **request})
+        return self.ask(Rehearsal, {"type": "rehearse", **request})
 
     def redact(self, text: str) -> str:
         """Take out secrets, including values that only the program knows to be secret."""
-        return self._ask(Redacted, {"type": "redact", "text": text}).text
+        return self.ask(Redacted, {"type": "redact", "text": text}).text
 
     def check(self, heal: Heal) -> Reply:
-        return self._ask(Reply, {"type": "check", "code": heal.code})
+        return self.ask(Reply, {"type": "check", "code": heal.code})
 
     def snapshot(self, heal: Heal) -> Snapshot:
-        return self._ask(Snapshot, {"type": "snapshot", "code": heal.code})
+        return self.ask(Snapshot, {"type": "snapshot", "code": heal.code})
 
     def operation(self) -> Operation:
-        return self._ask(Operation, {"type": "describe"})
+        return self.ask(Operation, {"type": "describe"})
 
     def allow(self, for_site: bool) -> None:
-        self._ask(Reply, {"type": "allow", "for_site": for_site})
+        self.ask(Reply, {"type": "allow", "for_site": for_site})
         self.over = True
 
     def apply(
@@ -103,7 +103,7 @@ class Paused:
     ) -> Reply:
         sites = [(each.path, each.line, each.kind) for each in allow]
         terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries, "allow": sites}
-        reply = self._ask(
+        reply = self.ask(
             Reply, {"type": "apply", "code": heal.code, "label": heal.label(), **terms}
         )
         self.over = reply.status in ("healed", "passed")
@@ -113,7 +113,7 @@ class Paused:
         if not self.over:
             self.over = True
             try:
-                self._ask(Reply, {"type": "decline"})
+                self.ask(Reply, {"type": "decline"})
             except CrashGone:
                 pass
 
@@ -134,7 +134,7 @@ class Paused:
         self.over = True
         self._connection.close()
 
-    def _ask(self, model: type[Model], message: Message) -> Model:
+    def ask(self, model: type[Model], message: Message) -> Model:
         try:
             with self._lock:
                 return model.model_validate(self._connection.request(message))

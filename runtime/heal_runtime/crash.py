@@ -2,6 +2,8 @@
 
 describe                                    -> the description
 inspect {code, frame}                       -> {status, value | reason, violations}
+function                                    -> {text, line}, the source round the statement
+holders {name}                              -> {expressions} that reach a member of this name
 redact {text}                               -> {text}
 snapshot {code}                             -> the live state, for the static guard
 check {code}                                -> {status, reason, violations}
@@ -9,7 +11,8 @@ apply {code, reuse, keep_loops, tries, allow}
                             -> {status, reason, violations, lasting, operations, jump}
 rehearse {after, seconds, code, onward_seconds, watch, keep_loops}
                             -> what came of the heal in a fenced copy of the process
-rehearse {after, seconds, messages}         -> {replies}, given by such a copy
+rehearse {after, seconds, messages}         -> {replies}, given by such a copy, which also takes
+                                               trial {code, in_full}
 decline                                     -> {status}
 """
 
@@ -30,6 +33,7 @@ from heal_runtime.own_imports import own_modules
 from heal_runtime.redaction import Redactor
 from heal_runtime.reuse import Rule
 from heal_runtime.scope import Scope
+from heal_runtime.state import surroundings
 from heal_runtime.state.values import Renderer
 from heal_runtime.watching import Guard
 
@@ -86,6 +90,10 @@ class Crash:
             return self._describe()
         if kind == "inspect":
             return self._inspect(message["code"], message.get("frame", 0))
+        if kind == "function":
+            return surroundings.function_source(self.spot, self.redactor)
+        if kind == "holders":
+            return {"expressions": surroundings.holders(self.spot, message["name"])}
         if kind == "redact":
             return {"text": self.redactor.text(message["text"])}
         if kind == "snapshot":

@@ -17,6 +17,7 @@ from heal_guard.resolve import (
     MISSING,
     UNKNOWN,
     bases,
+    class_attribute,
     instance_dict,
     is_a,
     is_known,
@@ -43,6 +44,7 @@ _FRAMES_WITH_VALUES = 6
 _VARIABLES = 40
 _MEMBERS = 400
 _MESSAGE = 1000
+_SIZED = (str, bytes, list, tuple, dict, set, frozenset)
 
 
 class StackEntry(NamedTuple):
@@ -102,7 +104,7 @@ def error_message(error: BaseException, redactor: Redactor) -> str:
     try:
         with Limits(INSPECTION_SECONDS):
             text = str(error)
-    except (Exception, Stop):
+    except (Exception, Stop, SystemExit):
         pass
     return redactor.text(text[: _MESSAGE + 4000])[:_MESSAGE]
 
@@ -177,7 +179,10 @@ def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
         "state": "known",
         "type": type_name(value),
         "text": renderer.text(value, name),
+        "kinds": [kind.__name__ for kind in bases(type(value))[:-1]],
+        "length": len(value) if type(value) in _SIZED else None,
         "is_callable": callable(value),
+        "parameters": _parameters(value),
         "is_iterator": iterators.is_iterator(value),
         "keys": [renderer.text(key) for key in list(keys) if type(key) in (str, int, bytes)],
         "attributes": sorted(
@@ -188,6 +193,24 @@ def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
     }
 
 
+def _parameters(value: Any) -> list[str]:
+    """The named parameters of a Python function or class, less the one that is bound."""
+    function = class_attribute(value, "__init__") if is_a(value, type) else value
+    code = peek(_unwrapped(function), "__code__")
+    if not is_a(code, types.CodeType):
+        return []
+    is_bound = is_a(value, (type, types.MethodType))
+    return list(code.co_varnames[is_bound : code.co_argcount + code.co_kwonlyargcount])
+
+
+def _unwrapped(value: Any) -> Any:
+    function = value.__func__ if is_a(value, types.MethodType) else value
+    for _ in range(10):
+        wrapped = peek(function, "__wrapped__")
+        function = wrapped if is_a(wrapped, types.FunctionType) else function
+    return function
+
+
 def _definitions(value: Any) -> list[Message]:
     """Where a function is defined, or a class and its bases."""
     if is_a(value, type):
@@ -196,10 +219,7 @@ def _definitions(value: Any) -> list[Message]:
             for k in bases(value)
         ]
     else:
-        function = value.__func__ if is_a(value, types.MethodType) else value
-        for _ in range(10):
-            wrapped = peek(function, "__wrapped__")
-            function = wrapped if is_a(wrapped, types.FunctionType) else function
+        function = _unwrapped(value)
         code = peek(function, "__code__")
         found = (
             [(code.co_filename, function, code.co_firstlineno)]

@@ -28,7 +28,7 @@ JOB = """
 
 def test_it_says_how_far_each_heal_gets(python, rehearse):
     codes = {
-        "row['price'] = int(row['price'])\nretry()": "it gets past the crash, and runs to the end",
+        "row['price'] = int(row['price'].strip())\nretry()": "it gets past the crash, and runs to the end",
         "retry()": "the error comes back",
         "total = int('x')": "the heal fails: line 1 raised ValueError",
         "continue": "the heal is refused",
@@ -101,7 +101,7 @@ def test_it_never_learns_the_verdict_of_a_test(python, rehearse):
         _, (right, wrong) = rehearse(
             python, files, "return 2", "return 3", arguments=arguments, watch=False
         )
-        assert right == wrong
+        assert right.model_dump(exclude={"seconds"}) == wrong.model_dump(exclude={"seconds"})
         assert (right.ended, right.is_past) == ("test", True)
 
 

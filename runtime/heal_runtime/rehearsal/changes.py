@@ -25,7 +25,8 @@ class Before:
             nodes = list(ast.walk(healcore.parse(code)))
         except (SyntaxError, ValueError):
             nodes = []
-        spelt = [(describe.spell(node), node) for node in nodes if hasattr(node, "ctx")]
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        spelt = [(describe.spell(n), n) for n in nodes if hasattr(n, "ctx") and n not in called]
         self._places = {text: node for text, node in spelt if text}
         self._before = self._texts()
 
@@ -36,7 +37,9 @@ class Before:
         return [
             {"name": name, "before": self._before.get(name), "after": after.get(name)}
             for name in changed
-            if not any(other.startswith((name + ".", name + "[")) for other in changed)
+            if not any(
+                other.startswith((name + ".", name + "[")) and other in after for other in changed
+            )
         ][:_MOST_CHANGES]
 
     def _texts(self) -> dict[str, str]:

@@ -16,6 +16,7 @@ from heal_runtime.rehearsal.attempts import Attempts
 from heal_runtime.rehearsal.changes import Before
 from heal_runtime.rehearsal.inspection import FreeInspector
 from heal_runtime.rehearsal.progress import Progress
+from heal_runtime.rehearsal.trial import trial
 
 if TYPE_CHECKING:
     from heal_runtime.crash import Crash
@@ -83,7 +84,7 @@ class Director:
             self._progress.follow(crash, is_rehearsed=False)
         elif "messages" in self._request:
             for message in self._request["messages"]:
-                self._tell(replies=[crash.handle(message)])
+                self._tell(replies=[_reply(crash, message)])
             self.end(ended="finished")
         else:
             before = Before(crash, self._request["code"])
@@ -120,3 +121,9 @@ class Director:
             self._tell(**news)
         finally:
             posix._exit(0)
+
+
+def _reply(crash: Crash, message: Message) -> Message:
+    if message["type"] == "trial":
+        return trial(crash, message["code"], message["in_full"])
+    return crash.handle(message)

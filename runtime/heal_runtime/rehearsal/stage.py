@@ -8,7 +8,7 @@ import posix
 from _io import FileIO
 from _struct import pack
 from json import loads
-from time import monotonic
+from time import clock_gettime, monotonic
 from typing import TYPE_CHECKING, Iterator
 
 from heal_runtime.link import Message
@@ -18,7 +18,7 @@ from heal_runtime.rehearsal.director import Director
 if TYPE_CHECKING:
     from heal_runtime.crash import Crash
 
-_ANY_CHILD, _READABLE = 0x40000000, 1
+_ANY_CHILD, _READABLE, _PROCESS_CLOCK = 0x40000000, 1, 2
 _SETUP_SECONDS, _LONGEST_SECONDS = 2.0, 30.0
 
 
@@ -34,7 +34,9 @@ def perform(crash: Crash, request: Message) -> Message:
         shared = inherited.shared_mappings()
         copy = fence.fork(writing, shared)
         if not copy:
-            fence.complete(program, writing, shared, reads_files="code" in request)
+            # What an inspection reads may go to a model, and the guard does not watch it.
+            inspects = any(each["type"] == "inspect" for each in request.get("messages", ()))
+            fence.complete(program, writing, shared, reads_files=not inspects)
             director.begin()
             return {}
     except BaseException as error:
@@ -85,6 +87,7 @@ def _listen(copy: int, reading: int, seconds: float, onward_seconds: float) -> M
             clock.allow(onward_seconds)
         elif "is_fenced" in news or "replies" in news:
             clock.allow(seconds)
+    report["seconds"] = clock.now()
     return {"ended": "time", **report} if clock.has_run_out else report
 
 
@@ -104,26 +107,27 @@ def _lines(reading: int, clock: _Clock) -> Iterator[Message]:
 
 
 class _Clock:
-    """Leaves out the time that the copy waits for a processor, so that load changes no result."""
+    """Counts the copy's running and sleeping, and not its waiting for a processor, so that the
+    machine's load changes no result."""
 
     def __init__(self, copy: int) -> None:
-        self._copy, self._deadline, self._last = copy, 0.0, monotonic() + _LONGEST_SECONDS
+        self._copy, self._deadline, self._slept = copy, 0.0, 0.0
+        self._started = self._looked = monotonic()
         self.has_run_out = False
 
     def allow(self, seconds: float) -> None:
-        self._deadline = self._now() + seconds
+        self._deadline = self.now() + seconds
 
     def left(self) -> float:
-        left = min(self._deadline - self._now(), self._last - monotonic())
+        left = min(self._deadline - self.now(), self._started + _LONGEST_SECONDS - monotonic())
         self.has_run_out = left <= 0
         return max(left, 0)
 
-    def _now(self) -> float:
-        try:
-            waited = int(inherited.read_file(f"/proc/{self._copy}/schedstat").split()[1])
-        except OSError:
-            waited = 0
-        return monotonic() - waited / 1e9
+    def now(self) -> float:
+        earlier, self._looked = self._looked, monotonic()
+        state = inherited.read_file(f"/proc/{self._copy}/stat").rpartition(b") ")[2][:1]
+        self._slept += self._looked - earlier if state == b"S" else 0
+        return self._slept + clock_gettime(~self._copy << 3 | _PROCESS_CLOCK)
 
 
 def _death(status: int, report: Message) -> Message:

@@ -1,11 +1,14 @@
-"""Rules that turn an operand into the type that the statement needs."""
+"""Conversions that can mean only one thing, such as a number that was written as text."""
 
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from heal_engine.heal import Mark
-from heal_engine.healers.builtin.scene import Repair, Scene, parts_of
+from heal_engine.healers.builtin import syntax
+from heal_engine.healers.builtin.drafts import Repair
+from heal_engine.healers.builtin.scene import Scene
+from heal_engine.messages import Value
 
 
 class Conversion(NamedTuple):
@@ -19,7 +22,7 @@ class Conversion(NamedTuple):
     makes: str = ""  # a word in the error's message that asks for this type
 
 
-_NUMBERS = ("int", "float", "decimal.Decimal", "fractions.Fraction")
+NUMBERS = ("int", "float", "decimal.Decimal", "fractions.Fraction")
 _CURRENCY = "$€£¥₹"
 
 # The first that works is taken, so the narrowest comes first.
@@ -91,49 +94,35 @@ _BY_TYPE = {
         )
         for view in ("dict_keys", "dict_values", "dict_items", "range")
     },
-    "NoneType": tuple(
-        Conversion(empty, f"is None, so take it as {empty}", mark="inventing")
-        for empty in ("0", "''", "[]", "{{}}")
-    ),
 }
 _TO_TEXT = Conversion("str({0})", "is not text, and text is needed", lasting=False, makes="str")
 
 
 def repairs(scene: Scene) -> Iterator[Repair]:
-    kinds = set(scene.crash.error_types)
     culprit = scene.culprit
-    if isinstance(culprit, ast.Call) and "ValueError" in kinds:
+    if isinstance(culprit, ast.Call) and scene.raised("ValueError"):
         if ast.unparse(culprit.func) in ("int", "float") and len(culprit.args) == 1:
             yield from (_repair(culprit.args[0], each) for each in _NUMBER_SPELLINGS)
-    elif culprit is not None and "ZeroDivisionError" in kinds:
-        yield Repair(
-            culprit,
-            "0",
-            "The divisor is zero, so take the result as zero.",
-            "inventing",
-            lasting=False,
-        )
-    elif kinds & {"TypeError", "AttributeError"}:
-        yield from _retypings(scene)
+    elif culprit is not None and scene.raised("ZeroDivisionError"):
+        if isinstance(culprit, ast.BinOp):
+            reason = "The divisor is zero, so take the result as zero."
+            yield Repair(culprit, "0", reason, "inventing", lasting=False)
+    elif scene.expression is not None and scene.raised("TypeError", "AttributeError"):
+        yield from _retypings(scene, culprit or scene.expression)
 
 
-def _retypings(scene: Scene) -> Iterator[Repair]:
-    failed = scene.culprit or scene.expression
-    if isinstance(failed, ast.Call):
-        # The callee is not the operand, except for the object that a method is called on.
-        operands = [part for part in parts_of(failed) if part is not failed.func]
-    else:
-        operands = parts_of(failed) or [failed]
+def _retypings(scene: Scene, failed: ast.expr) -> Iterator[Repair]:
+    operands = syntax.operands_of(failed) or [failed]
     values = [(node, value) for node in operands if (value := scene.value(node))]
-    has_number = any(value.type in _NUMBERS for _, value in values)
+    has_number = any(value.type in NUMBERS for _, value in values)
     # `label + count` could be a sum or a caption: a string literal beside it says which.
     is_caption = any(
         isinstance(node, ast.Constant | ast.JoinedStr) and value.type == "str"
         for node, value in values
     )
-    has_numeric_text = any(
-        value.type == "str" and scene.value(f"float({ast.unparse(node)})") for node, value in values
-    )
+    has_numeric_text = any(_is_numeric_text(value) for _, value in values)
+    # What a function wants cannot be told from its working, only from what its error asks for.
+    is_plain = scene.culprit is not None and not scene.is_raised_deeper
     for node, value in values:
         if isinstance(node, ast.Constant):
             continue
@@ -144,35 +133,38 @@ def _retypings(scene: Scene) -> Iterator[Repair]:
             conversions[:0] = exact or _TO_NUMBER
         elif value.type == "float" and decimals:
             conversions[:0] = [_like(decimals[0], "str({0})", "is a float beside a Decimal")]
-        elif value.type in _NUMBERS or value.type.startswith("pathlib."):
+        elif value.type in NUMBERS or value.type.startswith("pathlib."):
             # Text that should have been a number, like "n/a", must not turn a sum into a join.
             is_arithmetic = isinstance(failed, ast.BinOp | ast.Compare) and has_number
-            if is_caption or not (is_arithmetic or has_numeric_text):
+            wants_text = "str" in scene.crash.message or scene.raised("AttributeError")
+            wants_text |= value.type not in NUMBERS
+            if is_caption or (wants_text and not (is_arithmetic or has_numeric_text)):
                 conversions.append(_TO_TEXT)
+        is_named = value.type.rpartition(".")[2] in scene.crash.message
         for conversion in conversions:
-            # With no way to try the statement, go only by what the error itself asks for.
-            named = value.type.rpartition(".")[2] in scene.crash.message
-            if scene.culprit or (
-                named and conversion.makes and conversion.makes in scene.crash.message
-            ):
-                if not (conversion in _TO_NUMBER and is_caption):
-                    yield _repair(node, conversion)
+            is_asked_for = is_named and conversion.makes and conversion.makes in scene.crash.message
+            if (is_plain or is_asked_for) and not (conversion in _TO_NUMBER and is_caption):
+                yield _repair(node, conversion)
+
+
+def _is_numeric_text(value: Value) -> bool:
+    try:
+        float(value.text[1:-1])
+    except ValueError:
+        return False
+    return value.type == "str"
 
 
 def _like(other: ast.expr, argument: str, reason: str) -> Conversion:
-    spelt = ast.unparse(other).replace("{", "{{").replace("}", "}}")
-    return Conversion(f"type({spelt})({argument})", reason)
+    return Conversion(f"type({ast.unparse(other)})({argument})", reason)
 
 
 def _repair(node: ast.expr, conversion: Conversion) -> Repair:
-    source = ast.unparse(node)
-    is_atom = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
-    operand = source if is_atom else f"({source})"
     return Repair(
         node,
-        conversion.replacement.format(operand),
-        f"`{source}` {conversion.reason.replace('{{}}', '{}')}.",
+        syntax.filled(conversion.replacement, node),
+        f"`{ast.unparse(node)}` {conversion.reason}.",
         conversion.mark,
-        conversion.provided and conversion.provided.format(operand),
+        conversion.provided and syntax.filled(conversion.provided, node),
         conversion.lasting,
     )

@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from heal_engine.heal import Mark
-from heal_engine.healers.builtin.scene import Repair, Scene
+from heal_engine.healers.builtin import syntax
+from heal_engine.healers.builtin.drafts import INVENTS, KEEPS_DATA, Repair
+from heal_engine.healers.builtin.scene import Scene
 from heal_guard.healcore.rules import HARMLESS_MODULES
 
 # For a key that comes from the data. Each holds for any other key that it happens to mend.
@@ -24,7 +26,8 @@ _KEY_SPELLINGS = {
 }
 
 
-def repairs(scene: Scene) -> Iterator[Repair]:
+def respellings(scene: Scene) -> Iterator[Repair]:
+    """It is there, under what is plainly the same name."""
     node, kinds = scene.culprit, scene.crash.error_types
     if isinstance(node, ast.Subscript) and "KeyError" in kinds:
         yield from _keys(scene, node)
@@ -32,7 +35,7 @@ def repairs(scene: Scene) -> Iterator[Repair]:
         key = node.slice.value if isinstance(node.slice, ast.Constant) else None
         if isinstance(key, str) and key.isidentifier():
             reason = f"`{key}` is an attribute here, not a key."
-            yield Repair(node, f"({ast.unparse(node.value)}).{key}", reason, lasting=False)
+            yield Repair(node, f"{syntax.spelt(node.value)}.{key}", reason, lasting=False)
     elif isinstance(node, ast.Attribute) and "AttributeError" in kinds:
         yield from _attributes(scene, node)
     elif isinstance(node, ast.Name) and "NameError" in kinds:
@@ -61,24 +64,24 @@ def _keys(scene: Scene, node: ast.Subscript) -> Iterator[Repair]:
         )
     if isinstance(scene.statement, ast.AugAssign) and scene.statement.target is node:
         yield Repair(node, "0", "The key is new, so start its count at zero.", "inventing")
-    else:
-        yield Repair(node, "None", "The key is missing, so take None.", "inventing", lasting=False)
 
 
 def _attributes(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
-    owner, source = scene.value(node.value), ast.unparse(node.value)
+    owner, source = scene.value(node.value), syntax.spelt(node.value)
     if owner is None or owner.type == "NoneType":
         return
     if repr(node.attr) in owner.keys:
         yield Repair(
             node,
-            f"({source})[{node.attr!r}]",
+            f"{source}[{node.attr!r}]",
             f"`{node.attr}` is a key here, not an attribute.",
             lasting=False,
         )
     for name, mark in nearest(node.attr, owner.attributes):
-        reason = f"There is no attribute `{node.attr}`; the nearest is `{name}`."
-        yield Repair(node, f"({source}).{name}", reason, mark, lasting=False)
+        # `_total` is often the raw form of `total`, and not the same thing.
+        if mark == "derived" and name.startswith("_") == node.attr.startswith("_"):
+            reason = f"There is no attribute `{node.attr}`; the nearest is `{name}`."
+            yield Repair(node, f"{source}.{name}", reason, lasting=False)
 
 
 def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
@@ -90,10 +93,11 @@ def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
             node.id,
             f"`{node.id}` was never imported.",
             lasting=False,
-            imports=f"import {node.id}",
+            before=f"import {node.id}",
         )
-    known = [name for frame in scene.crash.stack if frame.number == 0 for name in frame.values]
-    for name, mark in nearest(node.id, [*known, *scene.crash.global_names, *dir(builtins)]):
+    for name, mark in nearest(
+        node.id, [*scene.variables, *scene.crash.global_names, *dir(builtins)]
+    ):
         yield Repair(
             node,
             name,
@@ -101,6 +105,64 @@ def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
             mark,
             lasting=False,
         )
+
+
+def relatives(scene: Scene) -> Iterator[Repair]:
+    """An object within reach has it, or it has been renamed."""
+    node = scene.culprit
+    if isinstance(node, ast.Attribute) and scene.raised("AttributeError"):
+        yield from _held_elsewhere(scene, node, node.attr)
+        yield from _renamed(scene, node)
+        owner = scene.value(node.value)
+        # The object is not there yet, or no longer. One like it may be.
+        if owner and owner.type == "NoneType" and isinstance(node.value, ast.Attribute):
+            yield from _held_elsewhere(scene, node.value, node.value.attr)
+    elif isinstance(node, ast.Subscript) and scene.raised("KeyError", "TypeError"):
+        key = scene.value(node.slice)
+        if name := key and _text(key.text):
+            yield from _held_elsewhere(scene, node, name)
+    elif isinstance(node, ast.Name) and scene.raised("NameError"):
+        yield from _held_elsewhere(scene, node, node.id)
+
+
+def _held_elsewhere(scene: Scene, node: ast.expr, name: str) -> Iterator[Repair]:
+    owner = ast.unparse(getattr(node, "value", node))
+    for place, source in enumerate(scene.lab.holders(name)):
+        if source != ast.unparse(node):
+            is_part = source.startswith((f"{owner}.", f"{owner}["))
+            cost = KEEPS_DATA + (0 if is_part else 7) + 2 * source.count(".") + place / 2
+            reason = f"`{ast.unparse(node)}` is not there, but `{source}` is."
+            yield Repair(node, source, reason, lasting=False, cost=cost)
+
+
+def _renamed(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
+    owner, source = scene.value(node.value), syntax.spelt(node.value)
+    if owner is None or owner.type == "NoneType":
+        return
+    call = scene.parent(node)
+    is_called = isinstance(call, ast.Call) and call.func is node
+    for name in owner.attributes:
+        if _stem(name) == _stem(node.attr):
+            reason = f"There is no attribute `{node.attr}`, but there is `{name}`."
+            forms = [(node, f"{source}.{name}")]
+            if isinstance(call, ast.Call) and is_called and not (call.args or call.keywords):
+                forms += [(call, f"{source}.{name}")]  # type: ignore[list-item]
+            if not is_called and name.lstrip("_").startswith("get"):
+                forms = [(node, f"{source}.{name}()")]
+            for part, form in forms:
+                yield Repair(part, form, reason, lasting=False, cost=KEEPS_DATA + 1)
+    similar = difflib.get_close_matches(node.attr, owner.attributes, n=4, cutoff=0.6)
+    # A method that has been renamed tends to keep its first word and to get longer.
+    similar.sort(key=lambda name: len(name) < len(node.attr))
+    for place, name in enumerate(similar):
+        reason = f"There is no attribute `{node.attr}`; `{name}` is like it."
+        mark: Mark = "derived" if is_called else "inventing"
+        cost = (KEEPS_DATA + 9 if is_called else INVENTS + 4) + place
+        yield Repair(node, f"{source}.{name}", reason, mark, lasting=False, cost=cost)
+
+
+def _stem(name: str) -> str:
+    return _folded(re.sub(r"^_*(get|is|has|to|as|iter)_?(?=.)", "", name)).removesuffix("s")
 
 
 def nearest(wanted: str, names: Iterable[str]) -> Iterator[tuple[str, Mark]]:

@@ -1,177 +1,189 @@
-"""The failed statement as the built-in rules see it, and a way to try a repair on it."""
+"""The failed statement as the search sees it: the value of each part, and the part that fails."""
 
 import ast
-import copy
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TypeVar
 
-from heal_engine.heal import Mark
-from heal_engine.healers import Turn
-from heal_engine.messages import Reply, Value
-from heal_guard import healcore
+from heal_engine.healers.builtin import syntax
+from heal_engine.healers.builtin.lab import Lab, Trial
+from heal_engine.messages import Crash, Reply, Value
+from heal_runtime.redaction import REDACTED
 
-Node = TypeVar("Node", bound=ast.AST)
-
-_MOST_PROBES = 200
-_OPAQUE = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)
-
-
-@dataclass(frozen=True)
-class Repair:
-    """Use `replacement`, Python source, in the place of `node`."""
-
-    node: ast.expr
-    replacement: str
-    reason: str
-    mark: Mark = "derived"
-    # Must hold for the repair to lose nothing. It stays in the heal, which may meet other values.
-    provided: str | None = None
-    # Whether the operand itself is wrong, so that later statements should see the repair too.
-    lasting: bool = True
-    imports: str | None = None
+_MOST_PARTS = 80
 
 
 class Scene:
-    def __init__(self, turn: Turn, statement: ast.stmt, expression: ast.expr) -> None:
-        self.crash, self.statement, self.expression = turn.crash, statement, expression
-        self._paused = turn.paused
-        self._probes: dict[str, Reply] = {}
+    def __init__(self, lab: Lab, crash: Crash) -> None:
+        self.lab, self.crash = lab, crash
+        self.statement = _parsed(crash)
+        self.expression = syntax.main_expression(self.statement) if self.statement else None
+        self._parents = syntax.parents_in(self.statement) if self.statement else {}
+        if isinstance(self.statement, ast.AugAssign) and self.expression:
+            self._parents |= syntax.parents_in(self.expression)
+        # For a part of a comprehension or of a `key=` function: the loops that bind its names.
+        self.loops: dict[ast.expr, list[ast.comprehension]] = {}
+        self._replies = self._survey()
 
-    @classmethod
-    def of(cls, turn: Turn) -> "Scene | None":
-        described = turn.crash.statement
-        text = described.text.removeprefix("el") if described.kind == "if" else described.text
-        if described.phase != "start" or "<redacted>" in text:
-            return None
-        try:
-            statement = ast.parse(text + (" pass" if text.endswith(":") else "")).body[0]
-        except (SyntaxError, ValueError, IndexError):
-            return None
-        expression = _main_expression(statement)
-        return cls(turn, statement, expression) if expression else None
+    def raised(self, *kinds: str) -> bool:
+        return not set(kinds).isdisjoint(self.crash.error_types)
 
-    def probe(self, expression: str | ast.expr) -> Reply:
-        source = expression if isinstance(expression, str) else ast.unparse(expression)
-        if source not in self._probes:
-            exhausted = len(self._probes) >= _MOST_PROBES
-            self._probes[source] = (
-                Reply(status="refused") if exhausted else self._paused.inspect(source)
-            )
-        return self._probes[source]
+    def mentions(self, word: str) -> bool:
+        return bool(word and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.crash.message))
 
-    def value(self, expression: str | ast.expr) -> Value | None:
-        return self.probe(expression).value
+    def value(self, node: ast.expr) -> Value | None:
+        reply = self._replies.get(node)
+        return reply.value if reply else None
 
-    def holds(self, condition: str) -> bool:
-        value = self.value(f"bool({condition})")
-        return value is not None and value.text == "True"
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._parents.get(node)
+
+    @property
+    def is_raised_deeper(self) -> bool:
+        """Whether the error comes out of a Python function that the statement calls."""
+        left = (frame.function for frame in self.crash.stack if frame.number < 0)
+        return any(not name.startswith("<") for name in left)
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        return next(frame.values for frame in self.crash.stack if frame.number == 0)
 
     @cached_property
     def culprit(self) -> ast.expr | None:
-        """The smallest part of the statement that raises this error when evaluated alone."""
-        return self._find(self.expression)
+        """The first and smallest part of the statement that raises this error by itself."""
+        failed = {n: r.reason for n, r in self._replies.items() if r.status == "failed"}
+        # If even a loop's variable cannot be had, it is the loop that fails and not its item.
+        bare = (node for node in failed if isinstance(node, ast.Name) and node in self.loops)
+        void = [] if self.raised("NameError") else [self.loops[node] for node in bare]
+        failed = {node: why for node, why in failed.items() if self.loops.get(node) not in void}
+        # `a += b` is tried as `a + b`, and the message names the operator.
+        said = {n: why.partition(" raised ")[2].replace("=:", ":") for n, why in failed.items()}
+        headline = self.crash.headline.replace("=:", ":")
+        kind = "NameError" if self.raised("NameError") else self.crash.error
+        same = [node for node, text in said.items() if text.removesuffix(": ") == headline]
+        alike = [node for node, text in said.items() if text.startswith(f"{kind}:")]
+        return next(iter(same or alike), None)
 
-    def _find(self, node: ast.expr) -> ast.expr | None:
-        reply = self.probe(node)
-        if reply.status == "ok":
-            return None
-        inner = (self._find(part) for part in ([] if isinstance(node, _OPAQUE) else parts_of(node)))
-        return next(filter(None, inner), node if self._is_this_error(reply) else None)
+    @cached_property
+    def suspects(self) -> list[tuple[ast.expr, Value, int]]:
+        """The parts that may hold a wrong value, each with its distance from the failure."""
+        failed = self.culprit or self.expression
+        if failed is None:
+            return []
+        level = syntax.operands_of(failed) if self.culprit else [failed, *self.stored_in]
+        found = []
+        for distance in range(3):
+            found += [(node, value, distance) for node in level if (value := self.value(node))]
+            level = [part for node in level for part in syntax.operands_of(node)]
+        return [each for each in found if each[1].type != "module"]
 
-    def _is_this_error(self, reply: Reply) -> bool:
-        if reply.status != "failed":
-            return False
-        # `a += b` is probed as `a + b`, and the message names the operator.
-        said = reply.reason.partition(" raised ")[2].replace("=:", ":")
-        is_name = "NameError" in self.crash.error_types and said.startswith("NameError")
-        return is_name or said.removesuffix(": ") == self.crash.headline.replace("=:", ":")
-
-    def heal_for(self, repair: Repair) -> str | None:
-        """The heal that makes this repair, unless trying it shows that it does not work."""
-        if repair.provided and not self.holds(repair.provided):
-            return None
-        replacement = ast.parse(repair.replacement, mode="eval").body
-        tried = self.culprit or self.expression
-        status = (
-            "refused"
-            if repair.imports
-            else self.probe(_replaced(tried, repair.node, replacement)).status
+    @cached_property
+    def lacks_a_value(self) -> bool:
+        """Whether the part that fails has an operand that is None or empty, and not by design."""
+        return (
+            any(
+                is_absent(value) and not distance and not isinstance(node, ast.Constant)
+                for node, value, distance in self.suspects
+            )
+            and not self.is_raised_deeper
         )
-        if status == "failed" or (
-            not repair.imports and self.probe(replacement).status == "failed"
-        ):
-            return None
-        lines = [repair.imports, repair.provided and f"assert {repair.provided}"]
-        rewritten = self._rewritten(repair.node, replacement)
-        # An untried repair stays inside the heal, where a failure is undone.
-        if (
-            repair.lasting
-            and (status == "ok" or rewritten is None)
-            and self._is_assignable(repair.node)
-        ):
-            lines += [f"{ast.unparse(repair.node)} = {repair.replacement}", "retry()"]
-        elif rewritten is not None:
-            lines.append(rewritten)
-        else:
-            return None
-        return "\n".join(filter(None, lines))
 
-    def _rewritten(self, node: ast.expr, replacement: ast.expr) -> str | None:
-        """The statement itself, with the repair in it, if HealCore can say that."""
-        statement, kind = self.statement, self.crash.statement.kind
-        if isinstance(statement, ast.AugAssign):
-            if any(part is node for part in ast.walk(statement.target)):
-                target = _replaced(statement.target, node, replacement)
-                is_place = isinstance(target, ast.Name | ast.Attribute | ast.Subscript)
-                changed = ast.AugAssign(target, statement.op, statement.value)
-                return ast.unparse(changed) if is_place else None
-            code = ast.unparse(_replaced(statement, node, replacement))
-        elif kind == "statement":
-            code = ast.unparse(_replaced(statement, node, replacement))
-        elif self.crash.allows("use"):
-            code = f"use({ast.unparse(_replaced(self.expression, node, replacement))})"
-        else:
-            return None
-        return None if any(v.code == "syntax" for v in healcore.check(code)) else code
+    @cached_property
+    def stored_in(self) -> list[ast.expr]:
+        """The containers and keys of the statement's targets."""
+        statement = self.statement
+        single = [statement.target] if isinstance(statement, ast.AnnAssign) else []
+        targets = getattr(statement, "targets", single)
+        places = (each for each in targets if isinstance(each, ast.Subscript | ast.Attribute))
+        return [part for each in places for part in syntax.parts_of(each)]
 
-    def _is_assignable(self, node: ast.expr) -> bool:
-        if isinstance(node, ast.Subscript):
-            return self.holds(f"isinstance({ast.unparse(node.value)}, (dict, list))")
-        if isinstance(node, ast.Attribute):
-            owner = ast.unparse(node.value)
-            return self.holds(
-                f"not hasattr(type({owner}), {node.attr!r})"
-            )  # not a property or a field
-        return isinstance(node, ast.Name)
+    @cached_property
+    def ancestry(self) -> list[ast.AST]:
+        """The statement in its function's own tree, then what lies round it, outwards."""
+        excerpt = self.lab.function()
+        if excerpt is None:
+            return []
+        is_indented = excerpt.text[:1].isspace()
+        try:
+            tree = ast.parse("if 1:\n" * is_indented + excerpt.text)
+        except (SyntaxError, ValueError, RecursionError):
+            return []
+        line = self.crash.statement.span[0] - excerpt.line + 1 + is_indented
+        here = [n for n in ast.walk(tree) if isinstance(n, ast.stmt) and n.lineno == line]
+        here.sort(key=lambda node: abs(node.col_offset - self.crash.statement.span[1]))
+        chain: list[ast.AST] = list(here[:1])
+        parents = syntax.parents_in(tree)
+        while chain and parents[chain[-1]] is not tree:
+            chain.append(parents[chain[-1]])
+        return chain[: len(chain) - is_indented]
+
+    @cached_property
+    def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+        outermost = self.ancestry[-1] if len(self.ancestry) > 1 else None
+        return outermost if isinstance(outermost, ast.FunctionDef | ast.AsyncFunctionDef) else None
+
+    def survey_of(self, names: list[str]) -> dict[str, Value]:
+        replies = self.lab.run([Trial(f"return {name}", name) for name in names], in_full=True)
+        return {
+            name: reply.value for name, reply in zip(names, replies, strict=True) if reply.value
+        }
+
+    def _survey(self) -> dict[ast.expr, Reply]:
+        roots = [self.expression, *self.stored_in] if self.expression else self.stored_in
+        trials = dict(pair for root in roots for pair in self._trials(root, [], root))
+        nodes = list(trials)[-_MOST_PARTS:]
+        replies = self.lab.run([trials[node] for node in nodes], in_full=True)
+        return dict(zip(nodes, replies, strict=True))
+
+    def _trials(
+        self, node: ast.expr, loops: list[ast.comprehension], item: ast.expr
+    ) -> Iterator[tuple[ast.expr, Trial]]:
+        """Inner parts first. Inside `loops`, each is evaluated where `item` first fails."""
+        if isinstance(node, syntax.Comprehension) and not loops:
+            yield from self._in_comprehension(node)
+        elif isinstance(node, ast.Lambda):
+            yield from () if loops else self._in_key_function(node)
+            return
+        elif not isinstance(node, syntax.Comprehension):
+            for part in syntax.parts_of(node):
+                yield from self._trials(part, loops, item)
+        source = ast.unparse(node)
+        if not loops:
+            yield node, Trial(f"return {source}", source)
+            return
+        self.loops[node] = loops
+        body = f"try:\n    {ast.unparse(item)}\nexcept Exception:\n    return {source}"
+        yield node, Trial(f"{syntax.as_loop(loops, body)}\nassert False")
+
+    def _in_comprehension(self, node: syntax.Comprehension) -> Iterator[tuple[ast.expr, Trial]]:
+        loops: list[ast.comprehension] = []
+        for each in node.generators:
+            yield from self._trials(each.iter, loops, each.iter)
+            for count, condition in enumerate(each.ifs):
+                partly = ast.comprehension(each.target, each.iter, each.ifs[:count], 0)
+                yield from self._trials(condition, [*loops, partly], condition)
+            loops = [*loops, each]
+        for item in [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]:
+            yield from self._trials(item, loops, item)
+
+    def _in_key_function(self, node: ast.Lambda) -> Iterator[tuple[ast.expr, Trial]]:
+        call = self.parent(self.parent(node) or node)
+        if isinstance(call, ast.Call) and len(node.args.args) == 1:
+            for items in (call.args or syntax.parts_of(call.func))[:1]:
+                loop = ast.comprehension(ast.Name(node.args.args[0].arg), items, [], 0)
+                yield from self._trials(node.body, [loop], node.body)
 
 
-def parts_of(node: ast.AST) -> list[ast.expr]:
-    """The expressions directly inside `node` that can be evaluated alone."""
-    parts: list[ast.expr] = []
-    for child in ast.iter_child_nodes(node):
-        stands_alone = not isinstance(child, ast.Starred | ast.Slice | ast.FormattedValue)
-        parts += [child] if isinstance(child, ast.expr) and stands_alone else parts_of(child)
-    return parts
+def is_absent(value: Value) -> bool:
+    return value.type == "NoneType" or value.length == 0
 
 
-def _main_expression(statement: ast.stmt) -> ast.expr | None:
-    if isinstance(statement, ast.AugAssign):
-        return ast.BinOp(statement.target, statement.op, statement.value)
-    if isinstance(statement, ast.With | ast.AsyncWith):
-        return statement.items[0].context_expr if len(statement.items) == 1 else None
-    value = next(
-        (
-            getattr(statement, name)
-            for name in ("value", "test", "iter")
-            if hasattr(statement, name)
-        ),
-        None,
-    )
-    if isinstance(value, ast.Yield | ast.YieldFrom):
-        value = value.value
-    return None if isinstance(statement, ast.Assert) else value
-
-
-def _replaced(tree: Node, old: ast.expr, new: ast.expr) -> Node:
-    return copy.deepcopy(tree, {id(old): new})
+def _parsed(crash: Crash) -> ast.stmt | None:
+    described = crash.statement
+    text = described.text.removeprefix("el") if described.kind == "if" else described.text
+    if described.phase != "start" or REDACTED in text:
+        return None
+    try:
+        return ast.parse(text + (" pass" if text.endswith(":") else "")).body[0]
+    except (SyntaxError, ValueError, IndexError, RecursionError):
+        return None

@@ -1,0 +1,60 @@
+"""Leave out the one item of a collection that the statement cannot take."""
+
+import ast
+import builtins
+import copy
+from collections.abc import Iterator
+
+from heal_engine.healers.builtin import syntax
+from heal_engine.healers.builtin.drafts import ASSUMES, Repair
+from heal_engine.healers.builtin.scene import Scene
+
+_KEPT = "kept_items"
+
+
+def repairs(scene: Scene) -> Iterator[Repair]:
+    for node, value, distance in scene.suspects:
+        if "None" in value.text and node not in scene.loops and value.length:
+            source, cost = syntax.spelt(node), ASSUMES - 2 + 2 * distance
+            kept = f"[each for each in {source} if each is not None]"
+            if "dict" in value.kinds:
+                kept = f"{{key: each for key, each in {source}.items() if each is not None}}"
+            reason = f"Leave the None out of `{ast.unparse(node)}`."
+            yield Repair(node, kept, reason, "dropping", lasting=False, cost=cost)
+    around: ast.AST | None = scene.culprit
+    while around in scene.loops or isinstance(around, ast.comprehension | ast.keyword):
+        around = scene.parent(around)
+    if isinstance(around, syntax.Comprehension):
+        yield _without_failures(scene, around)
+
+
+def _without_failures(scene: Scene, node: syntax.Comprehension) -> Repair:
+    comprehension = copy.deepcopy(node)
+    # As statements, its loops would set the function's own variables of the same names.
+    targets = (part for each in comprehension.generators for part in ast.walk(each.target))
+    own = {part.id for part in targets if isinstance(part, ast.Name)}
+    outside = set(ast.walk(comprehension.generators[0].iter))
+    for part in ast.walk(comprehension):
+        if isinstance(part, ast.Name) and part.id in own and part not in outside:
+            part.id = f"each_{part.id}"
+    if isinstance(comprehension, ast.DictComp):
+        item: ast.expr = ast.Tuple([comprehension.key, comprehension.value])
+    else:
+        item = comprehension.elt
+    last = comprehension.generators[-1]
+    step = f"{_KEPT}.append({ast.unparse(item)})"
+    for condition in reversed(last.ifs):
+        step = f"if {ast.unparse(condition)}:\n{syntax.indented(step)}"
+    last.ifs = []
+    error = next(name for name in scene.crash.error_types if name in vars(builtins))
+    body = f"try:\n{syntax.indented(step)}\nexcept {error}:\n    pass"
+    maker = {ast.DictComp: "dict", ast.SetComp: "set", ast.GeneratorExp: "iter"}.get(type(node))
+    return Repair(
+        node,
+        f"{maker}({_KEPT})" if maker else _KEPT,
+        "Leave out the items that fail.",
+        "dropping",
+        lasting=False,
+        before=f"{_KEPT} = []\n{syntax.as_loop(comprehension.generators, body)}",
+        cost=ASSUMES - 1,
+    )

@@ -1,0 +1,94 @@
+"""Where the search tries things: in copies of the program, or else by strict inspections."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from heal_engine.heal import PASS_ON, Heal
+from heal_engine.messages import Crash, Excerpt, Holders, Rehearsal, Reply
+from heal_engine.paused import Paused
+from heal_runtime.link import Message
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_STEP_SECONDS = 1.5
+_MOST_COPIES = 4  # for one batch: a trial that meets the fence, or hangs, ends its copy
+_DESCRIBE, _FUNCTION = {"type": "describe"}, {"type": "function"}
+UNFINISHED = Reply(status="refused")  # for a trial that ended its copy, or never got its turn
+
+
+class Trial(NamedTuple):
+    code: str  # HealCore, for a copy
+    expression: str | None = None  # its nearest equal that an inspection can evaluate
+
+
+class Lab:
+    """For the paused frame, or for the caller that gets its turn `depth` frames later."""
+
+    def __init__(self, paused: Paused, depth: int = 0) -> None:
+        self._paused, self._after = paused, [PASS_ON] * depth
+        self.depth, self.has_copies = depth, True
+        self.seconds = 0.0  # that its copies have run
+        self._answers: dict[str, Message] = {}
+
+    def caller(self, names: Sequence[str]) -> "tuple[Lab, Crash] | None":
+        """One copy answers all that is sure to be asked, the holders of `names` included."""
+        lab = Lab(self._paused, self.depth + 1)
+        asked = [_DESCRIBE, _FUNCTION, *({"type": "holders", "name": name} for name in names)]
+        replies = lab._copy(asked).replies if self.has_copies else []
+        lab._answers = dict(zip(map(str, asked), replies, strict=False))
+        return (lab, Crash.model_validate(replies[0])) if replies else None
+
+    def function(self) -> Excerpt | None:
+        return self._ask(Excerpt, _FUNCTION)
+
+    def holders(self, name: str) -> list[str]:
+        found = self._ask(Holders, {"type": "holders", "name": name})
+        return found.expressions if found else []
+
+    def run(self, trials: Sequence[Trial], in_full: bool = False) -> list[Reply]:
+        """A reply for each: `ok`, `failed`, or `refused` where it could not be tried."""
+        replies: list[Reply] = []
+        for _ in range(_MOST_COPIES):
+            left = [
+                {"type": "trial", "code": each.code, "in_full": in_full}
+                for each in trials[len(replies) :]
+            ]
+            if not left or not self.has_copies:
+                break
+            copy = self._copy(left)
+            replies += map(Reply.model_validate, copy.replies)
+            replies += [UNFINISHED] * (self.has_copies and len(replies) < len(trials))
+        return replies + [self._inspect(each) for each in trials[len(replies) :]]
+
+    def rehearse(self, heal: Heal, onward_seconds: float) -> Rehearsal | None:
+        if not self.has_copies:
+            return None
+        rehearsal = self._paused.rehearse(
+            heal, after=self._after, watch=False, onward_seconds=onward_seconds
+        )
+        self._note(rehearsal)
+        return rehearsal if self.has_copies else None
+
+    def _copy(self, messages: list[Message]) -> Rehearsal:
+        return self._note(self._paused.ask_a_copy(messages, _STEP_SECONDS, self._after))
+
+    def _note(self, copy: Rehearsal) -> Rehearsal:
+        self.has_copies = copy.ended != "unavailable"
+        self.seconds += copy.seconds
+        return copy
+
+    def _inspect(self, trial: Trial) -> Reply:
+        if self.has_copies or self.depth:
+            return UNFINISHED
+        if trial.expression is None:
+            return Reply(status="refused")
+        return self._paused.read(trial.expression)
+
+    def _ask(self, model: type[Model], message: Message) -> Model | None:
+        if not self.depth:
+            return self._paused.ask(model, message)
+        known = self._answers.get(str(message))
+        replies = [known] if known else self._copy([message]).replies
+        return model.model_validate(replies[0]) if replies else None

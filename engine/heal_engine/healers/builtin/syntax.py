@@ -1,0 +1,93 @@
+"""Small questions about syntax trees."""
+
+import ast
+import copy
+from collections.abc import Iterator
+from typing import TypeVar
+
+from heal_runtime.redaction import REDACTED
+
+Node = TypeVar("Node", bound=ast.AST)
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+_TIGHT = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.List, ast.Dict, ast.ListComp)
+
+
+def spelt(node: ast.AST) -> str:
+    """Source that can stand before a dot or a bracket."""
+    return ast.unparse(node) if isinstance(node, _TIGHT) else f"({ast.unparse(node)})"
+
+
+def filled(template: str, node: ast.AST) -> str:
+    """`template` with `node` in the place of each `{0}`."""
+    return ast.unparse(expression(template.replace("{0}", spelt(node))))
+
+
+def expression(source: str) -> ast.expr:
+    return ast.parse(source, mode="eval").body
+
+
+def replaced(tree: Node, old: ast.AST, new: ast.AST) -> Node:
+    return copy.deepcopy(tree, {id(old): new})
+
+
+def parts_of(node: ast.AST) -> list[ast.expr]:
+    """The expressions directly inside `node` that can be evaluated alone."""
+    parts: list[ast.expr] = []
+    for child in ast.iter_child_nodes(node):
+        stands_alone = not isinstance(child, ast.Starred | ast.Slice | ast.FormattedValue)
+        parts += [child] if isinstance(child, ast.expr) and stands_alone else parts_of(child)
+    return parts
+
+
+def operands_of(node: ast.expr) -> list[ast.expr]:
+    """Its parts; but of a call, the object that a method is called on in the callee's place."""
+    if not isinstance(node, ast.Call):
+        return parts_of(node)
+    receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+    return [*parts_of(node)[1:], *receiver]
+
+
+def in_same_scope(node: ast.AST) -> Iterator[ast.AST]:
+    """What is inside `node`, in the order of the source, less what is in nested functions."""
+    for child in ast.iter_child_nodes(node):
+        yield child
+        if not isinstance(child, _SCOPES):
+            yield from in_same_scope(child)
+
+
+def parents_in(tree: ast.AST) -> dict[ast.AST, ast.AST]:
+    return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+
+
+def main_expression(statement: ast.stmt) -> ast.expr | None:
+    if isinstance(statement, ast.AugAssign):
+        return ast.BinOp(statement.target, statement.op, statement.value)
+    if isinstance(statement, ast.With | ast.AsyncWith):
+        return statement.items[0].context_expr if len(statement.items) == 1 else None
+    fields = (getattr(statement, name, None) for name in ("value", "test", "iter"))
+    value = next(filter(None, fields), None)
+    return value.value if isinstance(value, ast.Yield | ast.YieldFrom) else value
+
+
+def as_loop(generators: list[ast.comprehension], body: str) -> str:
+    """The `for` and `if` statements that a comprehension stands for, round `body`."""
+    for each in reversed(generators):
+        for condition in reversed(each.ifs):
+            body = f"if {ast.unparse(condition)}:\n{indented(body)}"
+        body = f"for {ast.unparse(each.target)} in {ast.unparse(each.iter)}:\n{indented(body)}"
+    return body
+
+
+def indented(code: str) -> str:
+    return "\n".join("    " + line for line in code.split("\n"))
+
+
+def literal(text: str | None) -> str | None:
+    """A value's text, if it is whole and can be written back as source."""
+    try:
+        ast.literal_eval(text or "")
+    except (SyntaxError, ValueError, TypeError):
+        return None
+    return None if text is None or "..." in text or REDACTED in text else text

@@ -1,0 +1,53 @@
+"""In the copy: run a piece of HealCore, say what it gave or raised, and undo its writes.
+
+One copy serves many trials, so what a call has changed may affect a later one. A trial only sorts
+out candidates: each is still checked, and rehearsed in a fresh copy.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from heal_runtime import describe
+from heal_runtime.healing.limits import Limits
+from heal_runtime.healing.machine import Machine
+from heal_runtime.healing.names import Variables
+from heal_runtime.healing.translate import translate
+from heal_runtime.healing.undo import UndoLog
+from heal_runtime.link import Message
+from heal_runtime.state.values import Renderer
+
+if TYPE_CHECKING:
+    from heal_runtime.crash import Crash
+
+_SECONDS = 20.0  # the copy's own clock, which leaves out waiting for a processor, comes first
+
+
+def trial(crash: Crash, code: str, in_full: bool) -> Message:
+    """`in_full` describes the value that the code returns; else only its text is given."""
+    spot, undo = crash.spot, UndoLog()
+    variables = Variables(spot.frame, undo, spot.site.node)
+    machine = Machine(spot.frame, variables, undo, Limits(_SECONDS))
+    try:
+        with machine.limits:
+            _, value = translate(code, spot.site.block.class_name, False)(machine) or ("", None)
+            length = _length(value) if in_full else None
+        renderer = Renderer(crash.redactor)
+        if not in_full:
+            return {"status": "ok", "value": {"state": "known", "text": renderer.text(value)}}
+        described = describe.describe_value(value, renderer)
+        return {"status": "ok", "value": {**described, "length": length}}
+    except BaseException as error:
+        if machine.violation or machine.limits.exceeded or isinstance(error, SyntaxError):
+            return {"status": "refused"}
+        message = describe.error_message(error, crash.redactor) if in_full else ""
+        return {"status": "failed", "reason": f"it raised {type(error).__name__}: {message}"}
+    finally:
+        undo.undo()
+
+
+def _length(value: Any) -> int | None:
+    try:
+        return len(value)
+    except Exception:
+        return None

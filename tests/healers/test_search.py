@@ -1,0 +1,159 @@
+"""The built-in search's families, each judged by what the healed function then returns."""
+
+import sys
+import textwrap
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+
+from heal_engine.deciding import Unattended
+from heal_engine.heal import marked
+from heal_engine.healers.builtin import BuiltinHealer
+from heal_runtime.rehearsal.availability import obstacle
+from support import harness
+
+SHARED = """
+import collections, types
+Box = types.SimpleNamespace
+def area(width, height=1):
+    return width * height
+def total(prices):
+    return sum(prices)
+def checked(codes):
+    if not isinstance(codes, list):
+        raise TypeError("a list is needed, not a tuple")
+    return codes
+"""
+# The body of a function, what it returns once it is healed, and the heal's mark.
+GUESSED = {
+    "a related object": (
+        "part = Box(whole=Box(colour='red'))\nreturn part.colour",
+        "red",
+        "derived",
+    ),
+    "a nested key": ("row = {'data': {'id': 7}}\nreturn row['id']", "7", "derived"),
+    "a getter that is an attribute": ("a = Box(size=3)\nreturn a.get_size()", "3", "derived"),
+    "a mapping for a dict": (
+        "m = collections.ChainMap({'a': 1})\nreturn dict.copy(m)",
+        "{'a': 1}",
+        "derived",
+    ),
+    "a lone item for a list": ("ids = 7\nreturn [each for each in ids]", "[7]", "derived"),
+    "a renamed keyword": ("return area(2, heigth=3)", "6", "derived"),
+    "a missing argument": ("width = 4\nreturn area(height=2)", "8", "derived"),
+    "an unknown option": (
+        "more = {'height': 2, 'depth': 9}\nreturn area(3, **more)",
+        "6",
+        "dropping",
+    ),
+    "a separator in a field": ("key, value = 'a=b=c'.split('=')\nreturn value", "b=c", "derived"),
+    "a check that another form passes": ("return checked((1, 2))", "[1, 2]", "derived"),
+    "the greatest of nothing": ("sizes = []\nreturn max(sizes)", "None", "inventing"),
+    "a condition on None": (
+        "limit = None\nif limit > 3:\n    return 'over'\nreturn 'under'",
+        "under",
+        "inventing",
+    ),
+    "one bad item": (
+        "each = 'kept'\nreturn [int(each) for each in ['1', 'x', '3']], each",
+        "([1, 3], 'kept')",
+        "dropping",
+    ),
+    "a None among numbers": ("return total([1, None, 2])", "3", "dropping"),
+    "a variable of another branch": (
+        "n = 2\nif n > 5:\n    twice = 2 * n\nreturn twice",
+        "4",
+        "derived",
+    ),
+    "the program's own fallback": (
+        "try:\n    n = int(None)\nexcept ValueError:\n    n = area(5)\nreturn n",
+        "5",
+        "dropping",
+    ),
+    "a number out of range": (
+        "import datetime\nminute = 60\nreturn datetime.time(1, minute)",
+        "01:59:00",
+        "inventing",
+    ),
+    "a collection to start": ("by = {}\nby['a'].append(1)\nreturn by", "{'a': [1]}", "inventing"),
+    "nothing to close": ("link = None\nlink.close()\nreturn 'done'", "done", "dropping"),
+    "what the rest of the function needs": (
+        "names = {}.fromkeys('a')['b']\nreturn names.upper() + '!'",
+        "!",
+        "inventing",
+    ),
+}
+needs_rehearsal = pytest.mark.skipif(obstacle() is not None, reason="there is no rehearsal here")
+
+
+def run(project, bodies, invent):
+    """One process serves all. A rehearsal ends at the test's code, so none sees the next crash."""
+    functions = [
+        f"def f{number}():\n{textwrap.indent(body, '    ')}\n" for number, body in enumerate(bodies)
+    ]
+    driver = f"import main\nfor n in range({len(bodies)}):\n    print(getattr(main, f'f{{n}}')())"
+    folder = project({"src/main.py": SHARED + "".join(functions)})
+    return harness.healed(
+        sys.executable,
+        folder / "src",
+        "-c",
+        f"exec(compile({driver!r}, 'test_all.py', 'exec'))",
+        healer=BuiltinHealer(),
+        decider=partial(Unattended, invent=invent),
+        timeout=300,
+    )
+
+
+@needs_rehearsal
+def test_each_family_finds_its_heal_and_marks_it_truthfully(project):
+    result = run(project, [body for body, _, _ in GUESSED.values()], invent=True)
+    outcomes = zip(result.lines, (each["mark"] for each in result.crashes), strict=False)
+    expected = {name: (printed, mark) for name, (_, printed, mark) in GUESSED.items()}
+    assert dict(zip(GUESSED, outcomes, strict=False)) == expected, result.news
+
+
+@needs_rehearsal
+def test_a_guess_needs_the_users_word(project):
+    result = run(project, [GUESSED["a related object"][0]], invent=False)
+    assert (result.lines, result.code) == ([], 1)
+    assert "`return part.whole.colour`: it is a guess, which needs --invent" in result.news
+
+
+def test_with_no_rehearsal_it_goes_by_inspections(project, monkeypatch):
+    monkeypatch.setenv("HEAL_LSP_REHEARSAL", "off")
+    names = ["a related object", "a renamed keyword", "a condition on None", "nothing to close"]
+    bodies = ["n = '4.25'\nreturn n + 1", *(GUESSED[name][0] for name in names)]
+    result = run(project, bodies, invent=True)
+    assert result.lines == ["5.25", *(GUESSED[name][1] for name in names)], result.news
+
+
+def test_a_loop_is_never_given_up_for_a_heal_in_its_caller(project):
+    program = """
+        def count(rows):
+            while rows:
+                raise RuntimeError("stop")
+        for batch in [[1, 2]]:
+            count(batch)
+        print("end")
+    """
+    result = harness.healed(
+        sys.executable, project(program), healer=BuiltinHealer(), decider=Unattended
+    )
+    assert (result.lines, result.code) == ([], 1), result.news
+
+
+@pytest.mark.parametrize(
+    ("code", "mark"),
+    [
+        ("n = 0\nfor x in xs:\n    n += x\nseen[key] = n", "derived"),
+        ("out = set()\nout.update(xs)\nxs = out\nretry()", "derived"),
+        ("out = []\nout.append(5)\nxs = out\nretry()", "inventing"),
+        ("xs = []\nretry()", "inventing"),
+        ("seen[str(key)] = True", "derived"),  # the statement's own constant
+        ("seen[key] = False", "inventing"),
+    ],
+)
+def test_a_heal_is_marked_by_where_its_values_come_from(code, mark):
+    statement = SimpleNamespace(text="seen[key] = True", kind="statement", phase="start")
+    assert marked(code, SimpleNamespace(statement=statement, stack=[])) == mark
