@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from rich.console import Console
 
 from heal_bench import results
+from heal_bench.case import SHIPPED
 from heal_bench.case_instance import CaseInstance
 from heal_bench.html_report import write_report
 from heal_bench.instance import Instance
@@ -68,10 +69,12 @@ def _methods(
     if model is None and (options.base_url or options.price):
         raise UsageError("--base-url and --price need a model: give --model, or set OPENAI_MODEL")
     name = options.healer or "auto"
+    answers = SHIPPED, options.cases, options.manifest, options.out
     healer = HealerOptions(
         "builtin" if name == "auto" and model is None else name,
         None if name in _WITHOUT_A_MODEL else model,
         ModelLimits.of_instance(options.timeout, options.calls),
+        withheld=tuple(str(each.resolve()) for each in answers if each),
     )
     return lambda *_: with_key(healer, None)
 
