@@ -195,10 +195,11 @@ def test_the_model_is_metered_and_never_shows_its_key(agent):
     assert (trajectory.usage.tokens, trajectory.usage.cost) == (2200, pytest.approx(0.006))
 
 
-def test_a_model_that_refuses_the_key_ends_the_agent(agent):
-    with ScriptedModel(error(401, "bad key")) as scripted:
+def test_a_refused_temperature_is_dropped_and_a_refused_key_ends_the_agent(agent):
+    with ScriptedModel(error(400, "no `temperature`"), error(401, "bad key")) as scripted:
         text = "ask POST /v1/responses $OPENAI_API_KEY {}; sleep 60"
         result, _, _ = agent(text, model=ModelOptions("m", scripted.url))
+    assert ["temperature" in request for request in scripted.requests] == [True, False]
     assert "check OPENAI_API_KEY" in result.crashes[0]["reason"]
 
 

@@ -1,6 +1,5 @@
 """What a healer did is recorded, stored and played back."""
 
-import json
 import sys
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from heal_engine.options import HealerOptions, ModelLimits, ModelOptions, Price
 from support import harness
 from support.model import ScriptedModel, call, calls, submits
 
-STORED = Path(__file__).with_name("stored") / "trajectory-1.json"
+STORED = (Path(__file__).with_name("stored") / "trajectory-1.json").read_bytes()
 JOB = """
     def add(total, price):
         return total + price
@@ -80,13 +79,13 @@ def test_each_action_is_recorded_with_what_became_of_it(project):
 
 
 def test_a_stored_trajectory_replays_with_no_model(project):
-    stored = Trajectory.read(STORED)
+    stored = Trajectory.model_validate_json(STORED)
     result, again = recorded(project(JOB), ReplayHealer(stored))
     assert (result.lines, steps(again), again.usage.calls) == (["7"], steps(stored), 0)
 
 
 def test_a_replay_declines_a_crash_that_it_has_not_seen(project):
-    result, _ = recorded(project("{}['a']"), ReplayHealer(Trajectory.read(STORED)))
+    result, _ = recorded(project("{}['a']"), ReplayHealer(Trajectory.model_validate_json(STORED)))
     assert "no further KeyError at main.py:1" in result.crashes[0]["reason"]
 
 
@@ -105,14 +104,9 @@ def test_an_instances_calls_are_shared_by_all_its_errors(project):
     assert "limit of 1 calls for the run" in result.crashes[1]["reason"]
 
 
-@pytest.mark.parametrize(
-    ("data", "problem"),
-    [({"format": 2}, "upgrade heal-lsp"), ({"format": 1}, "healer: Field required"), ([], "not a")],
-)
-def test_a_trajectory_that_cannot_be_read_says_why(tmp_path, data, problem):
-    (tmp_path / "t.json").write_text(json.dumps(data))
-    with pytest.raises(UsageError, match=problem):
-        Trajectory.read(tmp_path / "t.json")
+def test_a_trajectory_from_the_future_asks_for_an_upgrade():
+    with pytest.raises(UsageError, match=r"format 2.*upgrade heal-lsp"):
+        Trajectory.model_validate_json('{"format": 2}')
 
 
 @pytest.mark.parametrize("text", ["1,25/10", "3", "-1/2", "nan/1"])

@@ -1,15 +1,12 @@
 """A trajectory: what a healer did at each crash of a run, and what it spent."""
 
-import json
 from collections import Counter
-from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, field_validator
 
 from heal_engine.errors import UsageError
 from heal_engine.heal import Mark
-from heal_engine.project import read_text
 
 FORMAT = 1
 
@@ -87,27 +84,15 @@ class Trajectory(BaseModel):
         """How many actions there are of each kind."""
         return Counter(action.kind for visit in self.visits for action in visit.actions)
 
+    @field_validator("format", mode="before")
     @classmethod
-    def read(cls, path: Path) -> "Trajectory":
-        try:
-            return cls.parse(json.loads(read_text(path)), str(path))
-        except json.JSONDecodeError as error:
-            raise UsageError(f"{path} is not JSON: {error}") from None
-
-    @classmethod
-    def parse(cls, data: object, source: str) -> "Trajectory":
-        version = data.get("format") if isinstance(data, dict) else None
+    def _is_not_from_the_future(cls, version: object) -> object:
         if isinstance(version, int) and version > FORMAT:
             raise UsageError(
-                f"{source} is a trajectory of format {version}, "
-                f"and this heal-lsp reads format {FORMAT}: upgrade heal-lsp"
+                f"a saved trajectory has format {version}, and this heal-lsp reads up to "
+                f"{FORMAT}: upgrade heal-lsp"
             )
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "the whole"
-            raise UsageError(f"{source} is not a trajectory: {where}: {first['msg']}") from None
+        return version
 
 
 def shortened(text: str) -> str:

@@ -74,7 +74,7 @@ class Meter:
                 f"it answered {code}: {complaint[:300]}{hints.get(code, '')}", code in hints
             )
             return said("error", complaint, code)
-        except openai.OpenAIError as error:
+        except (openai.OpenAIError, ValueError) as error:  # or text that cannot be encoded
             self._failed(f"it could not be reached ({error.__cause__ or error})", False)
             return said("error", "The model could not be reached.", 502)
         self._failures = 0
