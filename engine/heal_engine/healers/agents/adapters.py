@@ -77,6 +77,7 @@ analytics.enabled = false
 feedback.enabled = false
 otel = {{ exporter = "none", trace_exporter = "none", metrics_exporter = "none" }}
 sandbox_workspace_write.network_access = true  # heal-client needs loopback
+sandbox_workspace_write.exclude_slash_tmp = true  # or, when killed, it leaves a /tmp/.git
 
 [model_providers.heal]
 name = "heal-lsp"
