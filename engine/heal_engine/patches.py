@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from heal_engine.heal import PASS_ON
 from heal_engine.messages import Crash
 from heal_engine.paused import CrashGone, Paused
 from heal_engine.permanent import NotPermanent, as_diff, loaded_text, make_permanent
 from heal_engine.report import Entry, Report
 
 _MOST_HEALS = 100
+_LONGEST_SOURCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Patches:
 
     def draft(self, paused: Paused, code: str) -> None:
         """Call before the heal runs: only the paused program knows which values are secret."""
+        if code.strip() == PASS_ON:
+            return
         try:
             crash = paused.describe()
             key = crash.site, crash.error, code
@@ -74,6 +78,8 @@ class Patches:
 def _drafted(paused: Paused, crash: Crash, code: str) -> _Draft:
     try:
         before = loaded_text(crash)
+        if len(before) > _LONGEST_SOURCE:  # the program is waiting
+            raise NotPermanent(f"the file has over {_LONGEST_SOURCE:,} characters")
         after = make_permanent(before, crash, code)
     except NotPermanent as problem:
         return _Draft(crash, code, problem=str(problem))

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import stat
 import threading
 import time
 
@@ -21,7 +22,7 @@ Held = list[Message] | None  # None for a run that does not answer
 
 def attach(given: str | None) -> int:
     record, held = _choose(given)
-    terminal = Terminal(0, 1)
+    terminal = (None if _is_piped() else Terminal.open()) or Terminal(0, 1)
     try:
         link = record.link.connect({"event": "attach"})
     except LinkClosed:
@@ -38,12 +39,20 @@ def attach(given: str | None) -> int:
     if last is None:
         terminal.write("")
         say(f"detached. To come back: heal-lsp attach {record.id}")
-    elif last["type"] == "end":
-        say(f"the run has ended, with exit code {last['exit_code']}")
-    else:
+        return 0
+    _mention_log(record.id)
+    if last["type"] == "lost":
         say(f"lost run {record.id}: its heal-lsp was killed")
         return _LOST
+    say(f"the run has ended, with exit code {last['exit_code']}")
     return 0
+
+
+def _is_piped() -> bool:
+    try:
+        return not stat.S_ISCHR(os.fstat(0).st_mode)
+    except OSError:
+        return False
 
 
 def _follow(link: Connection, terminal: Terminal) -> Message | None:

@@ -10,6 +10,7 @@ from heal_engine.healers.given import GivenHealer
 from heal_engine.holding import Holder
 from heal_engine.holding.patient import Patient
 from heal_engine.options import HealerOptions
+from heal_engine.patches import Patches
 from heal_engine.pipeline import Engine
 from heal_engine.recorder import Recorder
 from heal_guard.policy import Policy
@@ -23,6 +24,7 @@ class Engines:
     def __init__(self, healer: HealerOptions, heal: str | None, yes: bool, invent: bool) -> None:
         self._options, self._yes, self._invent = healer, yes, invent
         self._given = None if heal is None else GivenHealer(heal)
+        self.patches = Patches()
 
     def plain(self, recorder: Recorder, policy: Policy) -> Engine:
         decider: deciding.Decider

@@ -126,10 +126,10 @@ class TerminalDecider:
         if not findings and not heal.passes_on:
             write(f"  Guard: {wording.verdict(proposal.assessment)}.", "dim")
         rehearsal = proposal.rehearsal
-        if rehearsal is None or rehearsal.ended == "unavailable":
+        if not (rehearsal and rehearsal.changes):
             for number, change in enumerate(foreseen_changes(paused, heal)):
                 write(f"  {'' if number else 'Changes:':<8} {change}")
-        else:
+        if rehearsal and rehearsal.ended != "unavailable":
             is_good = rehearsal.is_past and rehearsal.next_error is None
             write(f"  Rehearsal: {wording.rehearsed(rehearsal)}.", None if is_good else "caution")
             for line in wording.rehearsal_details(rehearsal)[:_SHOWN_VALUES]:

@@ -23,11 +23,11 @@ from heal_server.report_file import ReportFile
 
 if TYPE_CHECKING:
     from heal_engine.patches import Patches
+    from heal_engine.paused import Paused
     from heal_engine.recorder import Recorder
     from heal_engine.shared_pause import Handler
+    from heal_server.engines import Engines
     from heal_server.waiting import Waiting
-
-Tell = Callable[[str], None]
 
 _FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
@@ -54,22 +54,22 @@ def run(options: argparse.Namespace) -> int:
     tell = waiting.tell if waiting else say
 
     @cache
-    def patches() -> "Patches":
-        from heal_engine.patches import Patches
-
-        return Patches()
-
-    def make_engine(recorder: "Recorder") -> "Handler":
+    def engines() -> "Engines":
         from heal_server.engines import Engines
 
+        return Engines(healer, heal, options.yes, options.invent)
+
+    def make_engine(recorder: "Recorder") -> "Handler":
         if project.loosened:
             tell(f"the project's settings loosen the policy: {', '.join(project.loosened)}")
-        engines = Engines(healer, heal, options.yes, options.invent)
         if waiting is None:
-            return engines.plain(recorder, policy)
-        return engines.holding(recorder, policy, waiting, project.root)
+            return engines().plain(recorder, policy)
+        return engines().holding(recorder, policy, waiting, project.root)
 
-    session = Run(make_engine, tell, lambda paused, code: patches().draft(paused, code))
+    def before_heal(paused: "Paused", code: str) -> None:
+        engines().patches.draft(paused, code)
+
+    session = Run(make_engine, tell, before_heal)
     exit_code = 1
     try:
         process = _start(session, [python, *options.program], scope, policy)
@@ -84,7 +84,7 @@ def run(options: argparse.Namespace) -> int:
             if report is not None:
                 report.write(session.report, exit_code, tell)
             if summary := session.report.summary():
-                _offer_fixes(patches(), session.report, project.root, tell)
+                _offer_fixes(engines().patches, session.report, project.root, tell)
                 tell(summary)
     finally:
         if waiting is not None:
@@ -113,7 +113,9 @@ def _start(
         raise UsageError(f"cannot start {command[0]}: {error.strerror}") from None
 
 
-def _offer_fixes(patches: "Patches", report: Report, root: Path, tell: Tell) -> None:
+def _offer_fixes(
+    patches: "Patches", report: Report, root: Path, tell: Callable[[str], None]
+) -> None:
     from heal_server.offering import offer
 
     try:

@@ -77,7 +77,8 @@ def _can_go_away(number: int) -> bool:
         mode = os.fstat(number).st_mode
     except OSError:
         return False
-    return os.isatty(number) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+    is_given = os.get_inheritable(number)  # if it was closed, a file of ours may have its number
+    return is_given and (os.isatty(number) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
 
 
 def _plain_terminal() -> tuple[int, int]:
