@@ -1,10 +1,11 @@
 """How `attach` finds the runs that wait: a file for each, private to the user."""
 
+import errno
 import json
 import os
-import shutil
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def current(on_newer: Callable[[str], None] = lambda run: None) -> list[Record]:
                 continue
             known = {name: fields[name] for name in Record.__dataclass_fields__}
             record = Record(**{**known, "link": Endpoint(**fields["link"])})
-            is_alive = not record.is_local or _is_running(record.pid, path.stat().st_mtime)
+            is_alive = not record.is_local or _is_running(record)
         except OSError:
             continue
         except (ValueError, KeyError, TypeError):
@@ -78,22 +79,22 @@ def current(on_newer: Callable[[str], None] = lambda run: None) -> list[Record]:
             found.append(record)
             continue
         _remove(path)
-        sockets = Path(str(record.link.address)).parent
-        if sockets.name.startswith("heal-lsp-"):
-            shutil.rmtree(sockets, ignore_errors=True)
+        if isinstance(record.link.address, str):
+            with suppress(OSError):
+                os.unlink(record.link.address)
+                os.rmdir(os.path.dirname(record.link.address))
     return found
 
 
-def _is_running(pid: int, published: float) -> bool:
-    try:
-        process = psutil.Process(pid)
-        return process.status() != psutil.STATUS_ZOMBIE and psutil.boot_time() < published + 60
-    except psutil.Error:
-        return False
+def _is_running(record: Record) -> bool:
+    """Its socket tells best: a process number may be reused, or belong to another container."""
+    if not isinstance(record.link.address, str):
+        return psutil.pid_exists(record.pid)
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(record.link.address) not in (errno.ECONNREFUSED, errno.ENOENT)
 
 
 def _remove(path: Path) -> None:
-    try:
+    with suppress(OSError):
         path.unlink()
-    except OSError:
-        pass
