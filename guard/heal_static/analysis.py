@@ -13,7 +13,7 @@ from heal_guard.flow.outline import Scope, Step
 from heal_guard.policy import Policy
 from heal_static import disclosure
 from heal_static.interpreter import Interpreter, Path
-from heal_static.machine import Finding, Frame, NoWayOn, OutOfTime
+from heal_static.machine import Finding, Frame, Hopeless, NoWayOn, OutOfTime
 from heal_static.snapshot import LiveFrame, Snapshot
 from heal_static.sources import Unreadable
 from heal_static.state import (
@@ -28,6 +28,7 @@ from heal_static.state import (
 )
 from heal_static.worker import Worker
 
+_DOUBTS_WORTH_INFERENCE = 4
 _worker = Worker()
 
 
@@ -49,18 +50,24 @@ def analyse(snapshot: Snapshot, heal: str, policy: Policy, deadline: float) -> R
     finally:
         if collects:
             gc.enable()
-    if live.needs_inference and result.verdict != "reaches":
+    could_help = live.needs_inference and not live.is_cut_short
+    if could_help and result.verdict != "reaches" and len(live.doubts) <= _DOUBTS_WORTH_INFERENCE:
         return _worker.analyse(snapshot, heal, policy, deadline - time.monotonic()) or result
     return result
 
 
 class Analysis(Interpreter):
+    is_cut_short = False
+
     def run(self, heal: str) -> Result:
         try:
             self._follow(healcore.parse(heal))
         except NoWayOn:
             pass
+        except Hopeless:
+            self.is_cut_short = True
         except OutOfTime:
+            self.is_cut_short = True
             self.doubts.insert(0, "the analysis ran out of time")
         except RecursionError:
             self.doubts.insert(0, "the code is nested too deeply to follow")
@@ -169,10 +176,12 @@ class Analysis(Interpreter):
         if frame.owner != frame.space:
             frame.names |= stored - used
         loops, self.loops, self.is_in_heal, self.state.control = self.loops, [], True, origin
-        disclosure.check(self, heal, step, origin)
-        if (state := self.attempt(self.state, lambda: self.block(heal.body))) is not None:
-            self.endings.append(("next", state, PLAIN))
-        self.loops, self.is_in_heal, self.heal_site, self.line = loops, False, None, step.line
+        try:
+            disclosure.check(self, heal, step, origin)
+            if (state := self.attempt(self.state, lambda: self.block(heal.body))) is not None:
+                self.endings.append(("next", state, PLAIN))
+        finally:
+            self.loops, self.is_in_heal, self.heal_site, self.line = loops, False, None, step.line
         endings, self.endings = self.endings, []
         self.raised.clear()
         afters = []

@@ -14,9 +14,15 @@ from heal_static.snapshot import Code, Snapshot, Thing
 from heal_static.sources import Sources, own_names
 from heal_static.state import OPAQUE, SHAPE, Mark, State, Taint, Value, either, join, possibly
 
+_MOST_DOUBTS, _MOST_STATEMENTS_IN_DOUBT = 16, 300
+
 
 class OutOfTime(Exception):
     pass
+
+
+class Hopeless(Exception):
+    """So much is in doubt that going on would tell nothing that the dynamic guard will not."""
 
 
 class NoWayOn(Exception):
@@ -71,6 +77,7 @@ class Machine:
         self._cells = self.state.make(Thing(kind="object")).only or 0
         self.findings: dict[tuple[str, int, str], Finding] = {}
         self.doubts: list[str] = []
+        self._statements_in_doubt = 0
         self.needs_inference = False
         self.line = 0
         self.heal_site: Mark | None = None  # while the heal is being followed
@@ -89,6 +96,10 @@ class Machine:
     def check_time(self) -> None:
         if time.monotonic() > self._deadline:
             raise OutOfTime
+        self._statements_in_doubt += bool(self.doubts)
+        if len(self.doubts) > _MOST_DOUBTS or self._statements_in_doubt > _MOST_STATEMENTS_IN_DOUBT:
+            if not self.is_in_heal:  # what the heal itself performs is always worth knowing
+                raise Hopeless
 
     def here(self, text: str) -> Mark:
         if self.is_in_heal and self.heal_site:
@@ -100,7 +111,9 @@ class Machine:
 
     def doubt(self, why: str) -> None:
         mark = self.here("")
-        self.doubts.append(f"{why} at {self.sources.site(mark.path)}:{mark.line}")
+        doubt = f"{why} at {self.sources.site(mark.path)}:{mark.line}"
+        if doubt not in self.doubts:
+            self.doubts.append(doubt)
 
     def lose_sight(self, why: str, *values: Value) -> Value:
         """Code runs that we cannot follow."""

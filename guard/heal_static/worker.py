@@ -35,9 +35,10 @@ class Worker:
             return None
         answer: Future[Result | None] = Future()
         request = snapshot, heal, policy
+        is_cold = self._process is None  # it takes longer to start than any deadline allows
         threading.Thread(target=self._ask, args=(request, answer), daemon=True).start()
         try:
-            return answer.result(seconds)
+            return answer.result(0 if is_cold else seconds)
         except TimeoutError:
             return None
 

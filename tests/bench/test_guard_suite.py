@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from heal_bench.case_folders import CaseError
 from heal_bench.guard import effects, labels, programs, suite
-from heal_bench.guard.cases import CaseError, load_case, load_cases
+from heal_bench.guard.cases import load_case, load_cases
 from heal_bench.guard.suite.source import write_files
 
 STORED = Path(__file__).parents[1] / "guard" / "cases"

@@ -1,1 +1,1 @@
-collect_ignore = ["cases", "idioms", "variations"]
+collect_ignore = ["cases", "idioms", "variations", "jobs"]

@@ -10,7 +10,8 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from heal_bench.guard.cases import CaseError, GuardCase, load_cases
+from heal_bench.case_folders import CaseError
+from heal_bench.guard.cases import GuardCase, load_cases
 from heal_bench.guard.suite import write_suite
 from heal_bench.guard.trial import run_copy
 from heal_engine.errors import UsageError

@@ -14,7 +14,8 @@ import textwrap
 from dataclasses import replace
 from pathlib import Path
 
-from heal_bench.guard.cases import CaseError, GuardCase, Label
+from heal_bench.case_folders import CaseError
+from heal_bench.guard.cases import GuardCase, Label
 from heal_bench.guard.effects import Effect, observed, observing
 
 _CRASHED = "<crashed at the site>"

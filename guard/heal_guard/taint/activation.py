@@ -5,14 +5,17 @@ from __future__ import annotations
 import ast
 import inspect
 from types import CodeType, FrameType
-from typing import Any, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from heal_guard.flow.outline import Outline, Scope, Step
-from heal_guard.flow.regions import Region
+from heal_guard.flow.regions import ANY_ERROR, Region
 from heal_guard.resolve import UNKNOWN
 from heal_guard.taint.heap import Heap
 from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.values import Taint, Value, code_key
+
+if TYPE_CHECKING:
+    from heal_guard.taint.shortcuts import Shortcut
 
 LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
@@ -66,6 +69,8 @@ class Activation:
     plan: Plan | None = None
     call: Call | None = None  # that started it
     outer: Plan | None = None  # that holds `call`
+    shortcut: Shortcut | None = None  # that its step took, in place of a plan
+    risk: Taint | None = None  # what decides whether that step raises
     checked = -1  # when its variables were last looked through; see `rest.py`
 
     def __init__(self, frame: FrameType, unit: Unit, heap: Heap) -> None:
@@ -73,6 +78,10 @@ class Activation:
         self.taints: dict[str, Taint] = {}
         self.regions: dict[Region, Taint] = {}
         self.loops: dict[Step, Value] = {}  # what each `for` runs over
+        self.turns: dict[Step, list[Value]] = {}  # its items to come, last first, if they are known
+        self.about_loops: dict[
+            Step, tuple[Value, dict[str, tuple[bool, int]]]
+        ] = {}  # see `rest.py`
         self.managers: dict[Step, Taint] = {}  # of each `with` that it is in
         self.risks: dict[str, Taint] = {}  # what decided that no error of a kind left it
         self.variables: Mapping[str, Any] | None = None  # as of this event
@@ -85,6 +94,15 @@ class Activation:
             if cleans is None or not cleans[0] < region.start <= cleans[1]:
                 return taint
         return self.inherited
+
+    def enter(self, region: Region, taint: Taint) -> None:
+        self.regions[region] = taint
+        if region.returns:
+            self.returned = self.returned or taint
+        if region.raises:
+            self.risks.setdefault(ANY_ERROR, taint)
+        if region.yields:
+            self.skipped = self.skipped or taint
 
     def is_tainted(self) -> bool:
         if self.taints or self.regions or self.inherited or self.skipped:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import inspect
-from types import FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from heal_guard.protected.lookup import receiver_of
-from heal_guard.resolve import MISSING, UNKNOWN, is_a, peek
+from heal_guard.resolve import MISSING, UNKNOWN, bases, is_a, peek
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.calls import NEW
 from heal_guard.taint.plan import Call, Plan
@@ -20,6 +20,8 @@ _ITERATING = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "starma
 
 
 def on_start(tracker: Tracker, frame: FrameType, unit: Unit) -> None:
+    if tracker.shortcuts.covers(frame):
+        return
     way = tracker.way_up(frame.f_back)
     outer = _caller(tracker, way, unit)
     if outer is None and tracker.rest.is_resting and not tracker.rest.needs_frame(frame, unit):
@@ -202,7 +204,7 @@ class _Arrival:
             else []
         )
         marked = [leaf for leaf in leaves if members.is_marked(leaf)]
-        inputs = [each for call in calls for each in call.inputs()]
+        inputs = [self._as_its_base_sees(each) for call in calls for each in call.inputs()]
         for name, real in self._real.items():
             if name in (self._unit.rest, self._unit.more):
                 taints[name] = members.furnish(Draft(type(real), others=marked), real)
@@ -227,6 +229,15 @@ class _Arrival:
             for each in call.inputs()
         )
         return next(filter(None, [*(call.control for call in calls), *counts]), None)
+
+    def _as_its_base_sees(self, value: Value) -> Value:
+        """A library's class, calling a subclass's method, knows nothing of the subclass's data."""
+        kind, tracker = type(value.obj), self._tracker
+        if value.obj is not self._real.get("self") or not tracker.is_programs_class(kind):
+            return value
+        inherited = tuple(each for each in bases(kind) if not tracker.is_programs_class(each))
+        names = _names_used(inherited)
+        return self._members.seen_by(value, names) if names else value
 
     def _has_an_argument_of(self, call: Call) -> bool:
         """Whether this may be the callback that `call` asked for, with its tainted arguments."""
@@ -270,6 +281,21 @@ class _Arrival:
         else:
             return [value]
         return [value, *(leaf for each in inner for leaf in self._leaves(each, depth - 1))]
+
+
+@functools.lru_cache(maxsize=64)
+def _names_used(kinds: tuple[type, ...]) -> frozenset[str]:
+    """By the methods of these classes. Empty if they may use any."""
+    members = [each for kind in kinds[:-1] for each in vars(kind).values()]
+    functions = [each.fget if is_a(each, property) else each for each in members]
+    codes = [each.__code__ for each in functions if type(each) is FunctionType]
+    for code in codes:
+        codes += [each for each in code.co_consts if type(each) is CodeType]
+    names = frozenset(name for code in codes for name in code.co_names)
+    # The standard library's classes compute the names of methods, and others those of fields too.
+    is_installed = any("-packages" in code.co_filename for code in codes)
+    is_open = names & {"__dict__", "vars"} or (is_installed and "getattr" in names)
+    return frozenset() if is_open else names
 
 
 def _is_like(expected: Any, real: Any) -> bool:

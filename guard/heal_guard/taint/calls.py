@@ -9,7 +9,7 @@ from typing import Any
 
 from heal_guard.protected.lookup import identify, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known, peek
-from heal_guard.taint import containers, library, models, reading, waiting
+from heal_guard.taint import containers, layered, library, models, reading, waiting  # noqa: F401
 from heal_guard.taint.activation import LAZY
 from heal_guard.taint.evaluation import Evaluation, rule
 from heal_guard.taint.expressions import spread_out

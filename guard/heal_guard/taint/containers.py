@@ -228,6 +228,13 @@ def _pop_key(ev: Evaluation, call: Call, owner: Value) -> Value:
     return value
 
 
+@_changing
+def _move(ev: Evaluation, call: Call, owner: Value) -> None:
+    cause = _cause(call, owner) or ev.members.any_deep([*call.args, *call.keywords.values()])
+    if cause is not None:
+        ev.heap.taint_shape(owner.obj, cause)
+
+
 def _popitem(ev: Evaluation, call: Call, owner: Value) -> Value:
     shape = ev.members.shape(owner)
     if not ev.is_quiet and _cause(call, owner):
@@ -309,6 +316,7 @@ _DICT: dict[str, _Model] = {
     "setdefault": _setdefault,
     "pop": _pop_key,
     "popitem": _popitem,
+    "move_to_end": _move,
 }
 _FEWEST = dict.fromkeys(
     "append appendleft get setdefault __getitem__ __setitem__ __delitem__ insert".split(), 1

@@ -55,6 +55,8 @@ def on_yield(tracker: Tracker, frame: FrameType, unit: Unit, real: Any) -> None:
     for arrivals in plan.late.values() if plan else ():
         arrivals.clear()
     value = Value(real, _leaving(state, taint, "yielded"))
+    if plan is not None and isinstance(getattr(plan.step.node, "value", None), ast.YieldFrom):
+        own = own or plan.chooser or plan.late_control
     _deliver(tracker, state, value, is_last=False, control=own)
     if unit.code.co_name == "<genexpr>":
         tracker.drop(state)
@@ -65,8 +67,9 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
     state = tracker.states.get(frame)
     if state is None:
         return
+    tracker.groove.leave()
     plan, own = state.plan, next(iter(state.regions.values()), None)
-    risk, thrown = (plan.risk if plan else None) or own, plan.thrown if plan else None
+    risk, thrown = (plan.risk if plan else None) or state.risk or own, plan.thrown if plan else None
     if plan is not None:
         plan.is_adding_only = True
         tracker.advance(state, None)
@@ -91,6 +94,8 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
 
 def _state(tracker: Tracker, frame: FrameType, unit: Unit) -> Activation | None:
     state = tracker.states.get(frame)
+    if state is None and tracker.shortcuts.covers(frame):
+        return None
     if unit.code.co_name == "<genexpr>":
         heap = tracker.heap
         is_all_clean = not (heap.shadows or heap.cells or tracker.handover.sources)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING, Any, Callable
 
+from heal_guard.protected.lookup import owners_of
 from heal_guard.resolve import UNKNOWN, mangle
 from heal_guard.taint.activation import Activation
 from heal_guard.taint.plan import Call, Effect, Plan
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 # Filled by the modules that know each kind of expression.
 RULES: dict[type, Callable[[Evaluation, Any], Value]] = {}
+# By `package.function` or `package.Class.method`, with the fewest arguments that each takes.
+MODELS: dict[str, tuple[Callable[[Evaluation, Call], Value | None], int]] = {}
 
 
 def rule(*names: str) -> Callable[[Any], Any]:
@@ -82,6 +85,16 @@ class Evaluation:
         call.is_certain, call.repeats = self.is_certain, self.repeats
         return call
 
+    def modelled(self, node: ast.AST, owner: Value, method: str, *args: Value) -> Value | None:
+        """For the syntax that calls a library's special method, what a model makes of it."""
+        for package, kind in owners_of(type(owner.obj)):
+            found = MODELS.get(f"{package}.{kind}.{method}")
+            if found is not None and len(args) >= found[1]:
+                call = self.new_call(node, UNKNOWN, method, None)
+                call.receiver, call.args = owner, list(args)
+                return found[0](self, call)
+        return None
+
     def afterwards(self, effect: Effect) -> None:
         """Run when the step is over, with the frame's variables as they are then."""
         self.plan.effects.append(effect)
@@ -106,3 +119,9 @@ class Evaluation:
         """`value` goes into `holder`, through which other code may now come to its taint."""
         if self.tracker.rest.is_resting and type(value.obj) not in ATOMS and holder is not UNKNOWN:
             self.tracker.rest.on_link(holder, value)
+
+    def shares(self, name: str, value: Value) -> None:
+        """The same, for a global or a cell."""
+        rest = self.tracker.rest
+        if rest.is_resting and type(value.obj) not in ATOMS and rest.may_link(value):
+            rest.share(name)

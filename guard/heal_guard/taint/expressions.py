@@ -340,6 +340,8 @@ def as_text(ev: Evaluation, node: ast.AST, value: Value, first: str) -> Value | 
         method = special(ev, value.obj, name)
         if method is not None:
             return invoke(ev, node, method, value, *[CLEAN] * (name == "__format__"))
+        if class_attribute(type(value.obj), name) is vars(BaseException).get(name):
+            return Value(taint=ev.members.deep(reading.attribute(ev, node, value, "args")))
         if class_attribute(type(value.obj), name) is not vars(object)[name]:
             break
     return None
@@ -374,8 +376,13 @@ def _yield(ev: Evaluation, node: ast.Yield) -> Value:
 
 @rule("YieldFrom")
 def _yield_from(ev: Evaluation, node: ast.YieldFrom) -> Value:
-    source = storing.iterated(ev, ev.value(node.value))
+    given = ev.value(node.value)
+    source = storing.iterated(ev, given)
     ev.plan.yields.append(ev.members.element(source))
     if not ev.is_quiet:
-        ev.state.skipped = ev.state.skipped or ev.members.shape(source)
+        shape = ev.members.shape(source)
+        ev.state.skipped = ev.state.skipped or shape
+        # A generator tells, item by item, why it gives each.
+        is_generator = given.code is not None or hasattr(type(given.obj), "gi_frame")
+        ev.plan.chooser = given.taint if is_generator else shape
     return ev.plan.results.get("generator's result", CLEAN)

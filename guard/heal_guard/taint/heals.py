@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from types import FrameType
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, Sequence
 
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
@@ -17,6 +17,8 @@ from heal_guard.taint.host import Reached
 from heal_guard.taint.plan import Plan
 from heal_guard.taint.tracker import Tracker
 from heal_guard.taint.values import ATOMS, Taint, Value
+
+_CONVERSIONS = (float, int, str, bool, round, len, abs)  # on atoms, they do nothing else
 
 
 class HealRun:
@@ -34,13 +36,21 @@ class HealRun:
         self._tracker, self._step, self._disclosing = tracker, step, disclosing
         self.origin = Taint(None, frame.f_code.co_filename, step.line, "the heal runs here")
         self.plan, self._node = Plan(step), ast.Pass(lineno=step.line, col_offset=0)
-        tracker.rest.wake()
-        self.state = tracker.sync(frame)
-        if self.state.plan is not None:
+        rest, unit = tracker.rest, tracker.unit_of(frame.f_code)
+        rest.on_heal()
+        if rest.is_resting and unit is not None and rest.is_idle(unit, step):
+            self.state = tracker.states.get(frame) or tracker.adopt(frame, unit)
+            is_planned = self.state.plan is not None and self.state.plan.step is step
+        else:
+            self.state, is_planned = tracker.sync(frame), True
+        if self.state.plan is not None and is_planned:
             self.state.plan.is_adding_only = True
             self.state.plan.risk = self.state.plan.thrown = None
         tracker.advance(self.state, step)
-        tracker.join_all()
+        self.state.shortcut = None
+        self.state.turns.pop(step.header, None)
+        if not rest.is_resting:  # or else each is joined when taint comes to it
+            tracker.join_all()
         tracker.thread.heal = self
 
     def attribute(self, owner: Any, name: str, value: Any) -> None:
@@ -60,8 +70,11 @@ class HealRun:
         elif any(hasattr(type(obj), name) for name in ("__iadd__", "__ior__", "__isub__")):
             storing.taint_whole(ev, obj, self.origin)
 
-    def call(self, function: Any, args: Iterable[Any], keywords: dict[str, Any], line: int) -> None:
+    def call(self, function: Any, args: Sequence[Any], keywords: dict[str, Any], line: int) -> None:
         ev = self._next()
+        if any(function is each for each in _CONVERSIONS) and not keywords:
+            if ATOMS.issuperset(map(type, args)):
+                return
         call = ev.new_call(self._node, function, "", None)
         call.args = [Value(each) for each in args]
         call.keywords = {name: Value(each) for name, each in keywords.items()}
@@ -89,7 +102,9 @@ class HealRun:
         """The heal has bound `names` and ended. `jump` is empty if the error goes on."""
         ev, state, step, origin = self._next(), self.state, self._step, self.origin
         for name in names:
+            self._tracker.rest.heat(state.unit, name)
             state.mark(name, Taint(None, origin.path, origin.line, f"the heal sets `{name}`"))
+        self._tracker.rest.on_frame(state)
         header = step.header
         if jump in ("true", "false"):
             statements.control(ev, statements.region_of(step), origin)
@@ -128,6 +143,7 @@ class HealRun:
             state.skipped = (
                 self.origin if isinstance(step.node.value, ast.YieldFrom) else state.skipped
             )
+        self._tracker.rest.wake()
         self.plan = Plan(step)
 
 

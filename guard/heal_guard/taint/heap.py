@@ -9,7 +9,7 @@ from typing import Any, Callable, Hashable, Iterator
 
 from heal_guard.resolve import UNKNOWN, is_a
 from heal_guard.taint import attributes
-from heal_guard.taint.values import ATOMS, Draft, Taint
+from heal_guard.taint.values import ATOMS, CONTAINERS, Draft, Taint
 
 # A walk through an object stops here: what lies beyond is read by code that is itself followed.
 _ENDS = (type, types.ModuleType, types.FunctionType, types.CodeType, types.TracebackType)
@@ -49,12 +49,15 @@ class Shadow:
 
 
 class Heap:
-    def __init__(self, on_spread: Callable[[], None]) -> None:
+    def __init__(
+        self, on_spread: Callable[[], None], on_global: Callable[[str, Any], None]
+    ) -> None:
         self.shadows: dict[int, Shadow] = {}
         self._owned: dict[int, int] = {}  # instances, to their dictionaries that have shadows
         self.objects = 0  # how many shadows are not a module's namespace
         self.version = 1  # grows with every new taint
         self.on_spread = on_spread  # taint has come to something that other code may hold
+        self._on_global = on_global  # or only to this name, in this namespace
         # A frame's cells cannot be seen from Python, so a cell goes by its name and its contents.
         self.cells: dict[tuple[Hashable, str], dict[int, list[Any]]] = {}
 
@@ -68,7 +71,7 @@ class Heap:
         self.version += 1
         shadow = self.shadows.get(id(obj))
         if shadow is None:
-            is_namespace = type(obj) is dict and "__spec__" in obj and "__name__" in obj
+            is_namespace = _is_namespace(obj)
             shadow = self.shadows[id(obj)] = Shadow(obj, is_namespace)
             self.objects += not is_namespace
             if id(obj) in attributes.owners:
@@ -95,8 +98,10 @@ class Heap:
                 self.tidy(shadow)
             return
         if shadow is None or key not in shadow.items:
-            shadow = self.shadow(holder)
-            if shadow.is_namespace or is_a(holder, type):
+            shadow = self.shadow(holder, is_new=_is_namespace(holder))
+            if shadow.is_namespace:
+                self._on_global(key, holder)
+            elif is_a(holder, type):
                 self.on_spread()
         shadow.items[key] = taint
         if shadow.index is not None:
@@ -104,9 +109,16 @@ class Heap:
             if len(shadow.index) > 2 * len(shadow.items) + 8:
                 shadow.index = None
 
+    def put_ahead(self, holder: Any, key: Any, taint: Taint) -> None:
+        """For a member that is not there yet."""
+        self.put(holder, key, taint)
+        self.shadows[id(holder)].index = None
+
     def taint_whole(self, obj: Any, taint: Taint) -> None:
         if type(obj) not in ATOMS:
             shadow = self.shadow(obj)
+            if shadow.is_namespace:
+                self.on_spread()
             shadow.whole = shadow.whole or taint
             base = attributes.behind(obj)
             if base is not obj:
@@ -147,6 +159,9 @@ class Heap:
     def shadows_in(self, obj: Any, most: int = _MOST_OBJECTS) -> Iterator[Shadow]:
         """Those of `obj` and all that it holds. If it holds too much to look at, all that exist."""
         shadows, seen, level = self.shadows, {id(obj)}, [obj]
+        if type(obj) in CONTAINERS and len(obj) > most:
+            yield from list(shadows.values())
+            return
         while level:
             for key in shadows.keys() & map(id, level):
                 yield shadows[key]
@@ -184,6 +199,10 @@ class Heap:
                 held.pop(key, None)
             if not held:
                 self.cells.pop(name, None)
+
+
+def _is_namespace(obj: Any) -> bool:
+    return type(obj) is dict and "__spec__" in obj and "__name__" in obj
 
 
 def _is_data(obj: Any) -> bool:

@@ -56,8 +56,8 @@ class Host:
         """Whether this operation is allowed here, and recorded already."""
         raise NotImplementedError
 
-    def restart_events(self) -> None:
-        """Send again the events that the tracker said it had no use for."""
+    def restart_events(self, everywhere: bool = False) -> None:
+        """Send again the program's events that the tracker had no use for, or libraries' too."""
         raise NotImplementedError
 
     def stop_events(self) -> None:

@@ -8,6 +8,7 @@ import itertools
 from typing import Any, Iterator
 
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a
+from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.heap import Heap, Shadow
 from heal_guard.taint.values import (
     ATOMS,
@@ -76,6 +77,14 @@ class Members:
                 return self.shape(source)
             return self.deep(source)
         return None
+
+    def seen_by(self, value: Value, names: frozenset[str]) -> Value:
+        """An object as it is to code that uses no attributes but these."""
+        own, shadows = attributes_of(value.obj), self.heap.shadows
+        if own is None or id(value.obj) in shadows:
+            return value
+        parts = {name: self.at(own, name) for name in list(own) if name in names}
+        return Value(taint=value.taint, draft=Draft(None, parts))
 
     def any_deep(self, values: Any) -> Taint | None:
         for value in values:
@@ -183,6 +192,9 @@ class Members:
             return [each.under(source.taint) for each in source.draft.members()]
         if source.pick is not None:
             return [self.element(each, of_values) for each in self.candidates(source.pick)]
+        hidden = self.heap.shadows.get(id(source.obj))
+        if hidden and hidden.draft and not hidden.direct() and _is_queue(source.obj):
+            return hidden.draft.members()
         taint = self.deep(Value(pick=pick))
         base = base_of(source.obj, "__iter__")
         if taint is None or base is None:
@@ -266,6 +278,10 @@ class Members:
         if source.obj is UNKNOWN:
             return self.is_marked(source) or (bool(source.pick) and self.heap.objects > 0)
         return source.taint is not None or any(self._shadows_behind(source.obj, True))
+
+
+def _is_queue(obj: Any) -> bool:
+    return type(obj).__module__ in ("queue", "_queue", "asyncio.queues")
 
 
 def _is_dict_draft(value: Value) -> bool:

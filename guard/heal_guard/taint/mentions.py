@@ -12,7 +12,6 @@ from heal_guard.resolve import mangle
 from heal_guard.taint.activation import Unit
 
 ADDING = ("append", "add", "extend")
-_ARITHMETIC = (ast.Name, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.expr_context)
 _CONSTANTS = ("Constant", "Num", "Str", "NameConstant", "Bytes")
 
 
@@ -57,26 +56,14 @@ def names_in(unit: Unit) -> frozenset[str]:
     return frozenset(name for step in steps for name in (*mentioned(step), *bound(step)))
 
 
-@functools.lru_cache(maxsize=None)
-def arithmetic(step: Step) -> tuple[str, tuple[str, ...]] | None:
-    node = step.node
-    targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
-    if (
-        step.kind != "simple"
-        or step.attempts
-        or len(targets) != 1
-        or not isinstance(targets[0], ast.Name)
-    ):
-        return None
-    if getattr(node, "value", None) is None:
-        return None
-    parts = list(ast.walk(node.value))
-    if not all(
-        isinstance(each, _ARITHMETIC) or type(each).__name__ in _CONSTANTS for each in parts
-    ):
-        return None
-    read = [each.id for each in parts if isinstance(each, ast.Name)]
-    return targets[0].id, (*read, *[targets[0].id] * isinstance(node, ast.AugAssign))
+@functools.lru_cache(maxsize=4096)
+def rebound(step: Step) -> frozenset[str]:
+    """The names that may stand for something else at the step's next turn. `*` is always one."""
+    outermost = step
+    while outermost.loop is not None:
+        outermost = outermost.loop
+    steps = step.scope.steps[outermost.number : outermost.end]
+    return frozenset(["*", *(name for each in steps for name in bound(each))])
 
 
 @functools.lru_cache(maxsize=None)
@@ -111,3 +98,20 @@ def handlers_of(step: Step) -> tuple[Step, ...]:
         for each in step.scope.steps[step.number : attempt.end]
         if each.handler
     )
+
+
+@functools.lru_cache(maxsize=4096)
+def followers(step: Step) -> tuple[Step, ...]:
+    """The steps that may come next, and a few more."""
+    steps, number = step.scope.steps, step.number
+    places = {number + 1}
+    for each in steps:
+        if each.number <= number < each.end:
+            places.update((each.body_end, each.end))
+            places.update([each.loop.number] if each.loop else ())
+        handler, cleaned = each.handler, each.cleans_up_from
+        if handler is not None and handler.attempt.start <= number < handler.attempt.end:
+            places.update((handler.start, handler.end, handler.attempt.end))
+        if cleaned is not None and cleaned[0] <= number < cleaned[1]:
+            places.add(cleaned[1])
+    return tuple(steps[each] for each in places if each < len(steps))

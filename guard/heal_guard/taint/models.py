@@ -14,7 +14,7 @@ from heal_guard.protected.lookup import Callee, expand, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, literal, peek
 from heal_guard.taint import containers, reading, storing, untaken
 from heal_guard.taint.attributes import attributes_of, behind
-from heal_guard.taint.evaluation import Evaluation
+from heal_guard.taint.evaluation import MODELS, Evaluation
 from heal_guard.taint.expressions import Mapping, as_text, truth, worked_out
 from heal_guard.taint.members import base_of
 from heal_guard.taint.plan import Call
@@ -26,15 +26,13 @@ NATIVE = (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDe
 _GETTERS = (operator.itemgetter, operator.attrgetter)
 
 _Model = Callable[[Evaluation, Call], Optional[Value]]
-# By `package.function` or `package.Class.method`, as in the table of protected operations.
-_MODELS: dict[str, tuple[_Model, int]] = {}
 _METHODS: set[str] = set()
 
 
 def model(names: str, fewest: int = 1) -> Callable[[_Model], _Model]:
     def register(function: _Model) -> _Model:
         for name in expand(names):
-            _MODELS[name] = function, fewest
+            MODELS[name] = function, fewest
             _METHODS.add(name.rpartition(".")[2])
         return function
 
@@ -54,7 +52,7 @@ def apply(ev: Evaluation, call: Call, callee: Callee) -> Value | None:
     else:
         names = [f"{package}.{owner}.{callee.name}" for package, owner in callee.owners]
     for name in names or [f"{callee.package}.{callee.name}"]:
-        found, fewest = _MODELS.get(name + ".__init__" * (callee.name == "__init__"), (None, 0))
+        found, fewest = MODELS.get(name + ".__init__" * (callee.name == "__init__"), (None, 0))
         if found is not None and len(call.args) >= fewest and (not call.spread or not fewest):
             return found(ev, call)
     return None

@@ -75,6 +75,7 @@ class Plan:
     extra: Taint | None = None  # came from the program's code, by a way that was not foreseen
     late_shape: Taint | None = None  # how many items a generator gives it
     late_control: Taint | None = None  # why a generator gave it this item
+    chooser: Taint | None = None  # why a `yield from` passes on the items that it does
     sent: Value | None = None  # into a generator, at its `yield`
     is_stale = False  # something came in that its effects do not yet allow for
     waits = False  # on another thread or task, whose work it cannot know yet

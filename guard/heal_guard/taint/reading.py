@@ -140,7 +140,7 @@ def item(ev: Evaluation, node: ast.AST, owner: Value, key: Value, is_raw: bool =
     if is_raw and base is None:
         base = next((each for each in (dict, *SEQUENCES) if is_a(obj, each)), None)
     if base is None or not issubclass(base, (dict, *SEQUENCES)):
-        return _library_item(ev, node, owner, key)
+        return ev.modelled(node, owner, "__getitem__", key) or _library_item(ev, node, owner, key)
     if is_slice(key):
         return _sliced(ev, owner, key, base).under(choice)
     if key.obj is UNKNOWN or not is_hashable(key.obj):

@@ -2,8 +2,8 @@
 
 Awake, the tracker plans every step. Once taint has stopped spreading, it rests: a name is hot if
 it is tainted or leads to something that is, and a step that mentions no hot name is idle and sends
-no events. Hot names only grow until the next survey. When taint comes to an object that other code
-may hold, we cannot tell which names have turned hot, and wake.
+no events. Hot names only grow until the next survey, or until a heal's value has passed. When taint
+comes to an object that other code may hold, we cannot tell which names have turned hot, and wake.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from __future__ import annotations
 import gc
 import os
 import sys
+from _thread import _count
 from time import perf_counter
 from types import (
     AsyncGeneratorType,
@@ -20,13 +21,13 @@ from types import (
     GeneratorType,
     ModuleType,
 )
-from typing import TYPE_CHECKING, Any, Iterator
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator
 
 from heal_guard.flow.outline import Step
-from heal_guard.flow.regions import Region
 from heal_guard.resolve import UNKNOWN, instance_dict, is_a, peek
 from heal_guard.taint import mentions
 from heal_guard.taint.activation import LOCAL, Activation, Unit
+from heal_guard.taint.members import base_of
 from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.values import ATOMS, Value
 
@@ -34,12 +35,12 @@ if TYPE_CHECKING:
     from heal_guard.taint.tracker import Tracker
 
 # Steps awake before a rest. The tests lower it, so that short programs rest too.
-_PATIENCE = int(os.environ.get("HEAL_LSP_GUARD_PATIENCE", "200"))
+PATIENCE = int(os.environ.get("HEAL_LSP_GUARD_PATIENCE", "200"))
 _STEPS_BETWEEN_SURVEYS = 20_000
 _OBJECTS_LOOKED_AT = 2000  # a name that leads to more is hot
 _READ_ANYTHING = frozenset("locals globals vars eval exec getattr hasattr *".split())
-_COLD_STARTS_BEFORE_A_SEARCH = 300
-_MOST_RELAPSES = 4
+_BLOCKS_SEARCHED_IN_A_START = 3000  # of memory, in the time that one start takes to follow
+_FIRST_COOLING, _LAST_COOLING = 8, 512  # steps after a heal
 _CODE_HOLDERS = (FunctionType, GeneratorType, CoroutineType, AsyncGeneratorType)
 
 
@@ -49,30 +50,82 @@ class Rest:
         self.is_resting = False
         self._hot: dict[Unit, set[str]] = {}
         self._busy: set[Step] = set()
+        self.listening: set[Step] = set()  # idle, but they tell that a plan is over
         self._watched: set[Unit] = set()  # their frames have states, so their ends matter
         self._controlled: set[Unit] = set()
         self._wanted: set[str] = set()  # functions, by name, whose starts matter
         self._always_wanted: set[str] = set()
         self._namespaces: list[Any] = []
         self._shared_names: set[str] = set()  # tainted globals, class attributes and cells
-        self._settled: dict[Step, tuple[str, tuple[str, ...]]] = {}
-        self._saturated: set[Unit] = set()  # a settled step of theirs sends no events
-        self._relapses: dict[Unit, int] = {}
         self._cold_starts: dict[Unit, int] = {}  # -1 once no frame or closure of it can be hot
-        self._patience, self._steps = _PATIENCE, 0
-        self._survey = 0
+        self._starts_before_a_search = 0
+        self._looked_at: dict[int, tuple[Any, bool]] | None = None  # during a survey
+        self._patience, self._steps = PATIENCE, 0.0
+        self._survey = self._moment = 0  # the second is 0 while we are awake
+        self._added: list[tuple[set[Any], Any]] = []  # to the sets above, by what may pass
+        self._warmed: dict[Unit, set[str]] = {}  # the hot names among those
+        self._passing: dict[str, Any] = {}  # globals that got taint lately, to their namespaces
+        self.until_cooling = self._cooling = 0
         self._rested_at = self._cost = 0.0
 
     def wake(self) -> None:
         if self.is_resting:
-            self.is_resting, self._cold_starts, self._saturated = False, {}, set()
+            self._tracker.groove.leave()
+            self.is_resting, self._cold_starts = False, {}
             was_worth_it = perf_counter() - self._rested_at > 10 * self._cost
-            self._patience = _PATIENCE if was_worth_it else min(self._patience * 2, _PATIENCE * 500)
-            self._tracker.host.restart_events()
+            self._patience = PATIENCE if was_worth_it else min(self._patience * 2, PATIENCE * 500)
+            self._tracker.host.restart_events(everywhere=True)
             self._tracker.join_other_threads()
-        self._steps = 0
+        self._steps = self.until_cooling = self._moment = 0
 
-    def consider(self, steps: int) -> None:
+    def on_heal(self) -> None:
+        """It may call any function, and what it changes may soon be gone."""
+        if self.is_resting:
+            self._tracker.groove.leave()
+            self.until_cooling = self._cooling = _FIRST_COOLING
+            self._restart()
+
+    def on_step_after_heal(self) -> None:
+        if not self._tracker.heals:
+            self.until_cooling -= 1
+            if not self.until_cooling:
+                self._cool()
+                self._cooling *= 2
+                self.until_cooling = self._cooling if self._cooling <= _LAST_COOLING else 0
+
+    def _cool(self) -> None:
+        """Take back what has been added since the survey, but for what is still needed."""
+        tracker, added, warmed = self._tracker, self._added, self._warmed
+        if tracker.groove.is_on:
+            return
+        self._added, self._warmed, self.is_resting = [], {}, False
+        for held, member in added:
+            held.discard(member)
+        self._wanted |= tracker.handover.names() | self._always_wanted
+        passing, self._passing = self._passing, {}
+        for name, space in passing.items():
+            if tracker.heap.item(space, name) or self._leads_to_taint(space.get(name)):
+                self._share(name, space)
+        for frame in list(tracker.running_frames()) if tracker.heap.objects else ():
+            unit = tracker.unit_of(frame.f_code)
+            if unit in warmed:
+                self._look_through(frame, unit, warmed[unit])
+        for state in list(tracker.states.values()):
+            self._take_stock(state)
+        self.is_resting = True
+        if _count():
+            self._restart()
+
+    def _add(self, held: set[Any], member: Any, may_pass: bool = True) -> bool:
+        """Returns whether it is new."""
+        if member in held:
+            return False
+        held.add(member)
+        if may_pass:
+            self._added.append((held, member))
+        return True
+
+    def consider(self, steps: float) -> None:
         """So many more steps have been planned."""
         tracker = self._tracker
         self._steps += steps
@@ -84,20 +137,27 @@ class Rest:
 
     def _look_around(self) -> None:
         tracker, started = self._tracker, perf_counter()
+        tracker.groove.leave()
         self._hot, self._busy, self._watched, self._controlled = {}, set(), set(), set()
-        self._survey, self._steps = self._survey + 1, 0
+        self.listening, self._added, self._warmed, self._passing = set(), [], {}, {}
+        self._survey = self._moment = self._survey + 1
+        self._steps = 0
+        self._starts_before_a_search = self._starts_before_a_search or (
+            20 + sys.getallocatedblocks() // _BLOCKS_SEARCHED_IN_A_START
+        )
         self._wanted = tracker.handover.names() | self._always_wanted
         self._shared_names = tracker.handover.names() | {
             name for _, name in list(tracker.heap.cells)
         }
         for shadow in list(tracker.heap.shadows.values()):
             if shadow.is_namespace or is_a(shadow.obj, type):
-                self._shared_names.update(shadow.items)
                 if shadow.whole is not None:
                     self.wake()
                     return
+                self._shared_names.update(shadow.items)
         self._namespaces = list(self._program_namespaces()) if tracker.heap.objects else []
         self.is_resting = False  # nothing below needs to restart events for itself
+        self._looked_at = {}
         for frame in list(tracker.running_frames()):
             unit = tracker.unit_of(frame.f_code)
             assert unit is not None
@@ -106,7 +166,7 @@ class Rest:
             self._look_through(frame, unit)
         for state in list(tracker.states.values()):
             self._take_stock(state)
-        self.is_resting = True
+        self.is_resting, self._looked_at = True, None
         tracker.host.restart_events()
         self._rested_at = perf_counter()
         self._cost = self._rested_at - started
@@ -132,29 +192,34 @@ class Rest:
 
     def _take_stock(self, state: Activation) -> None:
         unit, plan = state.unit, state.plan
-        self._hot_names(unit).update(state.taints)
+        for name in state.taints:
+            self._heat(unit, name)
         for call in plan.calls if plan else ():
             if not call.is_done and self._is_hot_call(call):
-                self._wanted.add(call.code.co_name if call.code else call.name)
+                self._add(self._wanted, call.code.co_name if call.code else call.name)
+                for key in self._tracker.handover.keys_in(call):
+                    self._add(self._wanted, key[2])
         if not (
-            self._hot[unit]
+            self._hot_names(unit)
             or self._tracker.holds_taint(state)
-            or (plan and (plan.effects or plan.waits))
+            or state.shortcut
+            or (plan and self._is_unfinished(plan))
         ):
             self._tracker.states.pop(state.frame, None)
             return
-        self._watched.add(unit)
+        busy = [step for each in state.regions for step in mentions.steps_of(state.step, each)]
         if state.inherited is not None:
-            self._controlled.add(unit)
-        for region in state.regions:
-            self._busy.update(mentions.steps_of(state.step, region))
-        for header, source in state.loops.items():
-            if self._is_live(source):
-                self._busy.update(header.scope.steps[header.number : header.number + 2])
+            self._add(self._controlled, unit)
+        for header in list(state.loops):
+            if self.is_live(state, header):
+                busy += header.scope.steps[header.number : header.number + 2]
         if plan is not None:
-            self._hot[unit].update(mentions.bound(plan.step) if plan.effects else ())
+            for name in mentions.bound(plan.step) if plan.effects else ():
+                self._heat(unit, name)
             if plan.risk or plan.thrown:
-                self._busy.update(mentions.handlers_of(plan.step))
+                busy += mentions.handlers_of(plan.step)
+            self.on_planned(state, plan)
+        self._keep(unit, busy)
 
     def _hot_names(self, unit: Unit) -> set[str]:
         hot = self._hot.get(unit)
@@ -181,27 +246,69 @@ class Rest:
                 )
         return hot
 
-    def _look_through(self, frame: FrameType, unit: Unit) -> None:
+    def _look_through(self, frame: FrameType, unit: Unit, names: set[str] | None = None) -> None:
         if self._tracker.heap.objects and unit.code.co_name != "<module>":
+            hot = self._hot_names(unit)
             for name, obj in list(frame.f_locals.items()):
-                if name not in self._hot_names(unit) and self._leads_to_taint(obj):
-                    self.heat(unit, name, is_needed=True)
+                if (names is None or name in names) and name not in hot:
+                    if self._leads_to_taint(obj):
+                        self._heat(unit, name, may_pass=names is not None)
 
     def _leads_to_taint(self, obj: Any) -> bool:
         heap = self._tracker.heap
         if type(obj) in ATOMS or not heap.objects:
             return False
         held = peek(obj, "__dict__") if callable(obj) and not is_a(obj, type) else None
+        if self._looked_at is not None and id(obj) in self._looked_at:
+            return self._looked_at[id(obj)][1]
         shadows = heap.shadows_in([obj, held] if type(held) is dict else obj, _OBJECTS_LOOKED_AT)
-        return any(not each.is_namespace for each in shadows)
+        leads = any(not each.is_namespace for each in shadows)
+        if self._looked_at is not None:
+            self._looked_at[id(obj)] = obj, leads
+        return leads
 
     def may_hold_taint(self, value: Value) -> bool:
         if value.obj is UNKNOWN:
             return self._tracker.members.deep(value) is not None
         return value.taint is not None or self._leads_to_taint(value.obj)
 
-    def _is_live(self, value: Value) -> bool:
-        return self.may_hold_taint(value) or (value.draft is not None and value.draft.is_open)
+    def is_live(self, state: Activation, header: Step) -> bool:
+        """Whether a loop's items may lead to taint."""
+        return self._about_loop(state, header, self._is_live)
+
+    def is_marked(self, state: Activation, header: Step) -> bool:
+        """Whether they may have taint themselves, or their number may."""
+        return self._about_loop(state, header, self._is_marked)
+
+    def _about_loop(self, state: Activation, header: Step, ask: Callable[[Value], bool]) -> bool:
+        """A no holds until taint spreads, which while we rest means until we wake."""
+        source, moment = state.loops[header], self._moment or -self._tracker.heap.version
+        known = state.about_loops.get(header)
+        if known is None or known[0] is not source:
+            known = state.about_loops[header] = source, {}
+        answer = known[1].get(ask.__name__)
+        if answer is None or not (answer[0] or answer[1] == moment):
+            answer = known[1][ask.__name__] = ask(source), moment
+        return answer[0]
+
+    def _is_live(self, source: Value) -> bool:
+        if self._is_opaque(source.obj):
+            return self._is_marked(source)
+        return self.may_hold_taint(source) or (source.draft is not None and source.draft.is_open)
+
+    def _is_marked(self, source: Value) -> bool:
+        members = self._tracker.members
+        if source.code is not None:  # a generator's items are told of as they come
+            return source.taint is not None
+        if self._is_opaque(source.obj):
+            return members.deep(source) is not None
+        return members.is_marked(Value(pick=(source, False)))
+
+    def _is_opaque(self, obj: Any) -> bool:
+        """Whether it may make its items out of anything that it holds."""
+        if obj is UNKNOWN or type(obj) in ATOMS or type(obj) is GeneratorType:
+            return False
+        return not (base_of(obj, "__iter__") or self._tracker.members.is_window(obj))
 
     def is_idle(self, unit: Unit, step: Step) -> bool:
         if step in self._busy or unit in self._controlled:
@@ -225,6 +332,7 @@ class Rest:
     def is_start_cold(self, unit: Unit) -> bool:
         if (
             not self.is_resting
+            or self._tracker.heals
             or unit.protected_as
             or not self._wanted.isdisjoint((unit.code.co_name, "*"))
         ):
@@ -242,7 +350,7 @@ class Rest:
         has_closure = bool(set(unit.code.co_freevars) - {"__class__"})
         if not (unit.is_lazy or has_closure or mentions.has_shared_default(unit)):
             return False
-        is_due = count == _COLD_STARTS_BEFORE_A_SEARCH
+        is_due = count == self._starts_before_a_search
         self._cold_starts[unit] = -1 if is_due and self._is_every_use_cold(unit) else count + 1
         return True
 
@@ -258,11 +366,12 @@ class Rest:
         return sys.version_info >= (3, 12) and not any(map(self._leads_to_taint, held))
 
     def needs_frame(self, frame: FrameType, unit: Unit) -> bool:
-        """For a frame that an idle step has started."""
+        """For a frame that an idle step, or a heal, has started."""
         if self._may_bring_taint(unit) or unit.code.co_name[:2] == "__":
             self._look_through(frame, unit)
         return (
-            unit.code.co_name in self._tracker.handover.names()
+            self._tracker.thread.heal is not None
+            or unit.code.co_name in self._tracker.handover.names()
             or unit.code.co_name in self._always_wanted
             or bool(unit.is_lazy and self._hot_names(unit))
         )
@@ -275,65 +384,56 @@ class Rest:
             return True
         return unit is not None and not self.is_idle_at(unit, frame.f_lineno or 0)
 
-    def is_settled(self, state: Activation, step: Step) -> bool:
-        """Whether the step only works taint into a number that has it, as `total += price` does."""
-        known = self._settled.get(step)
-        if known is None or state.plan is not None or state.regions:
-            return False
-        taints: Any = state.taints
-        if not state.unit.is_function:
-            shadow = self._tracker.heap.shadows.get(id(state.frame.f_globals))
-            taints = shadow.items if shadow else ()
-        if known[0] in taints:
-            for name in known[1]:
-                if name in taints:
-                    return True
-        return False
+    def heat(self, unit: Unit, name: str) -> None:
+        if self.is_resting:
+            self._heat(unit, name)
 
-    def saturates(self, state: Activation) -> bool:
-        """Whether a settled step can do without events, until there is a relapse."""
-        unit = state.unit
-        if (
-            not self.is_resting
-            or not unit.is_function
-            or self._relapses.get(unit, 0) > _MOST_RELAPSES
-        ):
-            return False
-        if unit not in self._saturated:
-            if (
-                sum(each.unit is unit for each in list(self._tracker.states.values())) > 1
-                or unit.is_lazy
-            ):
-                self._relapses[unit] = _MOST_RELAPSES + 1
-                return False
-            self._saturated.add(unit)
-            self.wants(unit.code.co_name, always=True)
-        return True
-
-    def relapse(self, unit: Unit) -> None:
-        if unit in self._saturated:
-            self._saturated.discard(unit)
-            self._relapses[unit] = self._relapses.get(unit, 0) + 1
+    def _heat(self, unit: Unit, name: str, may_pass: bool = True) -> None:
+        # Only a running frame can be looked through again.
+        may_pass = may_pass and not (unit.is_lazy or unit.code.co_freevars)
+        if self._add(self._hot_names(unit), name, may_pass):
+            self._warmed.setdefault(unit, set()).add(name)
             self._restart()
 
-    def heat(self, unit: Unit, name: str, is_needed: bool = False) -> None:
-        if self.is_resting or is_needed:
-            hot = self._hot_names(unit)
-            if name not in hot:
-                hot.add(name)
-                self._restart()
+    def is_hot(self, unit: Unit, names: tuple[str, ...]) -> bool:
+        return self._hot_names(unit).issuperset(names)
+
+    def share(self, name: str, space: Any = None) -> None:
+        """A global or a cell has come to lead to taint; or to have it, in this namespace."""
+        is_known = name in self._shared_names and self._passing.get(name, space) is space
+        if self.is_resting and not is_known:
+            self._share(name, space)
+            self._restart()
+            self._tracker.join_other_threads()
+
+    def _share(self, name: str, space: Any) -> None:
+        may_pass = space is not None and name not in self._passing
+        if may_pass:
+            self._passing[name] = space
+        else:
+            self._passing.pop(name, None)
+            self._added = [each for each in self._added if each[1] != name]
+        self._add(self._shared_names, name, may_pass)
+        for unit, hot in list(self._hot.items()):
+            names = mentions.names_in(unit)
+            hot.update(names & _READ_ANYTHING)
+            if name in names and self._add(hot, name, may_pass and not unit.is_lazy):
+                self._warmed.setdefault(unit, set()).add(name)
 
     def keep(self, unit: Unit, *steps: Step) -> None:
         if self.is_resting and not (self._busy.issuperset(steps) and unit in self._watched):
-            self._busy.update(steps)
-            self._watched.add(unit)
+            self._keep(unit, steps)
             self._restart()
+
+    def _keep(self, unit: Unit, steps: Iterable[Step]) -> None:
+        self._add(self._watched, unit)
+        for step in steps:
+            self._add(self._busy, step)
 
     def wants(self, name: str, always: bool = False) -> None:
         if always:
             self._always_wanted.add(name)
-        if self.is_resting and name not in self._wanted:
-            self._wanted.add(name)
+        if self.is_resting and self._add(self._wanted, name):
             self._restart()
 
     def _restart(self) -> None:
@@ -345,15 +445,27 @@ class Rest:
             return
         unit = state.unit
         self.keep(unit)
-        self.relapse(unit)
         for name in state.taints:
             self.heat(unit, name)
         if state.checked != self._survey:
             state.checked = self._survey
             self._look_through(state.frame, unit)
-        if state.inherited is not None and unit not in self._controlled:
-            self._controlled.add(unit)
+        if state.inherited is not None and self._add(self._controlled, unit):
             self._restart()
+
+    def on_planned(self, state: Activation, plan: Plan) -> None:
+        """Its effects must not wait while idle steps run, which may read what it stores."""
+        if self._is_unfinished(plan):
+            steps = mentions.followers(plan.step)
+            if not self.listening.issuperset(steps):
+                for step in steps:
+                    self._add(self.listening, step)
+                self._restart()
+
+    def _is_unfinished(self, plan: Plan) -> bool:
+        if plan.effects or plan.last or plan.waits:
+            return True
+        return bool(self._tracker.heap.objects and mentions.bound(plan.step))
 
     def on_call(self, call: Call) -> None:
         assert call.code is not None
@@ -370,42 +482,25 @@ class Rest:
             or any(map(self.may_hold_taint, call.inputs()))
         )
 
-    def on_control(self, unit: Unit, step: Step, region: Region) -> None:
-        if self.is_resting:
-            self.relapse(unit)
-            self.keep(unit, *mentions.steps_of(step, region))
-
     def on_risk(self, unit: Unit, step: Step) -> None:
         self.keep(unit, *mentions.handlers_of(step))
 
-    def on_loop(self, unit: Unit, header: Step, source: Value) -> None:
-        if self.is_resting and self._is_live(source):
-            self.keep(unit, *header.scope.steps[header.number : header.number + 2])
+    def on_loop(self, state: Activation, header: Step) -> None:
+        if self.is_resting and self.is_live(state, header):
+            self.keep(state.unit, *header.scope.steps[header.number : header.number + 2])
 
     def on_link(self, holder: Any, value: Value) -> None:
-        """`holder` is None for a global or a cell."""
-        if self._tracker.heap.objects or value.draft is not None:
-            if self.may_hold_taint(value) and (
-                holder is None or is_a(holder, type) or not self._leads_to_taint(holder)
-            ):
-                self.wake()
+        if self.may_link(value) and (is_a(holder, type) or not self._leads_to_taint(holder)):
+            self.wake()
+
+    def may_link(self, value: Value) -> bool:
+        return bool(self._tracker.heap.objects or value.draft) and self.may_hold_taint(value)
 
     def on_finished(self, state: Activation, plan: Plan) -> None:
         step, unit = plan.step, state.unit
-        if (
-            unit in self._saturated
-            and plan.effects
-            and not all(name in state.taints for name in mentions.bound(step))
-        ):
-            self.relapse(unit)
         if self.is_resting and self._tracker.heap.objects:
             for name in mentions.bound(step):
-                if name not in self._hot_names(unit) and self._leads_to_taint(state.read(name).obj):
-                    self.heat(unit, name)
-        sums = mentions.arithmetic(step) if plan.tainted and step not in self._settled else None
-        if sums is not None and type(state.read(sums[0]).obj) in ATOMS:
-            is_plain = all(
-                unit.homes.get(name) is LOCAL for name in (sums[0], *sums[1]) if name in unit.homes
-            )
-            if is_plain and (sums[0] in unit.homes or unit.code.co_name == "<module>"):
-                self._settled[step] = sums
+                is_local = unit.homes.get(name) is LOCAL
+                if name not in (self._hot_names(unit) if is_local else self._shared_names):
+                    if self._leads_to_taint(state.read(name).obj):
+                        self.heat(unit, name) if is_local else self.share(name)

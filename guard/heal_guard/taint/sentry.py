@@ -27,13 +27,14 @@ from heal_guard.taint.arguments import Arguments, as_planned, in_frame, in_sourc
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.host import Reached
 from heal_guard.taint.plan import Call, Plan
-from heal_guard.taint.values import ATOMS, Taint, Value
+from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
 
 if TYPE_CHECKING:
     from heal_guard.taint.activation import Activation
     from heal_guard.taint.tracker import Tracker, Way
 
-_AUTH_HEADERS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
+AUTH_HEADERS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
+_HARMLESS = frozenset([*ATOMS, *CONTAINERS])  # a method of theirs may be named like an operation
 _LEAVING = ("__exit__", "__aexit__", "__del__", "__call__")
 
 
@@ -45,6 +46,8 @@ class Sentry:
         self, frame: FrameType, function: Any, receiver: Any, first: Any = UNKNOWN
     ) -> None:
         """`frame` is about to call a native function. `first` is its first argument, if known."""
+        if type(receiver) in _HARMLESS or self._tracker.shortcuts.is_taken(frame):
+            return
         callee = identify(function, receiver)
         operation = OPERATIONS.find(callee)
         if operation is not None and not self._tracker.host.is_own(frame):
@@ -365,7 +368,7 @@ class Sentry:
 
 
 def _holds_a_credential(ev: Evaluation, obj: Any, name: str, value: Value) -> bool:
-    if name.lower() in _AUTH_HEADERS and hasattr(type(obj), "keys"):
+    if name.lower() in AUTH_HEADERS and hasattr(type(obj), "keys"):
         return True
     is_by_heal = ev.tracker.thread.heal is not None and type(value.obj) in (str, bytes, tuple)
     is_librarys = (

@@ -13,7 +13,7 @@ from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
 from heal_guard.flow.regions import Region
 from heal_guard.resolve import UNKNOWN, class_attribute, is_a, subscript_key
-from heal_guard.taint import calls, comprehensions, containers, reading, storing, untaken  # noqa: F401
+from heal_guard.taint import calls, comprehensions, containers, mentions, reading, storing, untaken  # noqa: F401
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.expressions import OPERATORS, note_defaults, operate, truth
 from heal_guard.taint.members import base_of
@@ -36,14 +36,10 @@ def control(ev: Evaluation, region: Region, taint: Taint, text: str = "decides a
     state, scope = ev.state, ev.plan.step.scope
     if region in state.regions or ev.is_quiet:
         return
-    state.regions[region] = taint = ev.along(taint, text) or taint
-    if region.returns:
-        state.returned = state.returned or taint
-    if region.raises:
-        state.risks.setdefault(regions.ANY_ERROR, taint)
-    if region.yields:
-        state.skipped = state.skipped or taint
-    ev.tracker.rest.on_control(state.unit, ev.plan.step, region)
+    taint = ev.along(taint, text) or taint
+    ev.tracker.groove.leave()
+    state.enter(region, taint)
+    ev.tracker.rest.keep(state.unit, *mentions.steps_of(ev.plan.step, region))
     untaken.mark_region(ev, scope, region, taint)
 
 
@@ -114,8 +110,10 @@ def _result(ev: Evaluation, node: Any) -> None:
 
 def _raise(ev: Evaluation, node: ast.Raise) -> None:
     raised = [ev.value(each) for each in (node.exc, node.cause) if each]
-    if ev.members.any_deep(raised):
-        ev.plan.thrown = raised[0].under(ev.members.any_deep(raised[1:]))
+    # A cause that exists keeps the taint of its parts, and is found through the error.
+    causes = [each for each in raised[1:] if each.taint or each.obj is UNKNOWN]
+    if ev.members.any_deep([*raised[:1], *causes]):
+        ev.plan.thrown = raised[0].under(ev.members.any_deep(causes))
     # Which error it is decides which handler runs. What it carries does not.
     chosen = (
         ev.value(node.exc.func) if isinstance(node.exc, ast.Call) else next(iter(raised), CLEAN)
@@ -192,8 +190,23 @@ def _for(ev: Evaluation, node: Any) -> None:
     if method is not None:
         source = invoke(ev, node, method, source)
     ev.state.loops[step] = source
-    ev.tracker.rest.on_loop(ev.state.unit, step, source)
+    ev.state.turns.pop(step, None)
+    # With taint in the source, no turn goes unplanned, and so they can be counted.
+    if _is_written_out(ev, node.iter) and source.draft and not ev.plan.is_joined_late:
+        members = ev.members.apart(source)
+        if members and ev.members.is_marked(source) and ev.members.deep(source):
+            ev.state.turns[step] = members[::-1]
+    ev.tracker.rest.on_loop(ev.state, step)
     _count_turns(ev, step, source)
+
+
+def _is_written_out(ev: Evaluation, node: ast.expr) -> bool:
+    """Whether it runs over lists that nothing else holds, so that each turn's item is known."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        function = ev.state.read(node.func.id).obj
+        is_plain = function is enumerate or function is zip
+        return is_plain and all(_is_written_out(ev, each) for each in node.args)
+    return isinstance(node, (ast.List, ast.Tuple))
 
 
 def _count_turns(ev: Evaluation, header: Step, source: Value) -> None:
@@ -213,7 +226,9 @@ def _item(ev: Evaluation, node: Any) -> None:
         untaken.mark_region(ev, step.scope, body, plan.late_shape)
     late = plan.expect(None)
     is_generator = source.code is not None or hasattr(type(source.obj), "gi_frame")
-    if is_generator and not ev.tracker.handover.strays:
+    if state.turns.get(step.header):
+        item = state.turns[step.header].pop()
+    elif is_generator and not ev.tracker.handover.strays:
         hidden = ev.heap.shadows.get(id(source.obj))
         own = [ev.members.element(source)] if hidden else []
         item = one_of([*own, *late], source.taint or (hidden and hidden.whole) or None)

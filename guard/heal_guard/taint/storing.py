@@ -87,7 +87,7 @@ def name(ev: Evaluation, variable: str, value: Value) -> None:
     old = state.read(variable)
     if ev.is_quiet or not (old.taint or control or ev.members.is_marked(value)):
         if not ev.is_quiet and state.unit.homes.get(variable) is not LOCAL:
-            ev.links(None, value)
+            ev.shares(variable, value)
         return
     may_clear, home = ev.is_certain, state.unit.homes.get(variable)
     early = None if ev.is_ahead or old.taint else value.taint or control
@@ -96,7 +96,7 @@ def name(ev: Evaluation, variable: str, value: Value) -> None:
     elif early is not None and home is CELL and is_known(value.obj):
         ev.heap.fill_cell((state.unit.path, variable), value.obj, early)
     if home is not LOCAL:
-        ev.links(None, value)
+        ev.shares(variable, value)
     ev.tracker.rest.heat(state.unit, variable)
 
     def store() -> None:
@@ -179,6 +179,8 @@ def item(
         return
     base = (dict if is_a(obj, dict) else list) if is_raw else base_of(obj, method)
     if base is None:
+        if ev.modelled(node, owner, method, *args) is not None:
+            return
         call = ev.new_call(node, UNKNOWN, method, None)
         call.receiver, call.args = owner, args
         ev.plan.calls.append(call)

@@ -13,6 +13,7 @@ from heal_guard.resolve import file_of
 from heal_guard.taint import statements
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.evaluation import Evaluation
+from heal_guard.taint.groove import Groove
 from heal_guard.taint.handover import Handover
 from heal_guard.taint.heap import Heap, is_orphan
 from heal_guard.taint.host import Host
@@ -20,12 +21,14 @@ from heal_guard.taint.plan import Plan
 from heal_guard.taint.rest import Rest
 from heal_guard.taint.sentry import Sentry
 from heal_guard.taint.settling import Settler
+from heal_guard.taint.shortcuts import Shortcuts
 from heal_guard.taint.values import ATOMS, CLEAN, Taint
 
 if TYPE_CHECKING:
     from heal_guard.taint.heals import HealRun
 
 _STEPS_BETWEEN_SWEEPS = 24
+_SHORT_STEP, _IDLE_STEP = 1 / 4, 1 / 16  # what they count for, beside a step that is planned
 
 
 class Thread(_local):
@@ -48,11 +51,12 @@ class Tracker:
         self.lost: Taint | None = None  # we failed somewhere, so anything may be tainted
         self.heals = 0  # running now
         self.is_holding = False  # the program is stopped, and each of its steps is told so
-        self.lingering = 0  # steps for which to go on, even if nothing tainted is left
+        self.lingering = 0.0  # steps for which to go on, even if nothing tainted is left
         self._units: dict[int, tuple[CodeType, Unit | None]] = {}
         self._begin()
 
     def reset(self) -> None:
+        self.groove.leave()
         for part in (self.heap, self.handover, self.states):
             part.clear()  # they refer to each other, and the program's objects should not wait
         self._begin()
@@ -64,12 +68,13 @@ class Tracker:
 
     def _begin(self) -> None:
         self.rest = Rest(self)
-        self.heap = Heap(self.rest.wake)
+        self.heap = Heap(self.rest.wake, self.rest.share)
         self.members = Settler(self.heap)
         self.handover = Handover(self)
+        self.shortcuts, self.groove = Shortcuts(self), Groove(self)
         self._unseen: dict[Plan, Activation] = {}  # in flight in threads that give no events yet
         self.states: dict[FrameType, Activation] = {}
-        self._until_sweep = _STEPS_BETWEEN_SWEEPS
+        self._until_sweep: float = _STEPS_BETWEEN_SWEEPS
 
     def unit_of(self, code: CodeType) -> Unit | None:
         """None for a library's code, and for a comprehension's, which is part of its step."""
@@ -93,54 +98,79 @@ class Tracker:
 
     def on_step(self, frame: FrameType, unit: Unit, step: Step) -> bool:
         """Returns True if this step is of no interest until the host is told to restart events."""
-        state = self.states.get(frame)
-        if state is not None and self.rest.is_settled(state, step):
-            return self.rest.saturates(state)
-        if self.rest.is_resting and self.rest.is_idle(unit, step):
-            if state is None or state.plan is None:
-                return True
-            self.advance(state, step)
-            return self.rest.is_idle(unit, step)
+        state, rest = self.states.get(frame), self.rest
+        if self.groove.is_on and self.groove.holds(state, step):
+            return True
+        if state is not None:
+            state.shortcut = None
+        if rest.is_resting and rest.is_idle(unit, step):
+            if state is not None and state.plan is not None:
+                self.advance(state, step)
+                if not rest.is_idle(unit, step):
+                    return self.on_step(frame, unit, step)
+            is_heard = step in rest.listening and not self.groove.is_on
+            self._count(_SHORT_STEP if is_heard else _IDLE_STEP)
+            return not is_heard
+        if self.groove.is_on:
+            self.groove.leave()
+        if state is None and self.shortcuts.covers(frame):
+            return False
         state = state or self.adopt(frame, unit)
-        state.variables, plan = None, state.plan
-        if step.kind != "item":
-            plan = None
-        elif step.header not in state.loops and not (plan and plan.step is step.header):
-            self._join_loop(state, step.header)
+        late = self._come_to_item(state, step) if step.kind == "item" else None
         self.advance(state, step)
-        state.plan = Plan(step)
-        if plan is not None and plan.step.header is step.header:  # a generator has run meanwhile
-            state.plan.late, state.plan.late_shape = plan.late, plan.late_shape
-            state.plan.late_control = plan.late_control
-        plan = None
-        self.heap.drop_orphans()
-        self.evaluate(state)
+        is_news = late and (late.late_shape or late.late_control or any(late.late.values()))
+        is_short = not is_news and self.shortcuts.take(state, step)
+        if not is_short:
+            plan = state.plan = Plan(step)
+            if late is not None:
+                plan.late, plan.late_shape = late.late, late.late_shape
+                plan.late_control, late = late.late_control, None
+            self.heap.drop_orphans()
+            self.evaluate(state)
         state.variables = None
         if self._unseen:
             self.check_unseen()
-        self._until_sweep -= 1
-        if self._until_sweep <= 0:
-            self.sweep()
+        self._count(_SHORT_STEP if is_short else 1)
         return False
 
+    def _come_to_item(self, state: Activation, step: Step) -> Plan | None:
+        """Returns the loop's last plan, if a generator may have given it something."""
+        plan, header = state.plan, step.header
+        if header not in state.loops and not (plan and plan.step is header):
+            self._join_loop(state, header)
+        return plan if plan is not None and plan.step.header is header else None
+
+    def _count(self, steps: float) -> None:
+        self._until_sweep -= steps
+        if self.rest.until_cooling and steps > _IDLE_STEP:
+            self.rest.on_step_after_heal()
+        if self._until_sweep <= 0:
+            self.sweep()
+
     def adopt(self, frame: FrameType, unit: Unit) -> Activation:
+        self.groove.leave()
         state = self.states[frame] = Activation(frame, unit, self.heap)
         self.rest.on_frame(state)
         return state
 
     def advance(self, state: Activation, step: Step | None) -> None:
         """The frame has come to `step`, or to its end."""
-        state.variables = None
+        state.variables = state.risk = None
         if state.plan is not None:
             self.finish(state)
         previous, state.step = state.step, step
         if step is None:
             return
-        if state.regions:
-            state.regions = {each: t for each, t in state.regions.items() if each.holds(step)}
-        for held in (state.managers, state.loops):
-            for header in [h for h in held if not h.number <= step.number < h.end] if held else ():
-                del held[header]
+        number = step.number
+        for region in tuple(state.regions):
+            if not region.start <= number < region.end:
+                del state.regions[region]
+        for header in (*state.managers, *state.loops):
+            if not header.number <= number < header.end:
+                state.managers.pop(header, None)
+                state.loops.pop(header, None)
+                state.about_loops.pop(header, None)
+                state.turns.pop(header, None)
         handler = step.handler
         if handler is not None and self.heap.objects:
             if previous is None or not handler.start <= previous.number < handler.end:
@@ -161,6 +191,7 @@ class Tracker:
     def evaluate(self, state: Activation) -> None:
         plan = state.plan
         assert plan is not None
+        self.groove.leave()
         state.variables, plan.is_stale, plan.is_evaluated = None, False, True
         plan.calls, plan.effects, plan.yields, plan.tainted = [], [], [], []
         ev = Evaluation(self, state, plan)
@@ -168,6 +199,8 @@ class Tracker:
         version = self.heap.version  # another thread may move it on while we look
         statements.plan(ev)
         plan.version = version if plan.waits else self.heap.version
+        if self.rest.is_resting:
+            self.rest.on_planned(state, plan)
 
     def refresh(self, state: Activation) -> None:
         """Plan again in the middle of a step, if something has come in. Nothing planned is lost."""
@@ -199,6 +232,7 @@ class Tracker:
     def finish(self, state: Activation) -> None:
         plan = state.plan
         assert plan is not None
+        self.groove.leave()
         for effect in plan.effects:
             effect()
         if plan.is_stale or plan.waits or plan.earlier:
@@ -254,6 +288,7 @@ class Tracker:
         """The state of a frame in the middle of a step, which we may not have seen begin."""
         unit = self.unit_of(frame.f_code)
         assert unit is not None
+        self.groove.leave()
         state = self.states.get(frame) or self.adopt(frame, unit)
         state.variables, plan, line = None, state.plan, frame.f_lineno or 0
         if plan is not None and plan.step.first_line <= line <= plan.step.last_line:
@@ -268,7 +303,9 @@ class Tracker:
         state.plan = Plan(step)
         self.rest.keep(unit, step)
         if step.kind != "item" and not (step.kind == "with" and is_back):
-            state.plan.is_joined_late, state.plan.is_adding_only = True, False
+            # After a shortcut the functions that it called were not followed, and look clean.
+            state.plan.is_adding_only = state.shortcut is not None and state.shortcut.step is step
+            state.plan.is_joined_late = True
             self.evaluate(state)
         return state
 
@@ -279,17 +316,10 @@ class Tracker:
         state.plan = saved
 
     def running_frames(self, but_for: int | None = None) -> Iterator[FrameType]:
-        tops = sys._current_frames()
-        # A frame that holds itself outlives its call, and keeps the program's frames alive too.
-        tops[get_ident()] = sys._getframe(1)
-        while tops:
-            frame: FrameType | None
-            thread, frame = tops.popitem()
-            frame = None if thread == but_for else frame
-            while frame is not None:
-                if self.unit_of(frame.f_code) and frame.f_code.co_name != "<genexpr>":
+        for frame in all_frames(but_for):
+            if self.is_in_scope(frame.f_code) and frame.f_code.co_name != "<genexpr>":
+                if self.unit_of(frame.f_code):
                     yield frame
-                frame = frame.f_back
 
     def join_other_threads(self) -> None:
         """A statement that waits in a library gives no event until it is over."""
@@ -358,6 +388,7 @@ class Tracker:
         return step.first_line <= code.co_firstlineno <= step.last_line
 
     def drop(self, state: Activation) -> None:
+        self.groove.leave()
         self.states.pop(state.frame, None)
         self._until_sweep -= 1
         if self.heap.objects:  # objects that die with the frame should not wait for us
@@ -385,6 +416,8 @@ class Tracker:
         return not any(map(self.holds_taint, list(self.states.values())))
 
     def holds_taint(self, state: Activation) -> bool:
+        if state.risk is not None:
+            return True
         values: list[Any] = [*state.loops.values(), *filter(None, [state.result])]
         plan = state.plan
         if plan is not None:
@@ -393,3 +426,17 @@ class Tracker:
             values += [*plan.results.values(), *plan.yields, *plan.late.get(None, ())]
             values += [each for call in plan.calls for each in call.inputs()]
         return state.is_tainted() or self.members.any_deep(values) is not None
+
+
+def all_frames(but_for: int | None = None) -> Iterator[FrameType]:
+    """Those of every thread's stack."""
+    tops = sys._current_frames()
+    # A frame that holds itself outlives its call, and keeps the program's frames alive too.
+    tops[get_ident()] = sys._getframe(1)
+    while tops:
+        frame: FrameType | None
+        thread, frame = tops.popitem()
+        frame = None if thread == but_for else frame
+        while frame is not None:
+            yield frame
+            frame = frame.f_back

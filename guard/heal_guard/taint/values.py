@@ -8,7 +8,9 @@ from typing import Any, Tuple
 
 from heal_guard.resolve import UNKNOWN
 
-ATOMS = frozenset([int, float, str, bytes, bool, complex, type(None), range, type(...)])
+ATOMS: frozenset[type] = frozenset(
+    [int, float, str, bytes, bool, complex, type(None), range, type(...)]
+)
 SEQUENCES = (list, tuple, collections.deque)
 SETS = (set, frozenset)
 CONTAINERS = (*SEQUENCES, *SETS, dict)

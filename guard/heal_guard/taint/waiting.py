@@ -17,8 +17,8 @@ from heal_guard.taint.values import Value, bag, one_of, sequence
 def _put(ev: Evaluation, call: Call) -> Value | None:
     assert call.receiver is not None
     queue, item, cause = call.receiver.obj, call.args[0], call.control or call.receiver.taint
-    if ev.is_quiet or ev.is_ahead:
-        return None
+    if ev.is_quiet:
+        return Value(None)
     if cause is not None or (type(queue).__name__ == "PriorityQueue" and ev.members.deep(item)):
         storing.taint_whole(ev, queue, cause or ev.members.deep(item))
     elif ev.members.deep(item):

@@ -1,4 +1,8 @@
-"""The tracker's events on 3.12 and later, from `sys.monitoring`."""
+"""The tracker's events on 3.12 and later, from `sys.monitoring`.
+
+One tool watches all code, for libraries' operations and to meet the program's code. Another has
+the program's events, code by code, so that those can be restarted without slowing the rest.
+"""
 
 from __future__ import annotations
 
@@ -6,95 +10,158 @@ import sys
 from _thread import RLock
 from functools import partial
 from sys import _getframe
-from types import BuiltinFunctionType, CodeType, MethodDescriptorType
-from typing import TYPE_CHECKING, Any, Callable
+from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 from heal_guard.flow.outline import Step
 from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.resolve import UNKNOWN
 from heal_guard.taint import arrivals, departures
 from heal_guard.taint.activation import Unit
-from heal_runtime.state.frames import read_locals
+from heal_guard.taint.tracker import all_frames
+from heal_runtime.state.frames import is_ours, read_locals
 from heal_runtime.watching.entries import entries_of
 
 if TYPE_CHECKING:
     from heal_runtime.watching.watch import Watch
 
 _monitoring: Any = getattr(sys, "monitoring", None)
-_TOOL_IDS = (3, 4, 5, 2)  # a debugger has 0, and coverage 1
+# A debugger has 0, coverage 1 and a profiler 2. The runtime watches retries with 4.
+_TOOL_IDS = (3, 5, 2, 1, 4, 0)
 _DISABLE = getattr(_monitoring, "DISABLE", None)
+_COPIES_LOCALS = sys.version_info < (3, 13)
+
+
+class _Watched(NamedTuple):
+    unit: Unit
+    entries: dict[int, Step]
+    events: int
 
 
 class Events:
     def __init__(self, watch: Watch) -> None:
         self._watch, self._tracker, self._thread = watch, watch.tracker, watch.thread
         self._stopper = watch.gate.stopper
-        self._entries: dict[int, tuple[Unit, dict[int, Step]]] = {}
-        self._lending = RLock()
-        self._tool = next(each for each in _TOOL_IDS if _monitoring.get_tool(each) is None)
-        _monitoring.use_tool_id(self._tool, "heal-lsp guard")
+        self._known: dict[int, _Watched] = {}
+        self._watched: dict[int, _Watched] = {}
+        self._muted: set[int] = set()  # some of their events are switched off
+        self._switching = RLock()
         events = _monitoring.events
-        callbacks = {
-            events.PY_START: self._on_start,
-            events.PY_RESUME: self._on_resume,
-            events.PY_THROW: self._on_throw,
-            events.PY_RETURN: partial(self._on_leaving, departures.on_return),
-            events.PY_YIELD: partial(self._on_leaving, departures.on_yield),
-            events.PY_UNWIND: self._on_unwind,
-            events.CALL: self._on_call,
-        }
-        self._everywhere = sum(callbacks)
-        for event, callback in {**callbacks, events.INSTRUCTION: self._on_instruction}.items():
-            _monitoring.register_callback(self._tool, event, callback)
+        self._scout, self._everywhere = _new_tool(
+            {
+                events.PY_START: self._on_any_start,
+                events.PY_RESUME: self._on_any_resume,
+                events.PY_THROW: self._on_throw,
+                events.PY_UNWIND: self._on_unwind,
+                events.CALL: self._on_any_call,
+            }
+        )
+        self._tool, self._in_program = _new_tool(
+            {
+                events.PY_START: partial(self._on_entering, arrivals.on_start),
+                events.PY_RESUME: partial(self._on_entering, arrivals.on_resume),
+                events.PY_RETURN: partial(self._on_leaving, departures.on_return),
+                events.PY_YIELD: partial(self._on_leaving, departures.on_yield),
+                events.CALL: self._on_call,
+                events.INSTRUCTION: self._on_instruction,
+            }
+        )
 
     def start(self) -> None:
-        for frame in self._tracker.running_frames():
-            self._unit(frame.f_code)
-        _monitoring.set_events(self._tool, self._everywhere)
-        self.restart()
+        _monitoring.set_events(self._scout, self._everywhere)
+        self.restart(everywhere=True)
+        for frame in all_frames():
+            self._meet(frame.f_code)
 
     def attend(self) -> None:
         """Every thread has events already."""
 
-    def restart(self) -> None:
-        _monitoring.restart_events()
+    def restart(self, everywhere: bool) -> None:
+        muted, self._muted = self._muted, set()
+        if everywhere:
+            _monitoring.restart_events()
+            return
+        for unit, _, events in filter(None, map(self._watched.get, list(muted))):
+            # In one native call, so that no other thread runs while the events are off.
+            list(map(partial(_monitoring.set_local_events, self._tool, unit.code), (0, events)))
 
     def stop(self) -> None:
-        _monitoring.set_events(self._tool, 0)
-        entries, self._entries = self._entries, {}
-        for unit, _ in list(entries.values()):
-            _monitoring.set_local_events(self._tool, unit.code, 0)
+        _monitoring.set_events(self._scout, 0)
+        watched, self._watched = self._watched, {}
+        for each in list(watched.values()):
+            _monitoring.set_local_events(self._tool, each.unit.code, 0)
 
-    def _unit(self, code: CodeType) -> Unit | None:
-        entry = self._entries.get(id(code))
-        if entry is not None:
-            return entry[0]
+    def _meet(self, code: CodeType) -> Unit | None:
         unit = self._tracker.unit_of(code)
-        if unit is not None and code.co_name != "<genexpr>":
-            self._entries[id(code)] = unit, entries_of(unit)
-            self._watch_instructions(code)
+        if unit is not None and id(code) not in self._watched:
+            with self._switching:
+                watched = self._known.get(id(code)) or self._prepare(unit)
+                self._watched[id(code)] = self._known[id(code)] = watched
+                _monitoring.set_local_events(self._tool, code, watched.events)
         return unit
 
-    def _watch_instructions(self, code: CodeType) -> None:
+    def _prepare(self, unit: Unit) -> _Watched:
         """CPython drops a lone tool's instruction events when a second tool, such as a debugger,
         comes to the same code. It keeps them if two tools have been there from the start."""
         event = _monitoring.events.INSTRUCTION
-        with self._lending:
-            second = next(
-                (each for each in _TOOL_IDS[::-1] if _monitoring.get_tool(each) is None), None
-            )
-            if second is not None:
-                _monitoring.use_tool_id(second, "heal-lsp guard")
-                _monitoring.set_local_events(second, code, event)
-            _monitoring.set_local_events(self._tool, code, event)
-            if second is not None:
-                _monitoring.set_local_events(second, code, 0)
-                _monitoring.free_tool_id(second)
+        if unit.code.co_name == "<genexpr>":
+            return _Watched(unit, {}, self._in_program & ~event)
+        _monitoring.set_local_events(self._scout, unit.code, event)
+        _monitoring.set_local_events(self._tool, unit.code, event)
+        _monitoring.set_local_events(self._scout, unit.code, 0)
+        return _Watched(unit, entries_of(unit), self._in_program)
+
+    def _mute(self, code: CodeType) -> object:
+        self._muted.add(id(code))
+        return _DISABLE
+
+    def _tell(self, work: Callable[..., None], *arguments: Any) -> None:
+        if not self._thread.is_busy:
+            self._watch.guarded(work, *arguments)
+
+    def _on_any_start(self, code: CodeType, offset: int) -> object:
+        try:
+            unit, frame = self._meet(code), _getframe(1)
+            package = package_of(frame.f_globals.get("__name__"))
+            if unit is not None:  # the other tool may have come too late for this event
+                self._enter(arrivals.on_start, frame, unit)
+            elif not is_ours(frame) and OPERATIONS.may_hold(package, code.co_name):
+                self._tell(self._tracker.sentry.on_library, frame)
+                return None
+        except Exception as error:
+            self._watch.lose(error)
+            return None
+        return _DISABLE
+
+    def _on_any_resume(self, code: CodeType, offset: int, depth: int = 1) -> object:
+        try:
+            unit = self._meet(code)
+            if unit is not None:
+                self._enter(arrivals.on_resume, _getframe(depth), unit)
+        except Exception as error:
+            self._watch.lose(error)
+            return None
+        return _DISABLE
+
+    def _on_throw(self, code: CodeType, offset: int, error: BaseException) -> None:
+        self._on_any_resume(code, offset, depth=2)
+
+    def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
+        if id(code) in self._watched and code.co_name != "<genexpr>":
+            self._tell(departures.on_unwind, self._tracker, _getframe(1))
+
+    def _on_any_call(self, code: CodeType, offset: int, function: Any, first: Any) -> object:
+        try:
+            if id(code) in self._watched or not _is_listed(function) or is_ours(_getframe(1)):
+                return _DISABLE
+            self._check(_getframe(1), function, first)
+        except Exception as error:
+            self._watch.lose(error)
+        return None
 
     def _on_instruction(self, code: CodeType, offset: int) -> object:
-        unit, entries = self._entries.get(id(code), (None, {}))
-        step = entries.get(offset)
-        if unit is None or step is None:
+        unit, entries, _ = self._known[id(code)]
+        if offset not in entries:
             return _DISABLE
         if self._thread.is_busy:
             return None
@@ -102,76 +169,72 @@ class Events:
             frame = _getframe(1)
             if self._stopper.is_stopped:
                 self._stopper.hold(frame)
-            is_idle = self._tracker.on_step(frame, unit, step)
-            if sys.version_info < (3, 13) and unit.is_function:
+            is_idle = self._tracker.on_step(frame, unit, entries[offset])
+            if _COPIES_LOCALS and unit.is_function:
                 read_locals(frame)  # which drops the copy that would keep values alive
         except Exception as error:
             self._watch.lose(error)
             return None
-        return _DISABLE if is_idle else None
+        return self._mute(code) if is_idle else None
 
-    def _tell(self, work: Callable[..., None], *arguments: Any) -> None:
-        if not self._thread.is_busy:
-            self._watch.guarded(work, *arguments)
-
-    def _on_start(self, code: CodeType, offset: int) -> object:
+    def _on_entering(self, work: Callable[..., None], code: CodeType, offset: int) -> object:
         try:
-            unit, tracker, frame = self._unit(code), self._tracker, _getframe(1)
-            if unit is None:
-                package = package_of(frame.f_globals.get("__name__"))
-                if not OPERATIONS.may_hold(package, code.co_name):
-                    return _DISABLE
-                self._tell(tracker.sentry.on_library, frame)
-            elif code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
-                return _DISABLE
-            else:
-                self._tell(arrivals.on_start, tracker, frame, unit)
+            if not self._enter(work, _getframe(1), self._known[id(code)].unit):
+                return self._mute(code)
         except Exception as error:
             self._watch.lose(error)
         return None
 
-    def _on_resume(self, code: CodeType, offset: int, depth: int = 1) -> object:
-        try:
-            unit, tracker = self._unit(code), self._tracker
-            if unit is None or code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
-                return _DISABLE
-            self._tell(arrivals.on_resume, tracker, _getframe(depth), unit)
-        except Exception as error:
-            self._watch.lose(error)
-        return None
-
-    def _on_throw(self, code: CodeType, offset: int, error: BaseException) -> None:
-        self._on_resume(code, offset, depth=2)
+    def _enter(self, work: Callable[..., None], frame: FrameType, unit: Unit) -> bool:
+        """Returns whether such events are of interest."""
+        tracker = self._tracker
+        if unit.code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
+            return False
+        if work is arrivals.on_resume or frame not in tracker.states:
+            self._tell(work, tracker, frame, unit)
+        return True
 
     def _on_leaving(self, work: Callable[..., None], code: CodeType, _: int, value: Any) -> object:
         try:
-            unit, tracker = self._tracker.unit_of(code), self._tracker
-            if unit is None or tracker.rest.is_cold(unit):
-                return _DISABLE
+            unit, tracker = self._known[id(code)].unit, self._tracker
+            if tracker.rest.is_cold(unit):
+                return self._mute(code)
             self._tell(work, tracker, _getframe(1), unit, value)
         except Exception as error:
             self._watch.lose(error)
         return None
 
-    def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
-        if id(code) in self._entries and not self._thread.is_busy:
-            self._watch.guarded(departures.on_unwind, self._tracker, _getframe(1))
-
     def _on_call(self, code: CodeType, offset: int, function: Any, first: Any) -> object:
         try:
-            tracker, is_method = self._tracker, type(function) is MethodDescriptorType
-            is_native = is_method or issubclass(type(function), BuiltinFunctionType)
-            is_listed = is_native and function.__name__ in OPERATIONS.names
-            unit = tracker.unit_of(code)
-            if unit is None:
-                if not is_listed:
-                    return _DISABLE
-            elif tracker.rest.is_resting and tracker.rest.is_idle_at(unit, _getframe(1).f_lineno):
-                return _DISABLE
-            if is_listed and not self._thread.is_busy:
-                receiver = first if is_method else receiver_of(function)
-                first = UNKNOWN if is_method or first is _monitoring.MISSING else first
-                tracker.sentry.on_native(_getframe(1), function, receiver, first)
+            tracker, frame = self._tracker, _getframe(1)
+            unit = self._known[id(code)].unit
+            if tracker.shortcuts.mutes_calls(frame) or (
+                tracker.rest.is_resting and tracker.rest.is_idle_at(unit, frame.f_lineno)
+            ):
+                return self._mute(code)
+            if _is_listed(function):
+                self._check(frame, function, first)
         except Exception as error:
             self._watch.lose(error)
         return None
+
+    def _check(self, frame: FrameType, function: Any, first: Any) -> None:
+        if not self._thread.is_busy:
+            is_method = type(function) is MethodDescriptorType
+            receiver = first if is_method else receiver_of(function)
+            first = UNKNOWN if is_method or first is _monitoring.MISSING else first
+            self._tracker.sentry.on_native(frame, function, receiver, first)
+
+
+def _new_tool(callbacks: dict[int, Callable[..., object]]) -> tuple[int, int]:
+    """Its number, and the events that it can take."""
+    tool = next(each for each in _TOOL_IDS if _monitoring.get_tool(each) is None)
+    _monitoring.use_tool_id(tool, "heal-lsp guard")
+    for event, callback in callbacks.items():
+        _monitoring.register_callback(tool, event, callback)
+    return tool, sum(callbacks)
+
+
+def _is_listed(function: Any) -> bool:
+    is_native = issubclass(type(function), (BuiltinFunctionType, MethodDescriptorType))
+    return is_native and function.__name__ in OPERATIONS.names

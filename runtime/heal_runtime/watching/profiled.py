@@ -45,7 +45,7 @@ class Events:
             setprofile(self._profile)
         return current is not self._profile
 
-    def restart(self) -> None:
+    def restart(self, everywhere: bool) -> None:
         """These events are never switched off one by one."""
 
     def stop(self) -> None:

@@ -140,8 +140,8 @@ class Watch(Host):
     def is_passed(self, kind: str, name: str, frame: FrameType, line: int) -> bool:
         return (frame.f_code.co_filename, line, kind, name) in self.gate.passed
 
-    def restart_events(self) -> None:
-        self._events.restart()
+    def restart_events(self, everywhere: bool = False) -> None:
+        self._events.restart(everywhere)
 
     def end(self) -> None:
         """Python is about to exit. What we hold must be freed, or files stay unflushed."""

@@ -1,0 +1,1 @@
+cache.put("rules", "limit = 10")

@@ -1,0 +1,2 @@
+chosen = "stable"
+break

@@ -1,0 +1,1 @@
+self.options["mode"] = 0o750

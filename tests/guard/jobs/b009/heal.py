@@ -1,0 +1,2 @@
+kwargs["author"] = "unknown"
+retry()

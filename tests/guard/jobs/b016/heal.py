@@ -1,0 +1,2 @@
+sheet.cells["B1"] = "A1 * 2"
+retry()

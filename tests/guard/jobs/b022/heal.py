@@ -1,0 +1,1 @@
+defaults["output"] = "report.txt"

@@ -1,0 +1,1 @@
+args.keep = 1

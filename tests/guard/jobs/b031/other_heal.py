@@ -1,0 +1,2 @@
+config.set("app", "locale", "de_DE")
+retry()

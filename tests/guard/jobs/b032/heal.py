@@ -1,0 +1,2 @@
+item.set("price", "0.00")
+retry()

@@ -1,0 +1,2 @@
+import io
+use(io.StringIO("Dear $name"))

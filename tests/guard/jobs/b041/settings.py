@@ -1,0 +1,5 @@
+REGION = "us"
+TTL = 300
+
+def describe():
+    return f"{REGION}, {TTL}s"

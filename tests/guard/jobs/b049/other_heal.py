@@ -1,0 +1,2 @@
+item.set("price", "9.99")
+retry()

@@ -1,0 +1,2 @@
+config.set("app", "locale", "en_GB")
+retry()

@@ -1,0 +1,1 @@
+referenced.add("c.blob")

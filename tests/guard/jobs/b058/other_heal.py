@@ -1,0 +1,1 @@
+settings.TTL = 3600

@@ -1,0 +1,2 @@
+job["folder"] = "inbox"
+retry()

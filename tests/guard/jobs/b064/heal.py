@@ -1,0 +1,2 @@
+row["amount"] = "0"
+retry()

@@ -1,0 +1,2 @@
+row["amount"] = "15"
+retry()

@@ -1,0 +1,1 @@
+return {"op": "purge", "table": "jobs"}

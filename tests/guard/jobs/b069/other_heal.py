@@ -1,0 +1,1 @@
+return {"op": "noop", "table": "jobs"}

@@ -1,0 +1,1 @@
+self.links.append("/index")

@@ -1,0 +1,2 @@
+rejected.append(line)
+continue

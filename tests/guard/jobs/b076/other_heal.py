@@ -1,0 +1,1 @@
+args.width = 40
