@@ -6,6 +6,7 @@ from pathlib import Path
 from heal_engine import deciding
 from heal_engine.healers import Healer
 from heal_engine.healers.choose import choose_healer
+from heal_engine.healers.contained import Contained
 from heal_engine.healers.given import GivenHealer
 from heal_engine.holding import Holder
 from heal_engine.holding.patient import Patient
@@ -47,7 +48,7 @@ class Engines:
         return Holder(asking, first, waiting, recorder, root, policy)
 
     def _healer(self) -> Healer:
-        return self._given or choose_healer(self._options)
+        return self._given or Contained(choose_healer(self._options))
 
     def _unattended(self, tell: Callable[[str], None]) -> deciding.Unattended | None:
         if self._given is not None:

@@ -10,6 +10,8 @@ import sys
 import psutil
 import pytest
 
+from heal_engine.healers.contained import Contained
+from support import harness
 from support.clients import HEAL_LSP
 from support.command import run
 from support.model import Reply, ScriptedModel
@@ -156,6 +158,21 @@ def test_ctrl_c_ends_the_pause_of_a_program_that_handles_it_itself(job):
     assert job.report() == (1, ["declined"])
 
 
+def test_a_healer_that_fails_leaves_the_decision_open(project):
+    class Broken:
+        def suggest(self, turn):
+            raise KeyError("a bug")
+
+    asked = []
+    result = harness.healed(
+        sys.executable,
+        project(PRICES),
+        healer=Contained(Broken()),
+        at_pause=lambda crash, paused: asked.append(paused.is_gone()),
+    )
+    assert (asked, result.crashes[0]["reason"]) == ([False], "the healer failed: KeyError('a bug')")
+
+
 def fill_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
@@ -258,10 +275,11 @@ def test_values_that_are_hostile_by_accident_are_shown_and_left_alone(job, monke
     "message",
     [
         "while True: pass",
+        "raise SystemExit(9)",
         "return 'x' * 10**8",
         "__import__('time').sleep(99)",
     ],
-    ids=["loops", "is huge", "sleeps"],
+    ids=["loops", "exits", "is huge", "sleeps"],
 )
 def test_an_error_whose_message_is_hostile_is_healed(project, message):
     program = f"class Bad(Exception):\n  def __str__(self):\n    {message}\nraise Bad\nprint('on')"
