@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import collections
 import functools
+import gc
 import os
 import sys
 import types
@@ -56,7 +57,13 @@ def snapshot(spot: Spot, heal: str, scope: Scope, redactor: Redactor) -> Message
         elif shown[-1]["code"] is not None:
             shown.append({"code": None})
     reply = {"frames": shown, "builtins": taker.number(builtins), "modules": taker.modules}
-    taker.expand()
+    collects = gc.isenabled()
+    gc.disable()  # a full collection of a large program takes longer than the whole snapshot
+    try:
+        taker.expand()
+    finally:
+        if collects:
+            gc.enable()
     return {
         **reply,
         "things": taker.things,
