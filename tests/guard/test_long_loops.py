@@ -1,5 +1,6 @@
 """Flows that come late in a loop, when the guard has long been leaving its steps alone."""
 
+import sys
 import textwrap
 from pathlib import Path
 
@@ -186,6 +187,32 @@ REACHED = {
             return value + healed
         sorted([0] * LATE + [healed * 1000], key=key)
     """,
+    "a global that changes in the middle of a statement": """
+        global shared
+        shared = 0
+        def change(n):
+            global shared
+            if n == LATE:
+                shared = healed
+        def middle(n):
+            change(n)
+        def use(nothing, value):
+            os.chmod(".", 0o755 + 0 * value)
+        for n in range(LATE + 1):
+            use(middle(n), shared)
+    """,
+    "a member that changes in the middle of a statement": """
+        table = {0: 0, 1: healed}
+        def change(n):
+            if n == LATE:
+                table[0] = table[1]
+        def middle(n):
+            change(n)
+            return 0
+        for n in range(LATE + 1):
+            value = middle(n) + table[0]
+        sink(value)
+    """,
     "a second frame": """
         def work(count, rate):
             for n in range(count):
@@ -260,7 +287,7 @@ def source(body, is_in_function):
     body = "healed = {}['key']  #> healed = 1\n" + textwrap.dedent(body)
     if is_in_function:
         return f"{PRELUDE}def job():\n{textwrap.indent(body, '    ')}\njob()"
-    return PRELUDE + body.replace("global shared\n", "")
+    return PRELUDE + body.replace("\nglobal shared", "")
 
 
 @pytest.mark.parametrize(
@@ -298,3 +325,14 @@ def test_each_use_of_a_heal_is_followed_and_no_other_record(either_tier, project
     """
     result = harness.healed(either_tier, project(program), reuse=True, policy=Policy("dynamic"))
     assert (len(result.paused), result.crashes[0]["count"], len(result.held)) == (1, 5, 5)
+
+
+def test_a_protected_function_is_asked_about_at_every_turn(project):
+    program = """
+        import math
+        healed = {}["key"]  #> healed = 1
+        for n in range(20):
+            value = math.sqrt(healed)
+    """
+    policy = Policy("dynamic", functions={"math.sqrt": None})
+    assert len(harness.healed(sys.executable, project(program), policy=policy).held) == 20

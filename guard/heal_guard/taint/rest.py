@@ -27,6 +27,7 @@ from heal_guard.flow.outline import Step
 from heal_guard.resolve import UNKNOWN, instance_dict, is_a, peek
 from heal_guard.taint import mentions
 from heal_guard.taint.activation import LOCAL, Activation, Unit
+from heal_guard.taint.calls import NEW
 from heal_guard.taint.members import base_of
 from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.values import ATOMS, Value
@@ -404,7 +405,20 @@ class Rest:
         if self.is_resting and not is_known:
             self._share(name, space)
             self._restart()
-            self._tracker.join_other_threads()
+            if self._is_being_used(name):
+                self.wake()
+
+    def _is_being_used(self, name: str) -> bool:
+        """By a statement that is under way, other than the one that stores it."""
+        tracker = self._tracker
+        storing = tracker.way_up(sys._getframe(1)).owner
+        for frame in tracker.running_frames():
+            unit = tracker.unit_of(frame.f_code)
+            assert unit is not None
+            for step in mentions.on_line(unit, frame.f_lineno or 0) if frame is not storing else ():
+                if not mentions.mentioned(step).isdisjoint({name, *_READ_ANYTHING}):
+                    return True
+        return False
 
     def _share(self, name: str, space: Any) -> None:
         may_pass = space is not None and name not in self._passing
@@ -419,6 +433,8 @@ class Rest:
             hot.update(names & _READ_ANYTHING)
             if name in names and self._add(hot, name, may_pass and not unit.is_lazy):
                 self._warmed.setdefault(unit, set()).add(name)
+            if name in names and unit.is_lazy:  # it may be suspended in the middle of a statement
+                self._watched.add(unit)
 
     def keep(self, unit: Unit, *steps: Step) -> None:
         if self.is_resting and not (self._busy.issuperset(steps) and unit in self._watched):
@@ -473,8 +489,8 @@ class Rest:
             self.wants(call.code.co_name)
 
     def _is_hot_call(self, call: Call) -> bool:
-        """An argument that is not known may be what another call returns."""
-        unseen = (each.obj is UNKNOWN and self._tracker.heap.objects for each in call.inputs())
+        """An argument that is not known may come from another call, which may move taint."""
+        unseen = (each.obj is UNKNOWN and each is not NEW for each in call.inputs())
         return bool(
             call.control
             or call.is_cached

@@ -12,7 +12,7 @@ import types
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from heal_guard.protected.lookup import expand, identify
-from heal_guard.resolve import UNKNOWN, is_a, literal, mangle, subscript_key
+from heal_guard.resolve import UNKNOWN, is_a, literal, mangle, qualified_name, subscript_key
 from heal_guard.taint import mentions, places
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.places import Place, Unfit
@@ -234,6 +234,9 @@ class Reader:
         """The function that is there now, and must be each time."""
         place = self.place(node)
         function = place(self._summary.state)[0]
+        policy = self._summary.tracker.host.policy
+        if policy.functions and policy.named(qualified_name(function)):
+            raise Unfit
         is_bound = type(function) is types.MethodType
         self._summary.callees.append((place, is_bound, function.__func__ if is_bound else function))
         return place, function

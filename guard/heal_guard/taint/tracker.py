@@ -206,12 +206,20 @@ class Tracker:
         """Plan again in the middle of a step, if something has come in. Nothing planned is lost."""
         plan = state.plan
         if plan is not None and plan.is_evaluated and plan.step.kind != "item":
-            if plan.is_stale or (plan.waits and plan.version != self.heap.version):
+            if plan.is_stale or self._is_out_of_date(plan):
                 self._set_aside(plan)
                 done = {(call.node, call.code) for call in plan.calls if call.is_done}
                 self.evaluate(state)
                 for call in plan.calls:
                     call.is_done = call.is_done or (call.node, call.code) in done
+
+    def _is_out_of_date(self, plan: Plan) -> bool:
+        """Whether taint has spread, by another thread or in a call whose end gave no event."""
+        if plan.version == self.heap.version:
+            return False
+        return plan.waits or (
+            self.rest.is_resting and any(call.code and not call.is_done for call in plan.calls)
+        )
 
     def _set_aside(self, plan: Plan) -> None:
         """A step may be planned once for each of a million items. Passes that saw the same plan
@@ -233,6 +241,7 @@ class Tracker:
         plan = state.plan
         assert plan is not None
         self.groove.leave()
+        plan.is_stale = plan.is_stale or self._is_out_of_date(plan)
         for effect in plan.effects:
             effect()
         if plan.is_stale or plan.waits or plan.earlier:
