@@ -7,6 +7,7 @@ import pytest
 
 from heal_engine.deciding import Unattended
 from heal_engine.healers.choose import choose_healer
+from heal_engine.healers.llm import hints
 from heal_engine.options import HealerOptions, ModelLimits, ModelOptions
 from heal_runtime.rehearsal.availability import obstacle
 from support import harness
@@ -149,6 +150,15 @@ def test_the_built_in_heal_is_shown_first_and_given_to_the_model_as_a_hint(ask):
     result, model = ask(call("give_up"), files="n = '2'\nprint(n + 1)", healer="auto")
     assert "the built-in rules suggest" in result.told[0]
     assert "int(n)" in model.opening.partition("What simple rules found")[2]
+
+
+@pytest.mark.skipif(obstacle() is not None, reason="there is no rehearsal here")
+def test_a_hint_says_when_its_heal_is_for_a_caller(ask, monkeypatch):
+    monkeypatch.setattr(hints, "_ENOUGH_SECONDS", harness.TIMEOUT)
+    monkeypatch.setattr(hints, "_MOST_HINTS", 6)
+    files = "def share(n):\n    raise ValueError(n)\nfor n in (0, 1):\n    share(n)"
+    _, model = ask(call("give_up"), files=files)
+    assert "After pass_to_caller (1 in a row):\n```python\n" in model.opening
 
 
 def test_the_model_hears_of_earlier_frames_and_earlier_heals(ask):

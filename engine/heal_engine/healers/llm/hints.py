@@ -3,8 +3,8 @@
 import time
 
 from heal_engine.heal import MARK_WORDS
-from heal_engine.healers import GaveUp, Turn
-from heal_engine.healers.builtin import BuiltinHealer
+from heal_engine.healers import Turn
+from heal_engine.healers.builtin.ranking import Search
 from heal_engine.healers.llm import tools
 
 _MOST_HINTS = 3
@@ -15,17 +15,21 @@ _CAUTION = "The rules do not know what the author meant: to get past the crash i
 def hints(turn: Turn) -> str:
     shown: list[str] = []
     deadline = time.monotonic() + _ENOUGH_SECONDS
-    try:
-        for heal in BuiltinHealer().suggest(turn):
-            if heal.passes_on:
-                break
-            if not shown:
-                code = "; ".join(line.strip() for line in heal.code.splitlines())
-                turn.tell(f"the built-in rules suggest `{code}` ({MARK_WORDS[heal.mark]})")
-            said = tools.told(turn.paused.rehearse(heal))
-            shown.append(f"```python\n{heal.code}\n```\n{heal.reason} Mark: {heal.mark}.\n{said}")
-            if len(shown) == _MOST_HINTS or time.monotonic() > deadline:
-                break
-    except GaveUp:
-        pass
+    for candidate in Search(turn):
+        # With a plan, the heal is one for a caller, after the error has been passed on.
+        *passes, heal = candidate.heal, *candidate.plan
+        if not shown:
+            code = "; ".join(line.strip() for line in heal.code.splitlines())
+            place = " in a caller" if passes else ""
+            turn.tell(f"the built-in rules suggest `{code}`{place} ({MARK_WORDS[heal.mark]})")
+        rehearsal = turn.paused.rehearse(heal, after=[each.code for each in passes])
+        lines = [
+            f"After pass_to_caller ({len(passes)} in a row):" if passes else "",
+            f"```python\n{heal.code}\n```",
+            f"{heal.reason} Mark: {heal.mark}.",
+            tools.told(rehearsal),
+        ]
+        shown.append("\n".join(filter(None, lines)))
+        if len(shown) == _MOST_HINTS or time.monotonic() > deadline:
+            break
     return "\n".join([_CAUTION, *shown]) if shown else ""
