@@ -5,7 +5,8 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { type Browser, chromium, type Page } from "playwright-core";
 
-export const PYTHON = resolve("../.venv/bin/python");
+const PYTHON = resolve("../.venv/bin/python");
+export const MACHINE_SETTINGS = "user data/Machine/settings.json";
 const PREFIX = process.env.CODE_SERVER_PREFIX ?? resolve("../.cache/editors");
 const ENTRY = [join(PREFIX, "bin/node"), join(PREFIX, "share/code-server/out/node/entry.js")] as const;
 
@@ -17,6 +18,8 @@ const SETTINGS = {
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "workbench.tips.enabled": false,
   "update.mode": "none",
+  "telemetry.telemetryLevel": "off",
+  "telemetry.enableTelemetry": false,
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
   "json.schemaDownload.enable": false,
@@ -44,7 +47,8 @@ export class CodeServer {
 
   async start(extensions: string[]): Promise<void> {
     const data = join(this.home, "user data");
-    this.write({ "user data/User/settings.json": JSON.stringify(SETTINGS) });
+    const settings = JSON.stringify(SETTINGS);
+    this.write({ "user data/User/settings.json": settings, [MACHINE_SETTINGS]: settings });
     const folders = ["--user-data-dir", data, "--extensions-dir", join(this.home, "extensions")];
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("OPENAI_"));
     const env = {

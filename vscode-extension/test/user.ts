@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FrameLocator, Locator, Page } from "playwright-core";
 
+const TRY_MILLISECONDS = 10_000;
+
 export class User {
   constructor(readonly page: Page) {}
 
@@ -22,9 +24,10 @@ export class User {
   }
 
   /** Type into the quick input, and take the row that has this text. */
-  async pick(typed: string, row: string | RegExp): Promise<void> {
-    await this.page.locator(".quick-input-box input").fill(typed);
-    await (await this.sees(".quick-input-list .monaco-list-row", row)).dispatchEvent("click");
+  async pick(typed: string, row: string | RegExp, timeout?: number): Promise<void> {
+    await this.page.locator(".quick-input-box input").fill(typed, { timeout });
+    const rows = this.page.locator(".quick-input-list .monaco-list-row:visible", { hasText: row });
+    await rows.first().dispatchEvent("click", {}, { timeout });
   }
 
   async enter(title: string, text: string): Promise<void> {
@@ -33,10 +36,17 @@ export class User {
     await this.page.keyboard.press("Enter");
   }
 
-  async quickOpen(typed: string, row: string | RegExp): Promise<void> {
-    await this.page.locator(".command-center-center").click();
-    await this.page.mouse.move(0, 0); // or a row's tooltip would cover it
-    await this.pick(typed, row);
+  /** The debugger may take the focus meanwhile, which closes the quick input. */
+  async quickOpen(typed: string, row: string | RegExp, tries = 6): Promise<void> {
+    try {
+      await this.page.locator(".command-center-center").click({ timeout: TRY_MILLISECONDS });
+      await this.page.mouse.move(0, 0); // or a tooltip would cover what comes next
+      await this.pick(typed, row, TRY_MILLISECONDS);
+    } catch (error) {
+      if (tries === 1) throw error;
+      await this.page.keyboard.press("Escape");
+      await this.quickOpen(typed, row, tries - 1);
+    }
   }
 
   run(command: string): Promise<void> {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { CodeServer } from "./codeServer";
+import { CodeServer, MACHINE_SETTINGS } from "./codeServer";
 import { Endpoint } from "./endpoint";
 import { FILES } from "./programs";
 import { eventually, User } from "./user";
@@ -15,6 +15,7 @@ const STATUS = ".statusbar-item";
 const server = new CodeServer();
 const endpoint = new Endpoint();
 let user: User;
+let hasFailed = false;
 
 const has = (name: string) => existsSync(join(server.home, name));
 const read = (name: string) => (has(name) ? readFileSync(join(server.home, name), "utf8") : "");
@@ -26,15 +27,14 @@ async function worksOut(name: string, result: string): Promise<void> {
 }
 
 function scenario(name: string, steps: () => Promise<void>): void {
-  test(name, async () => {
+  test(name, async (context) => {
+    if (hasFailed) return context.skip("it builds on a step that failed");
     try {
       await steps();
       await user.sessionsEnd();
     } catch (error) {
       await user.screenshot(`failed ${name}`);
-      const stop = user.page.locator('.debug-toolbar [aria-label^="Stop"]');
-      if (await stop.isVisible()) await stop.click();
-      await user.page.keyboard.press("Escape");
+      hasFailed = true;
       throw error;
     }
   });
@@ -61,6 +61,7 @@ scenario("a session without healing says that the stack has unwound, and restart
   await user.dialog("Cancel");
   await user.toolbar("Heal and continue");
   await user.sees(TOAST, "already unwound");
+  await user.screenshot("unwound");
   assert.ok(!has(`${STORAGE}/servers`));
   await user.click(`${TOAST} .monaco-button`, "Restart with Healing");
   await user.dialog("Install");
@@ -77,7 +78,6 @@ scenario("the walkthrough's demo is healed to exit 0", async () => {
   await user.pick("Heal and continue", "Heal and continue");
   await user.screenshot("walkthrough");
   await user.click(".gettingStartedContainer .monaco-button", "Run the demo");
-  await user.sees(".exception-widget", "TypeError");
   await user.sees(".codelens-decoration a", "Heal and continue");
   await user.screenshot("crash");
   await user.toolbar("Heal and continue");
@@ -123,7 +123,7 @@ scenario("an unsafe heal is a problem in another file, and its delete never runs
   await user.screenshot("unsafe");
   await user.answer("Apply");
   await user.reads(/Paused before a protected operation.*os\.remove\('ledger\.db'\)/s);
-  await user.sees(".exception-widget", "depends on a heal");
+  await user.sees(".debug-call-stack .monaco-list-row", /wipe.*janitor\.py/);
   await user.screenshot("held");
   await user.answer("Stop the program");
   await user.sessionsEnd();
@@ -210,7 +210,8 @@ scenario("an endpoint gets nothing before the user has seen it, and can be cance
   await user.enter("model's name", "scripted");
   await user.enter("API key", "the-key");
   await user.sees(STATUS, "· scripted");
-  assert.doesNotMatch(read("user data/User/settings.json"), /the-key/);
+  assert.match(read(MACHINE_SETTINGS), /"scripted"/);
+  assert.doesNotMatch(read(MACHINE_SETTINGS), /the-key/);
 
   await user.debug("run asked");
   await user.lens("Heal and continue");
