@@ -36,14 +36,12 @@ class Paused:
         """In a copy of the program if there can be one; else it is refused if it would write."""
         message = {"type": "inspect", "code": expression, "frame": frame}
         copy = self.ask_a_copy([message], _INSPECTION_SECONDS)
-        if copy.ended == "unavailable":
-            return self.read(expression, frame)
         if copy.replies:
             return Reply.model_validate(copy.replies[0])
         if copy.ended == "fence":
             action = f"call {copy.reason}" if copy.reason else "act outside the program"
             return Reply(status="refused", reason=f"this would {action}, and an inspection may not")
-        return Reply(status="failed", reason="it did not come to an end")
+        return self.read(expression, frame)
 
     def read(self, expression: str, frame: int = 0) -> Reply:
         """An inspection in the program itself, which is refused if it would change anything."""

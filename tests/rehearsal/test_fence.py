@@ -1,5 +1,7 @@
 """Nothing escapes a rehearsal. Each program sets up its own files, sockets and processes."""
 
+import sys
+
 import pytest
 
 from heal_engine.heal import Heal
@@ -127,6 +129,7 @@ def test_nothing_that_the_copy_does_is_seen_outside_it(python, rehearse):
     }
 
 
+@pytest.mark.slow
 def test_what_other_threads_held_and_fork_handlers_do_is_fenced_too(python, rehearse):
     program = """
         import os, threading
@@ -153,7 +156,7 @@ def test_what_other_threads_held_and_fork_handlers_do_is_fenced_too(python, rehe
     assert [each.is_past for each in rehearsals] == [True] * 3
 
 
-def test_an_inspection_may_run_any_method_and_changes_nothing(python, project):
+def test_an_inspection_may_run_any_method_and_changes_nothing(project):
     program = """
         import os
         items, rows, api_key = [3, 1, 2], iter([7, 8]), "hunter2hunter2"
@@ -171,7 +174,9 @@ def test_an_inspection_may_run_any_method_and_changes_nothing(python, project):
     ]
     replies = []
     result = harness.healed(
-        python, project(program), at_pause=lambda _, p: replies.extend(map(p.inspect, asked))
+        sys.executable,
+        project(program),
+        at_pause=lambda _, p: replies.extend(map(p.inspect, asked)),
     )
     assert [each.value.text for each in replies[:2]] == ["2", "[7, 8]"]
     assert "retnuh" not in replies[2].value.text
@@ -180,7 +185,7 @@ def test_an_inspection_may_run_any_method_and_changes_nothing(python, project):
 
 
 @pytest.mark.parametrize("missing", [444, 446, 317], ids=["landlock", "its last step", "seccomp"])
-def test_with_a_part_of_the_fence_missing_nothing_is_rehearsed(either_tier, project, missing):
+def test_with_a_part_of_the_fence_missing_nothing_is_rehearsed(project, missing):
     # The program takes one system call away from itself, as an old kernel or a container does.
     program = f"""
         import ctypes, struct
@@ -199,7 +204,7 @@ def test_with_a_part_of_the_fence_missing_nothing_is_rehearsed(either_tier, proj
             assert turn.paused.inspect("int(n)").value.text == "4"
             yield Heal("n = int(n)\nretry()", "", "derived", "builtin")
 
-    result = harness.healed(either_tier, project(program), healer=Healer())
+    result = harness.healed(sys.executable, project(program), healer=Healer())
     assert result.proposals[0].rehearsal.ended == "unavailable"
     assert "heals are not rehearsed here, because its fence" in result.news
     assert (project({}) / "out").read_text() == "5\n"

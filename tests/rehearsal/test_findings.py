@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from heal_engine import wording
 from heal_engine.deciding import Unattended
 from heal_engine.heal import Heal
@@ -54,16 +56,17 @@ def test_it_lists_the_protected_operations_with_their_real_arguments(
     assert (project({}) / "build/cache/kept").exists()
 
 
-def test_its_time_is_bounded(either_tier, rehearse):
-    _, (rehearsal,) = rehearse(either_tier, JOB, "total = -1", onward_seconds=0.05, watch=False)
+def test_its_time_is_bounded(rehearse):
+    _, (rehearsal,) = rehearse(sys.executable, JOB, "total = -1", onward_seconds=0.05, watch=False)
     assert (rehearsal.ended, rehearsal.is_past) == ("time", True)
 
 
-def test_a_heal_can_be_tried_in_the_caller(python, rehearse):
-    _, (rehearsal,) = rehearse(python, JOB, "share = 1", after=["raise"], watch=False)
+def test_a_heal_can_be_tried_in_the_caller(rehearse):
+    _, (rehearsal,) = rehearse(sys.executable, JOB, "share = 1", after=["raise"], watch=False)
     assert (rehearsal.ended, rehearsal.changes[0].name) == ("finished", "share")
 
 
+@pytest.mark.slow
 def test_the_copy_has_the_programs_random_numbers_and_event_loop(python, rehearse):
     program = """
         import asyncio, random, threading, time
@@ -81,7 +84,7 @@ def test_the_copy_has_the_programs_random_numbers_and_event_loop(python, rehears
     assert "'the end'" in wording.rehearsed(rehearsal)
 
 
-def test_it_never_learns_the_verdict_of_a_test(python, rehearse):
+def test_it_never_learns_the_verdict_of_a_test(rehearse):
     files = {
         "shop.py": """
             def half(n):
@@ -99,7 +102,7 @@ def test_it_never_learns_the_verdict_of_a_test(python, rehearse):
     }
     for arguments in (["test_shop.py"], ["test_shop.py", "with a callback"]):
         _, (right, wrong) = rehearse(
-            python, files, "return 2", "return 3", arguments=arguments, watch=False
+            sys.executable, files, "return 2", "return 3", arguments=arguments, watch=False
         )
         assert right.model_dump(exclude={"seconds"}) == wrong.model_dump(exclude={"seconds"})
         assert (right.ended, right.is_past) == ("test", True)

@@ -17,6 +17,8 @@ def obstacle() -> str | None:
         return "its fence needs Linux on x86-64"
     if not getattr(sys, "_is_gil_enabled", lambda: True)():
         return "its fence needs a Python with the GIL"
+    if os.path.realpath("/proc/self") != f"/proc/{os.getpid()}":
+        return "its fence needs /proc"
     from heal_runtime.rehearsal import fence
 
     try:

@@ -8,7 +8,7 @@ import posix
 from _io import FileIO
 from _struct import pack
 from json import loads
-from time import clock_gettime, monotonic
+from time import clock_gettime, monotonic, thread_time
 from typing import TYPE_CHECKING, Iterator
 
 from heal_runtime.link import Message
@@ -24,43 +24,56 @@ _SETUP_SECONDS, _LONGEST_SECONDS = 2.0, 30.0
 
 def perform(crash: Crash, request: Message) -> Message:
     """Returns what the copy reported. In the copy it returns at once, for the director to go on."""
+    program, started = posix.getpid(), thread_time()
     try:
-        reading, writing = posix.pipe()
-    except OSError as error:
-        return unavailable(str(error))
-    program, director = posix.getpid(), Director(crash, request, writing)
-    copy = None
-    try:
-        shared = inherited.shared_mappings()
-        copy = fence.fork(writing, shared)
-        if not copy:
-            # What an inspection reads may go to a model, and the guard does not watch it.
-            inspects = any(each["type"] == "inspect" for each in request.get("messages", ()))
-            fence.complete(program, writing, shared, reads_files=not inspects)
-            director.begin()
-            return {}
+        report = _perform(crash, request, program)
     except BaseException as error:
-        if posix.getpid() != program:
-            director.end(**unavailable(f"its fence could not be raised: {error}"))
-        if not isinstance(error, OSError):
+        if posix.getpid() != program:  # a signal's handler raised, before the fence was whole
+            posix._exit(1)
+        if not isinstance(error, Exception):
             raise
-        return unavailable(str(error))
+        # The crash must stay paused, whatever becomes of a rehearsal.
+        return _unavailable(f"the copy could not be made ({error})")
+    # To copy a large process takes longer than to run the copy.
+    return report and {**report, "seconds": report["seconds"] + thread_time() - started}
+
+
+def _perform(crash: Crash, request: Message, program: int) -> Message:
+    shared = inherited.shared_mappings()
+    reading, writing = posix.pipe()
+    try:
+        try:
+            director = Director(crash, request, writing)
+            copy = fence.fork(writing, shared)
+        finally:
+            if posix.getpid() == program:
+                posix.close(writing)
+        if copy:
+            return _attend(copy, reading, request)
     finally:
         if posix.getpid() == program:
-            posix.close(writing)
-            if not copy:
-                posix.close(reading)
+            posix.close(reading)
+    try:
+        # What an inspection reads may go to a model, and the guard does not watch it.
+        inspects = any(each["type"] == "inspect" for each in request.get("messages", ()))
+        fence.complete(program, writing, shared, reads_files=not inspects)
+        director.begin()
+    except BaseException as error:
+        director.end(**_unavailable(f"its fence could not be raised ({error})"))
+    return {}
+
+
+def _attend(copy: int, reading: int, request: Message) -> Message:
     try:
         _give_way(copy)
         report = _listen(copy, reading, request["seconds"], request.get("onward_seconds", 0))
     finally:
-        posix.close(reading)
         posix.kill(copy, _signal.SIGKILL)
         status = posix.waitpid(copy, _ANY_CHILD)[1]
     return report if "ended" in report else {**report, **_death(status, report)}
 
 
-def unavailable(why: str) -> Message:
+def _unavailable(why: str) -> Message:
     return {"ended": "unavailable", "reason": why}
 
 
@@ -135,5 +148,5 @@ def _death(status: int, report: Message) -> Message:
     if number == _signal.SIGSYS:  # native code had the signal blocked
         return {"ended": "fence"}
     if not report.get("is_fenced"):
-        return unavailable("its fence could not be raised")
+        return _unavailable("its fence could not be raised")
     return {"ended": "lost", "reason": f"signal {number}" if number else "an exit"}

@@ -158,6 +158,10 @@ def returns(scene: Scene) -> Iterator[Draft]:
         yield written(
             f"return {name}", reason, "dropping", LAST_RESORT - 4 + place + (name == "self")
         )
+    # With no caller in scope, no rehearsal can show that a made-up result is of any use.
+    may_be_none = len(values) < len(own) or "None" in map(ast.unparse, values)
+    is_used = any(frame.number == 1 and frame.in_scope for frame in crash.stack)
+    blindness = 0 if is_used or may_be_none or is_idle else LAST_RESORT
     for place, empty in enumerate(["None", "False", "[]", "''", "0", "{}"]):
-        cost = INVENTS + 3 if empty == "None" else LAST_RESORT + place
+        cost = blindness + (INVENTS + 3 if empty == "None" else LAST_RESORT + place)
         yield written(f"return {empty}", "There is nothing to return.", "inventing", cost)

@@ -1,6 +1,7 @@
 """Best-first search: a cheap draft is tried, then rehearsed, and what goes badly costs more."""
 
 import heapq
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -22,6 +23,7 @@ _BATCH, _BATCH_WIDTH = 40, 8
 _SURE_SECONDS, _GUESS_SECONDS = 0.05, 0.5  # how long a rehearsal runs on
 # Past either, only heals that drop or invent are tried; past twice as much, none.
 _REHEARSALS, _SECONDS = 30, 8.0
+_FAULTS = (SyntaxError, ValueError, LookupError, AttributeError, TypeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,11 @@ class Search:
                 self._seen.add((entry.scene, draft.rival or draft))
                 yield _candidate(entry, draft.heal)
             elif self._effort() < (2 if self._is_fallback(entry) else 1):
-                self._advance(entry)
+                try:
+                    self._advance(entry)
+                except _FAULTS:  # one family's slip on odd source must not cost the user the rest
+                    if os.environ.get("HEAL_LSP_GUARD_RAISES"):
+                        raise
 
     def _effort(self) -> float:
         return max(
@@ -156,7 +162,7 @@ def _penalty(rehearsal: Rehearsal, heal: Heal, scene: Scene) -> float:
     failure = rehearsal.next_error
     if not rehearsal.is_past and failure:
         return _NO_FURTHER if heal.is_guess else _LATER_ERROR
-    if not heal.is_guess and heal.mark != "inventing":
+    if not heal.is_guess and heal.mark == "derived":
         return 0  # a later error is another bad record's, and gets a heal of its own
     if failure is None:
         return 0 if rehearsal.is_past else _UNTRIED
