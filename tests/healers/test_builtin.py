@@ -38,6 +38,7 @@ DECLINED = {
     "a neighbouring column is other data": "row = {'price1': 3}\nprint(row['price2'])",
     "an opposite is no misspelling": "row = {'min_price': 3}\nprint(row['max_price'])",
     "nothing is invented": "row = {}\nprint(row['price'])",
+    "items that were taken are gone": "rows = iter([1, 2])\nn = '3'\nprint(next(rows) + n)",
     "a deliberate error": "raise RuntimeError('stop')",
 }
 

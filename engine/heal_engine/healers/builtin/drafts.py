@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from heal_engine.heal import Heal, Mark
 from heal_engine.healers.builtin import syntax
@@ -64,6 +64,10 @@ def _heal(code: str, reason: str, mark: Mark, is_guess: bool) -> Heal:
 
 
 def drafted(scene: Scene, repair: Repair) -> Iterator[Draft]:
+    if scene.has_taken_items:
+        reason = f"{repair.reason} Items that the statement has already taken are lost."
+        mark: Mark = "inventing" if repair.mark == "inventing" else "dropping"
+        repair = replace(repair, reason=reason, mark=mark, cost=max(repair.cost, DROPS + 2))
     node, is_guess = repair.node, repair.cost != SURE
     replacement = syntax.expression(repair.replacement)
     lines = [repair.before, repair.provided and f"assert {repair.provided}"]

@@ -25,7 +25,7 @@ class Form(NamedTuple):
 
     template: str
     result: str  # for the reason
-    cost: float
+    cost: float  # 0 for a plain dict or array in the place of something like one
     hints: str = ""  # words that an error may use to ask for this form
     provided: str | None = None
 
@@ -169,7 +169,13 @@ def _repair(scene: Scene, node: ast.expr, value: Value, form: Form, extra: float
     provided = form.provided
     is_asked = any(map(scene.mentions, form.hints.split()))
     is_named = any(map(scene.mentions, [*value.kinds, value.type]))
-    cost = KEEPS_DATA + form.cost + extra + _UNASKED * (not is_asked) + _UNNAMED * (not is_named)
+    cost = (
+        KEEPS_DATA
+        + form.cost
+        + extra
+        + (3 if form.cost == 0 else _UNASKED) * (not is_asked)
+        + _UNNAMED * (not is_named)
+    )
     cost += LAST_RESORT * (form in (_IN_A_LIST, _TEXT) and not is_asked)
     if node in scene.loops:  # the other items stay as they are
         provided = f"type({{0}}).__name__ == {value.kinds[0]!r}" if value.kinds else None
@@ -188,6 +194,8 @@ def _forms(
     kinds, members = set(value.kinds), set(value.attributes)
     if not kinds.isdisjoint({"NoneType", "bool", "type"}):  # these stand for no data
         return
+    if value.is_iterator and not any(map(scene.mentions, value.kinds)):
+        return  # it may be used up, and would pass for empty
     for kind in value.kinds:
         yield from _BY_KIND.get(kind, ())
     is_text = not kinds.isdisjoint({"str", "bytes"})

@@ -89,6 +89,16 @@ class Scene:
         )
 
     @cached_property
+    def has_taken_items(self) -> bool:
+        """Whether the statement may have taken items from an iterator, which are then gone."""
+        return any(
+            value.is_iterator and not any(map(self.mentions, value.kinds))  # else it was refused
+            for node in self._replies
+            if isinstance(node, ast.Name | ast.Attribute) and (value := self.value(node))
+            if not getattr(self.parent(node), "attr", "").startswith("write")
+        )
+
+    @cached_property
     def stored_in(self) -> list[ast.expr]:
         """The containers and keys of the statement's targets."""
         statement = self.statement
