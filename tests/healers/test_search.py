@@ -76,6 +76,7 @@ GUESSED = {
         "01:59:00",
         "inventing",
     ),
+    "a step that is not needed": ("name = 'Ada'\nreturn name.copy()", "Ada", "dropping"),
     "a collection to start": ("by = {}\nby['a'].append(1)\nreturn by", "{'a': [1]}", "inventing"),
     "nothing to close": ("link = None\nlink.close()\nreturn 'done'", "done", "dropping"),
     "what the rest of the function needs": (
@@ -118,6 +119,13 @@ def test_a_guess_needs_the_users_word(project):
     result = run(project, [GUESSED["a related object"][0]], invent=False)
     assert (result.lines, result.code) == ([], 1)
     assert "`return part.whole.colour`: it is a guess, which needs --invent" in result.news
+
+
+@needs_rehearsal
+def test_a_frame_is_not_given_up_when_no_caller_has_a_sure_heal(project):
+    folder = project("def mean(xs):\n    return sum(xs) / len(xs)\nprint(mean([]))")
+    result = harness.healed(sys.executable, folder, healer=BuiltinHealer(), decider=Unattended)
+    assert ([crash.site for crash in result.paused], result.code) == (["main.py:2"], 1)
 
 
 def test_with_no_rehearsal_it_goes_by_inspections(project, monkeypatch):

@@ -38,7 +38,10 @@ class BuiltinHealer:
             self._planned = {}
             candidates.is_cautious = _is_cautious(turn)
         if crash.has_caller_in_scope and not _refused_to_pass_on(turn):
-            yield Heal(PASS_ON, "No rule fits here, but one may in a caller.", "derived", NAME)
+            # To pass the error on ends this frame for good: a guess, if no caller has a heal.
+            is_guess, reason = candidates.saw_every_caller, "A caller may be able to heal it."
+            if not (is_guess and _is_cautious(turn)):
+                yield Heal(PASS_ON, reason, "derived", NAME, is_guess)
         raise GaveUp(
             "the built-in rules have " + ("nothing more" if turn.rejections else "no heal for this")
         )

@@ -28,7 +28,7 @@ def repairs(scene: Scene) -> Iterator[Repair | Draft]:
     yield from _new_collections(scene)
     node: ast.AST | None = scene.culprit or scene.expression
     for height in range(4):
-        if not isinstance(node, ast.expr):
+        if not isinstance(node, ast.expr) or isinstance(node, ast.Lambda):
             break
         if _is_a_condition(scene, node):
             reason = f"`{ast.unparse(node)}` cannot be told, so take it as "
@@ -118,6 +118,8 @@ def _results(scene: Scene, node: ast.expr, height: int) -> Iterator[Repair]:
     parent, source = scene.parent(node), ast.unparse(node)
     if isinstance(parent, ast.Expr) or getattr(parent, "func", None) is node:
         return  # nothing takes its value
+    if node is scene.expression and isinstance(scene.statement, ast.AugAssign):
+        return  # that would wipe out the total so far
     has_none = any(v.type == "NoneType" and not distance for _, v, distance in scene.suspects)
     is_lookup = scene.raised("LookupError", "AttributeError", "StopIteration") or has_none
     base = (ASSUMES + 1 if is_lookup and not scene.is_raised_deeper else INVENTS) + height
@@ -146,7 +148,13 @@ def _as_it_is(scene: Scene, node: ast.expr, height: int) -> Iterator[Repair]:
             and ast.unparse(operand) != "self"
         ):
             reason = f"Leave `{ast.unparse(operand)}` as it is."
-            cost = ASSUMES + (2 if is_absent(value) else 4) + height + place
+            # A method that the value lacks tends to make what it is already, as `decode` does text.
+            is_lacking = (
+                scene.raised("AttributeError") and getattr(node, "func", 0) is scene.culprit
+            )
+            cost = (
+                ASSUMES + (2 if is_absent(value) else -2 if is_lacking else 4) + height + 4 * place
+            )
             yield Repair(node, ast.unparse(operand), reason, "dropping", lasting=False, cost=cost)
 
 

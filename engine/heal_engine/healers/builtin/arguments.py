@@ -120,7 +120,8 @@ def _keywords(scene: Scene, call: ast.Call, parameters: list[str]) -> Iterator[R
                 reason = f"The parameter is `{name}`, not `{keyword.arg}`."
                 yield _repair(call, reason, KEEPS_DATA, keywords=renamed)
         is_none = value is not None and value.type == "NoneType"
-        cost = KEEPS_DATA + 3 if is_named or is_none else DROPS + 3
+        is_unknown = is_named and scene.raised("TypeError")
+        cost = KEEPS_DATA + 3 if is_unknown or is_none else DROPS + 3 - 5 * is_named
         yield _repair(call, f"Call it without `{keyword.arg}`.", cost, "dropping", keywords=others)
 
 

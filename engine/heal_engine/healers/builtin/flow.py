@@ -84,7 +84,7 @@ def fallbacks(scene: Scene) -> Iterator[Draft]:
         for place, kind in enumerate([] if is_in_a_loop else _expected(outer, inner)[:3]):
             reason = f"The program allows for `{kind}` here, so let it treat this error as one."
             code = f"raise {kind}({scene.crash.error!r})"
-            yield written(code, reason, "dropping", KEEPS_DATA + 7 + 3 * height + place)
+            yield written(code, reason, "dropping", KEEPS_DATA + 5 + 3 * height + place)
         if isinstance(outer, ast.If) and height < 3:
             is_check = isinstance(scene.statement, ast.Raise)
             for place, arm in enumerate(_arms(outer)):

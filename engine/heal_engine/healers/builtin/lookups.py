@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from heal_engine.heal import Mark
 from heal_engine.healers.builtin import syntax
-from heal_engine.healers.builtin.drafts import INVENTS, KEEPS_DATA, Repair
+from heal_engine.healers.builtin.drafts import DROPS, INVENTS, KEEPS_DATA, Repair
 from heal_engine.healers.builtin.scene import Scene
 from heal_guard.healcore.rules import HARMLESS_MODULES
 
@@ -127,10 +127,13 @@ def relatives(scene: Scene) -> Iterator[Repair]:
 
 def _held_elsewhere(scene: Scene, node: ast.expr, name: str) -> Iterator[Repair]:
     owner = ast.unparse(getattr(node, "value", node))
+    # Unrelated objects share the names of their methods, and not what those work on.
+    is_method = getattr(scene.parent(node), "func", None) is node
+    elsewhere = DROPS + 2 if is_method and not scene.lacks_a_value else KEEPS_DATA + 7
     for place, source in enumerate(scene.lab.holders(name)):
         if source != ast.unparse(node):
             is_part = source.startswith((f"{owner}.", f"{owner}["))
-            cost = KEEPS_DATA + (0 if is_part else 7) + 2 * source.count(".") + place / 2
+            cost = (KEEPS_DATA if is_part else elsewhere) + 2 * source.count(".") + place / 2
             reason = f"`{ast.unparse(node)}` is not there, but `{source}` is."
             yield Repair(node, source, reason, lasting=False, cost=cost)
 

@@ -52,6 +52,7 @@ class Search:
         self._seen: set[object] = set()
         self._labs: list[Lab] = []
         self._rehearsals = 0
+        self.saw_every_caller = False
         self.is_cautious = False  # leave out guesses and invented values
 
     def __iter__(self) -> Iterator[Candidate]:
@@ -88,6 +89,7 @@ class Search:
 
     def _enter(self, scene: Scene) -> None:
         self._labs.append(scene.lab)
+        self.saw_every_caller = not scene.crash.has_caller_in_scope
         for number, family in enumerate(FAMILIES):
             self._add(scene, family.least_cost, number)
         if scene.crash.has_caller_in_scope and scene.lab.depth < _DEEPEST:

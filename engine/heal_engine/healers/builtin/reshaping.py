@@ -33,11 +33,12 @@ class Form(NamedTuple):
 ARRAY_MAKER = "asarray"  # the array API standard's, so any array library has it
 _PER_DISTANCE, _UNASKED, _UNNAMED = 3, 8, 2
 _SEQUENCE = "iterable len subscriptable sequence list iterate index"
+_OF_TEXT = "str string bytes-like PathLike encode split strip lower upper startswith endswith"
 _LIST = Form("list({0})", "a list", 1, f"{_SEQUENCE} append assignment sliceable reversible")
 _TUPLE = Form("tuple({0})", "a tuple", 2, "tuple hashable unhashable")
 # These two get past most errors and mend few, so they come last unless the error asks for them.
 _IN_A_LIST = Form("[{0}]", "a list of one item", 3, "iterable len subscriptable sequence list")
-_TEXT = Form("str({0})", "text", 4, "str string encode bytes-like PathLike")
+_TEXT = Form("str({0})", "text", 4, _OF_TEXT)
 _INT = Form(
     "int({0})", "a whole number", 1, "int integer integers index indices", "int({0}) == {0}"
 )
@@ -149,7 +150,7 @@ def calls_again(scene: Scene) -> Iterator[Draft]:
     makers = _array_makers(scene)
     for place, (name, value) in enumerate(scene.survey_of(names[:4]).items()):
         for form in _forms(scene, value, makers, []):
-            repair = _repair(scene, ast.Name(name), value, form, 10 + place)
+            repair = _repair(scene, ast.Name(name), value, form, 12 + place)
             given = [repair.replacement if each == name else each for each in passed]
             code = f"return {owner}{function.name}({', '.join(given)})"
             code = f"assert {repair.provided}\n{code}" if repair.provided else code
@@ -192,6 +193,8 @@ def _forms(
     scene: Scene, value: Value, makers: list[str], peers: list[tuple[str, Value]]
 ) -> Iterator[Form]:
     kinds, members = set(value.kinds), set(value.attributes)
+    if not kinds.isdisjoint({"type", "function"}):
+        yield Form("{0}.__name__", "its name", 5, _OF_TEXT)
     if not kinds.isdisjoint({"NoneType", "bool", "type"}):  # these stand for no data
         return
     if value.is_iterator and not any(map(scene.mentions, value.kinds)):

@@ -91,11 +91,14 @@ class Scene:
     @cached_property
     def has_taken_items(self) -> bool:
         """Whether the statement may have taken items from an iterator, which are then gone."""
+        order = list(self._replies)
+        unreached = order[order.index(self.culprit) + 1 :] if self.culprit else []
         return any(
             value.is_iterator and not any(map(self.mentions, value.kinds))  # else it was refused
-            for node in self._replies
+            for node in order
             if isinstance(node, ast.Name | ast.Attribute) and (value := self.value(node))
-            if not getattr(self.parent(node), "attr", "").startswith("write")
+            if (user := self.parent(node)) not in unreached and not isinstance(user, ast.Subscript)
+            if not getattr(user, "attr", "").startswith("write")
         )
 
     @cached_property
