@@ -213,6 +213,14 @@ REACHED = {
             value = middle(n) + table[0]
         sink(value)
     """,
+    "a list that grew long": """
+        kept, rows = [healed], []
+        for n in TURNS:
+            value = n * healed
+        rows.extend(range(3000))
+        rows.append({"n": value})
+        sink(rows[-1])
+    """,
     "a second frame": """
         def work(count, rate):
             for n in range(count):
