@@ -23,21 +23,15 @@ def _own_environment(tmp_path_factory):
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--pythons", help="`all`, or versions such as 3.8,3.14 (default: one of each tier)"
+        "--pythons",
+        help="`all`, `others` than the default, or such as 3.8,3.14 (default: one of each tier)",
     )
 
 
 def pytest_generate_tests(metafunc):
     chosen = metafunc.config.getoption("pythons")
     if "python" in metafunc.fixturenames:
-        versions = (
-            pythons.VERSIONS
-            if chosen == "all"
-            else chosen.split(",")
-            if chosen
-            else list(pythons.TIERS)
-        )
-        metafunc.parametrize("python", versions, indirect=True)
+        metafunc.parametrize("python", pythons.named(chosen), indirect=True)
 
 
 def pytest_itemcollected(item):

@@ -43,6 +43,14 @@ class Python(str):
     version = ()
 
 
+def named(option):
+    """The versions, or tiers, that a value of `--pythons` stands for."""
+    if option == "others":
+        usual = [next(filter(find, versions), None) for versions in TIERS.values()]
+        return [version for version in VERSIONS if version not in usual]
+    return VERSIONS if option == "all" else option.split(",") if option else list(TIERS)
+
+
 def require(name, is_named=False):
     """An interpreter by its version or its tier. One that was asked for by name must be there."""
     version = next((each for each in TIERS.get(name, [name]) if find(each)), name)
