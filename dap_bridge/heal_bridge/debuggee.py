@@ -27,6 +27,7 @@ class Settings(NamedTuple):
     scope: list[str]
     policy: Policy
     notice: str | None  # for the user, about settings that were left out
+    boundaries: list[str]
 
 
 class Projects(Protocol):
@@ -66,7 +67,7 @@ class Debuggee:
         program = launch.get("program") if isinstance(launch.get("program"), str) else None
         folder = os.path.abspath(str(launch.get("cwd") or os.path.dirname(program or "") or "."))
         root = project_root(folder)
-        entries, policy, notice = self._projects.settings(root, allow)
+        entries, policy, notice, boundaries = self._projects.settings(root, allow)
         try:
             entries, base = (named, folder) if named else (entries, root)
             scope = scope_from(entries, base, program and os.path.join(folder, program))
@@ -80,7 +81,9 @@ class Debuggee:
             if notice:
                 self.say(notice)
             self._offer["policy"] = asdict(policy)
-            config = RunConfig(self._listener.endpoint, scope, cache_folder(), True, policy)
+            config = RunConfig(
+                self._listener.endpoint, scope, cache_folder(), True, policy, boundaries
+            )
             launch["env"] = {**environment, **config.environment({**os.environ, **environment})}
             # A package that may be healed must show in the stack, even under `justMyCode`.
             shown = [{"module": name, "include": True} for name in scope.names]

@@ -26,6 +26,7 @@ class Project:
     # Settings that are laxer than the defaults: those in force, and those that wait for consent.
     loosened: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()
+    boundaries: list[str] = field(default_factory=list)
 
     @classmethod
     def around(cls, folder: Path) -> "Project":
@@ -52,7 +53,16 @@ class Project:
             actions[key] = None
         loosened = tuple(wish for key, wish in laxer.items() if key not in withheld)
         waiting = tuple(laxer[key] for key in withheld)
-        return cls(root, settings.scope, settings.healer, limits, actions, loosened, waiting)
+        return cls(
+            root,
+            settings.scope,
+            settings.healer,
+            limits,
+            actions,
+            loosened,
+            waiting,
+            settings.boundaries,
+        )
 
     @property
     def notice(self) -> str | None:

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -45,9 +45,16 @@ class Run:
         scope: Scope,
         policy: Policy,
         environment: Mapping[str, str] | None = None,
+        boundaries: Sequence[str] = (),
         **popen: Any,
     ) -> "subprocess.Popen[bytes]":
-        config = RunConfig(self._listener.endpoint, scope, cache_folder(), policy=policy)
+        config = RunConfig(
+            self._listener.endpoint,
+            scope,
+            cache_folder(),
+            policy=policy,
+            boundaries=list(boundaries),
+        )
         inherited = {**os.environ, **(environment or {})}
         return subprocess.Popen(command, env=inherited | config.environment(inherited), **popen)
 

@@ -38,6 +38,7 @@ class Settings(_Table):
     healer: Literal["auto", "builtin", "llm", "one-shot", "skip", "none"] = "auto"
     limits: Limits = Field(default_factory=Limits)
     protect: list[str] = []
+    boundaries: list[str] = []
     policy: dict[str, Any] = {}  # a dotted key without quotes is a nested table
 
     def actions(self) -> dict[str, str]:
@@ -64,9 +65,10 @@ def validate(table: Any, source: str) -> Settings:
 
 
 def _policy_problems(settings: Settings) -> Iterator[str]:
-    for name in settings.protect:
-        if not _is_dotted(name):
-            yield f"`protect`: {name!r} is not a function's dotted name, like `billing.charge`"
+    for key, names in (("protect", settings.protect), ("boundaries", settings.boundaries)):
+        for name in names:
+            if not _is_dotted(name):
+                yield f"`{key}`: {name!r} is not a function's dotted name, like `billing.charge`"
     for key, action in settings.actions().items():
         if key not in DEFAULT_ACTIONS and not _is_dotted(key):
             yield f"`policy`: {no_such('kind', key, DEFAULT_ACTIONS)}"

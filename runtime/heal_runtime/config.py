@@ -30,6 +30,8 @@ class RunConfig:
     cache: str
     debugging: bool = False
     policy: Policy = field(default_factory=Policy)
+    # Dotted names of the user's functions whose catch-all only reports an error.
+    boundaries: list[str] = field(default_factory=list)
 
     def environment(self, inherited: Mapping[str, str | None]) -> dict[str, str]:
         """The variables to add to `inherited` so that Python starts the runtime."""

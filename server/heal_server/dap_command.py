@@ -54,6 +54,8 @@ class _Projects:
     def settings(self, root: str, allow: list[str]) -> Settings:
         try:
             project = Project.at(Path(root))
-            return Settings(project.scope, project.policy(allow), project.notice)
+            return Settings(
+                project.scope, project.policy(allow), project.notice, project.boundaries
+            )
         except UsageError as error:
             raise LaunchError(str(error)) from None

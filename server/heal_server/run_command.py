@@ -72,7 +72,7 @@ def run(options: argparse.Namespace) -> int:
     session = Run(make_engine, tell, before_heal)
     exit_code = 1
     try:
-        process = _start(session, [python, *options.program], scope, policy)
+        process = _start(session, [python, *options.program], scope, policy, project.boundaries)
         with _forwarding_signals(process, session, options.wait):
             if report is not None:
                 report.follow(session)
@@ -103,11 +103,11 @@ def _waiting(options: argparse.Namespace) -> "Waiting":
 
 
 def _start(
-    session: Run, command: list[str], scope: Scope, policy: Policy
+    session: Run, command: list[str], scope: Scope, policy: Policy, boundaries: list[str]
 ) -> "subprocess.Popen[bytes]":
     try:
         # Keep the descriptors that the shell gave us, as in `3< input`. Our own are not inherited.
-        return session.start(command, scope, policy, close_fds=False)
+        return session.start(command, scope, policy, boundaries=boundaries, close_fds=False)
     except OSError as error:
         session.close()
         raise UsageError(f"cannot start {command[0]}: {error.strerror}") from None
