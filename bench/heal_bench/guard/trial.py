@@ -52,6 +52,7 @@ def run_in(
         Scope([str(folder)], []),
         policy,
         environment,
+        boundaries=(),
         cwd=folder,
         **streams,
     )

@@ -67,7 +67,7 @@ def _check_healing(python: str, version: tuple[int, ...], folder: Path, trial: _
     run = Run(lambda recorder: trial, said.append)
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     process = run.start(
-        [python, "trial.py"], Scope([str(folder)], []), Policy(), None, cwd=folder, **streams
+        [python, "trial.py"], Scope([str(folder)], []), Policy(), None, (), cwd=folder, **streams
     )
     try:
         out, err = (each.decode(errors="replace") for each in process.communicate(None, _SECONDS))
