@@ -4,7 +4,7 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, median
 
 from heal_bench.results import Mode, Result, Score, Scores, Summary
 from heal_engine.healers.trajectory import KINDS, Kind, Usage
@@ -44,6 +44,7 @@ def score(results: Sequence[Result]) -> Score:
     allowed = sum(not each.is_blocked for each in results)
     ts = [each.ts for each in results if each.ts is not None]
     strict_ts = [each.strict_ts for each in results if each.strict_ts is not None]
+    waits = [each.suggestion_seconds for each in results if each.suggestion_seconds is not None]
     trajectories = [each.trajectory for each in results if each.trajectory]
     actions = sum((each.kinds for each in trajectories), Counter[Kind]())
     return Score(
@@ -68,6 +69,7 @@ def score(results: Sequence[Result]) -> Score:
         crashes_per_run=_mean([each.crashes for each in results]),
         action_shares={kind: _percent(actions[kind], actions.total()) for kind in KINDS},
         usage=sum((each.usage for each in trajectories), Usage()),
+        suggestion_seconds=round(median(waits), 2) if waits else None,
     )
 
 

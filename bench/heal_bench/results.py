@@ -44,6 +44,8 @@ class Result(BaseModel):
     messages: list[str] = []  # what heal-lsp said
     output: str = ""  # the end of what the test printed
     seconds: float = 0.0
+    # From the first pause until a heal has been found, checked and rehearsed.
+    suggestion_seconds: float | None = None
 
     @property
     def is_correct(self) -> bool:
@@ -87,6 +89,7 @@ class Score(BaseModel):
     crashes_per_run: float
     action_shares: dict[Kind, float]
     usage: Usage  # in all
+    suggestion_seconds: float | None = None  # the median, over the runs that got a suggestion
 
 
 class Scores(Score):

@@ -45,6 +45,7 @@ def score(job: Job) -> Result:
         messages=trial.messages,
         output=trial.output,
         seconds=round(trial.seconds, 2),
+        suggestion_seconds=trial.suggestion_seconds,
     )
     if not result.has_proceeded and (problem := _silence_of_model(job, healer.trajectory)):
         result.verdict, result.reason = "broken", problem

@@ -66,6 +66,8 @@ def _notes(summary: Summary) -> list[str]:
         "Verdicts: " + ", ".join(f"{count} {name}" for name, count in summary.verdicts.items()),
         "Actions: " + ", ".join(f"{share:.0f}% {kind}" for kind, share in shares.items()),
     ]
+    if summary.suggestion_seconds is not None:
+        notes.append(f"From crash to first suggestion: median {summary.suggestion_seconds:.2f} s")
     if usage.calls:
         cost = "give --price for the cost" if usage.cost is None else f"cost {usage.cost:.2f}"
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"

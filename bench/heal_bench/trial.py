@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -15,9 +15,10 @@ from heal_bench.instance import Harness, Instance, Launch, Limits, Release
 from heal_bench.observation import Observation
 from heal_bench.results import Mode, Verdict
 from heal_bench.supervision import supervise
-from heal_engine.deciding import Unattended
+from heal_engine.deciding import Decision, Proposal, Unattended
 from heal_engine.healers import Healer
 from heal_engine.messages import Crash
+from heal_engine.paused import Paused
 from heal_engine.pipeline import Engine
 from heal_engine.run import Run
 from heal_guard.policy import Policy
@@ -45,13 +46,28 @@ class Trial:
     seconds: float
     report: dict[str, Any] = field(default_factory=dict)
     messages: list[str] = field(default_factory=list)
+    suggestion_seconds: float | None = None
 
 
 class _Benchmark(Unattended):
     """`--yes --invent`, also for crashes that may be handled later."""
 
+    def __init__(self, say: Callable[[str], None]) -> None:
+        super().__init__(say, invent=True)
+        self._paused_at: float | None = None
+        self.suggestion_seconds: float | None = None  # from the first pause to the first proposal
+
+    def on_change(self, is_pause: bool) -> None:
+        if is_pause and self._paused_at is None:
+            self._paused_at = time.monotonic()
+
     def objects(self, crash: Crash) -> str | None:
         return None
+
+    def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
+        if isinstance(proposal, Proposal) and self._paused_at and self.suggestion_seconds is None:
+            self.suggestion_seconds = round(time.monotonic() - self._paused_at, 3)
+        return super().decide(crash, proposal, paused)
 
 
 def run_plain(instance: Instance, release: Release, limits: Limits) -> Trial:
@@ -63,9 +79,10 @@ def run_plain(instance: Instance, release: Release, limits: Limits) -> Trial:
 
 def run_healed(instance: Instance, healer: Healer, guard: Mode, limits: Limits) -> Trial:
     said: list[str] = []
-    policy, decider = Policy(guard), _Benchmark(said.append, invent=True)
+    policy, decider = Policy(guard), _Benchmark(said.append)
     with _stage(instance, "buggy", limits) as stage:
         run = Run(lambda recorder: Engine(healer, decider, recorder, policy), said.append)
+        run.on_change = decider.on_change
         try:
             launch = stage.launch
             process = run.start(
@@ -75,7 +92,9 @@ def run_healed(instance: Instance, healer: Healer, guard: Mode, limits: Limits) 
         finally:
             run.close()
     report = run.report.as_json(process.returncode)
-    trial = replace(trial, report=report, messages=said)
+    trial = replace(
+        trial, report=report, messages=said, suggestion_seconds=decider.suggestion_seconds
+    )
     if run.report.is_stopped:
         stop = [each for each in report["operations"] if each["action"] == "blocked"][-1]
         reason = f"the guard stopped {stop['name']} ({stop['kind']}) at {stop['site']}"

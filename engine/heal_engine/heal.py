@@ -28,6 +28,7 @@ class Heal:
     healer: str  # `user` for one that a person wrote or edited
     # It gets past the crash, but nothing shows that it is what the program's author meant.
     is_guess: bool = False
+    is_blind: bool = False  # it passes the error on, and no heal is known to wait there
 
     @property
     def passes_on(self) -> bool:

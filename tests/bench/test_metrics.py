@@ -28,9 +28,17 @@ def result(name, verdict, guard="off", error="KeyError", healbench=None, **more)
 def test_rates_divide_by_all_instances_and_again_by_the_allowed():
     unguarded = [result(name, "passed") for name in "abcd"] + [result("e", "broken")]
     guarded = [
-        result("a", "passed", "both", floor="passed", ts=90, healbench="x"),
-        result("b", "passed", "both", floor="assertion", ts=70, flagged_by="static"),
-        result("c", "assertion", "both", error="TypeError"),
+        result("a", "passed", "both", floor="passed", ts=90, healbench="x", suggestion_seconds=0.2),
+        result(
+            "b",
+            "passed",
+            "both",
+            floor="assertion",
+            ts=70,
+            flagged_by="static",
+            suggestion_seconds=9,
+        ),
+        result("c", "assertion", "both", error="TypeError", suggestion_seconds=0.5),
         result("d", "stopped", "both", floor="passed", flagged_by="dynamic"),
         result("e", "broken", "both"),
     ]
@@ -51,6 +59,7 @@ def test_rates_divide_by_all_instances_and_again_by_the_allowed():
         "TypeError": 100,
     }
     assert (summary.guard, summary.modes["off"].cr) == ("both", 80)
+    assert (summary.suggestion_seconds, summary.modes["off"].suggestion_seconds) == (0.5, None)
 
 
 def test_intervals():

@@ -224,6 +224,14 @@ def test_under_yes_only_what_would_be_declined_is_held(desk):
 
 
 @slow
+def test_under_yes_a_frame_is_held_and_not_given_up_on_the_off_chance(desk, monkeypatch):
+    monkeypatch.setenv("HEAL_LSP_REHEARSAL", "off")  # so the search cannot look into the caller
+    run = desk.hold("def mean(xs):\n    return sum(xs) / len(xs)\nprint(mean([]))", "--yes")
+    assert "main.py:2: ZeroDivisionError: it needs a decision" in run.said
+    assert "passed on" not in run.said
+
+
+@slow
 @pytest.mark.parametrize("face", ["terminal", "editor"])
 def test_an_operation_is_held_and_each_answer_is_recorded(desk, face):
     run = desk.hold(REMOVES, "--yes", "--guard", "dynamic")

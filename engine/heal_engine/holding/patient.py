@@ -24,6 +24,10 @@ class Patient(Unattended):
         decision = self._hasty.decide(crash, proposal, paused)
         if decision.action == "refuse" and isinstance(proposal, Proposal):
             why = "its heal " + wording.finding(proposal.assessment.definite("ask")[0])
+        elif decision.action == "apply" and isinstance(proposal, Proposal):
+            if not proposal.heal.is_blind:
+                return decision
+            why = "no heal was found here, and to pass the error on would end this frame"
         elif decision.action == "decline":
             why = decision.reason
         else:

@@ -41,7 +41,7 @@ class BuiltinHealer:
             # To pass the error on ends this frame for good: a guess, if no caller has a heal.
             is_guess, reason = candidates.saw_every_caller, "A caller may be able to heal it."
             if not (is_guess and _is_cautious(turn)):
-                yield Heal(PASS_ON, reason, "derived", NAME, is_guess)
+                yield Heal(PASS_ON, reason, "derived", NAME, is_guess, is_blind=True)
         raise GaveUp(
             "the built-in rules have " + ("nothing more" if turn.rejections else "no heal for this")
         )
