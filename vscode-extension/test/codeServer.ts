@@ -8,7 +8,10 @@ import { type Browser, chromium, type Page } from "playwright-core";
 const PYTHON = resolve("../.venv/bin/python");
 export const MACHINE_SETTINGS = "user data/Machine/settings.json";
 const PREFIX = process.env.CODE_SERVER_PREFIX ?? resolve("../.cache/editors");
-const ENTRY = [join(PREFIX, "bin/node"), join(PREFIX, "share/code-server/out/node/entry.js")] as const;
+const ENTRY = [
+  join(PREFIX, "bin/node"),
+  join(PREFIX, "share/code-server/out/node/entry.js"),
+] as const;
 
 const SETTINGS = {
   "workbench.startupEditor": "none",

@@ -15,7 +15,8 @@ export class Endpoint {
       this.requests.push({ key: request.headers.authorization, messages });
       const call = { function: { name: "submit_heal", arguments: JSON.stringify(this.heal) } };
       response.setHeader("Content-Type", "application/json");
-      if (this.heal) response.end(JSON.stringify({ choices: [{ message: { tool_calls: [call] } }] }));
+      if (this.heal)
+        response.end(JSON.stringify({ choices: [{ message: { tool_calls: [call] } }] }));
     });
   });
 

@@ -28,7 +28,10 @@ async function worksOut(name: string, result: string): Promise<void> {
 
 function scenario(name: string, steps: () => Promise<void>): void {
   test(name, async (context) => {
-    if (hasFailed) return context.skip("it builds on a step that failed");
+    if (hasFailed) {
+      context.skip("it builds on a step that failed");
+      return;
+    }
     try {
       await steps();
       await user.sessionsEnd();
@@ -65,7 +68,9 @@ scenario("a session without healing says that the stack has unwound, and restart
   assert.ok(!has(`${STORAGE}/servers`));
   await user.click(`${TOAST} .monaco-button`, "Restart with Healing");
   await user.dialog("Install");
-  await user.page.locator(STATUS, { hasText: /Heal: Python 3\S+ · built-in/ }).waitFor({ timeout: 400_000 });
+  await user.page
+    .locator(STATUS, { hasText: /Heal: Python 3\S+ · built-in/ })
+    .waitFor({ timeout: 400_000 });
   assert.equal(readdirSync(join(server.home, STORAGE, "servers")).length, 1);
   await user.lens("Heal and continue");
   await user.reads("price: '4.25' → 4.25");
