@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from typing import Any, Collection
+from typing import Any, Collection, Iterator
 
 from heal_guard.resolve import MISSING, Lookup, class_attribute, is_known, mangle, resolve
 from heal_runtime.healing import iterators
@@ -135,6 +135,6 @@ def _nodes(site: sites.Site) -> list[ast.AST]:
     return [node for part in site.parts for node in ast.walk(part)]
 
 
-def _values_read(site: sites.Site, lookup: Lookup) -> list[Any]:
+def _values_read(site: sites.Site, lookup: Lookup) -> Iterator[Any]:
     names = [node.id for node in _nodes(site) if isinstance(node, ast.Name)]
-    return list(filter(is_known, (lookup(mangle(name, site.block.class_name)) for name in names)))
+    yield from filter(is_known, (lookup(mangle(name, site.block.class_name)) for name in names))

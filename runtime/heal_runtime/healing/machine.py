@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from types import FrameType
+from types import BuiltinMethodType, FrameType
 from typing import Any, Iterator, NoReturn, Sequence
 
 from heal_guard.healcore import checker, rules
@@ -19,6 +19,16 @@ from heal_runtime.mechanisms import Resume
 # Native code that runs through its argument, and would never look up for a signal or a step.
 _CONSUMERS = (sum, min, max, any, all, list, tuple, set, frozenset, dict, sorted, bytes, bytearray)
 _sleep = time.sleep
+_ATOMS = {id(kind) for kind in (str, bytes, int, float, bool)}  # a metaclass may define `==`
+
+
+def _is_plain(value: Any) -> bool:
+    """An atom, its class or its method: no rule objects, and a call leaves nothing to undo.
+
+    Most heals touch nothing else, and a reused one may run a million times.
+    """
+    kind = type(value.__self__) if type(value) is BuiltinMethodType else type(value)
+    return id(kind) in _ATOMS or id(value) in _ATOMS
 
 
 class Unobserved:
@@ -58,7 +68,8 @@ class Machine:
 
     def seen(self, value: Any, name: object = None) -> Any:
         """Every value that the heal reads passes here."""
-        self.enforce(rules.judge_value(value))
+        if not _is_plain(value):
+            self.enforce(rules.judge_value(value))
         return value
 
     def bind(self, name: str, value: Any) -> Any:
@@ -104,10 +115,12 @@ class Machine:
         self: Machine = given[0]
         function, arguments = given[1], given[2:]
         self.step()
-        self.enforce(rules.judge_value(function))
         for argument in (*arguments, *keywords.values()):
-            if rules.attribute_function(argument):
+            if not _is_plain(argument) and rules.attribute_function(argument):
                 self.refuse(checker.computed_name(argument))
+        if _is_plain(function) and function is not bytes:
+            return self.seen(self.invoke(function, arguments, keywords))
+        self.enforce(rules.judge_value(function))
         if rules.attribute_function(function) and len(arguments) > 1:
             return self._by_name(function, *arguments)
         if function is type and len(arguments) == 3:
@@ -122,7 +135,8 @@ class Machine:
 
     def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         self.observer.changes("call", function, arguments, keywords, _heal_line())
-        self.undo.before_call(function, arguments)
+        if not _is_plain(function):
+            self.undo.before_call(function, arguments)
         return function(*arguments, **keywords)
 
     def _metered(self, iterable: Any) -> Any:
