@@ -128,3 +128,30 @@ def test_a_heal_that_fails_its_rehearsal_goes_back_to_the_healer_unapplied(proje
     result = harness.healed(sys.executable, project(program), healer=Healer(), decider=Unattended)
     assert result.lines == ["1 ['x']"]
     assert "in a rehearsal, the heal fails: line 1 raised ValueError" in told[0][1]
+
+
+def test_its_changes_are_those_that_the_heal_makes_and_not_what_it_reads(either_tier, rehearse):
+    program = """
+        import types
+        def main(price, key, row, seen, box):
+            total = price + 1
+        box = types.SimpleNamespace(inner=types.SimpleNamespace(inner=1))
+        main(" 4 ", "A", {"a": 1}, [], box)
+    """
+    codes = {
+        "trim = price.strip\nprice = int(trim())\nretry()": ["price: ' 4 ' -> 4"],
+        "key = key.lower()\ntotal = row[key]": ["key: 'A' -> 'a'", "total: (no value) -> 1"],
+        "box = box.inner": ["box"],
+        "del row['a']": ["row['a']: 1 -> (no value)"],
+        "seen.append(row[key.lower()])": ["seen: [] -> [1]"],
+        "row[key] = 2": ["row[key]: (no value) -> 2"],
+        "for each in [price]:\n    total = [int(n) for n in each.split()]": [
+            "total: (no value) -> [4]"
+        ],
+    }
+    _, rehearsals = rehearse(either_tier, program, *codes, watch=False)
+    found = [
+        ["box" if line.startswith("box:") else line for line in wording.rehearsal_details(each)]
+        for each in rehearsals
+    ]
+    assert found == list(codes.values())
