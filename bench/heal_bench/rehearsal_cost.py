@@ -14,12 +14,14 @@ from heal_engine.deciding import Unattended
 from heal_engine.heal import Heal
 from heal_engine.healers import GaveUp, Turn
 from heal_engine.healers.builtin import BuiltinHealer
+from heal_engine.messages import Rehearsal
 from heal_engine.pipeline import Engine
 from heal_engine.run import Run
 from heal_guard.policy import Policy
 from heal_runtime.scope import Scope
 
 _ROUNDS = 30
+_INSPECTION = {"type": "inspect", "code": "0"}
 
 
 class _Measuring:
@@ -28,17 +30,20 @@ class _Measuring:
         print(f"{heal.code!r}: {wording.rehearsed(paused.rehearse(heal))}")
         _measure("a rehearsal under the guard", lambda: paused.rehearse(heal))
         _measure("a rehearsal without it", lambda: paused.rehearse(heal, watch=False))
-        _measure("an inspection", lambda: paused.inspect("0"))
+        _measure("an inspection", lambda: paused.ask_a_copy([_INSPECTION], 1))
         raise GaveUp("measured", deliberate=True)
 
 
-def _measure(name: str, work: Callable[[], object]) -> None:
-    taken = []
+def _measure(name: str, work: Callable[[], Rehearsal]) -> None:
+    own, clock = [], []
     for _ in range(_ROUNDS):
         started = time.perf_counter()
-        work()
-        taken.append(1000 * (time.perf_counter() - started))
-    print(f"{name}: median {statistics.median(taken):.0f} ms, worst {max(taken):.0f} ms")
+        own.append(1000 * work().seconds)
+        clock.append(1000 * (time.perf_counter() - started))
+    print(
+        f"{name}: median {statistics.median(clock):.0f} ms, worst {max(clock):.0f} ms; "
+        f"without waiting for a processor, median {statistics.median(own):.0f} ms"
+    )
 
 
 def main(script: str, python: str = sys.executable) -> None:
