@@ -11,6 +11,7 @@ from heal_runtime.healing.effects import is_pure
 from heal_runtime.healing.names import Variables
 from heal_runtime.instrument import bindings, sites
 from heal_runtime.mechanisms import Spot
+from heal_runtime.mechanisms.base import FINISHED
 
 ENDINGS = ("next", "retry", "use", "return", "continue", "break", "raise")
 SPELLING = {
@@ -19,6 +20,8 @@ SPELLING = {
     "use": "`use()`",
     **{name: f"`{name}`" for name in ("return", "continue", "break", "raise")},
 }
+_MOST_REMEMBERED = 256
+_unchecked_reads: dict[object, tuple[object, str | None]] = {}  # the code is kept, for its id
 _USE_KINDS = ("if", "while", "for", "with", "yield")
 _NO_SECOND_TRY = {
     sites.TARGET: "the item has been taken and is gone; `continue` goes on to the next one",
@@ -94,8 +97,21 @@ def unfit_state(spot: Spot, jump: str, variables: Variables, error: BaseExceptio
             line = bindings.first_read_after(site, name, from_start=jump != "next")
             if line is not None:
                 return f"it leaves `{name}` unbound, and line {line} reads it"
-    unchecked = spot.unchecked_read(jump, unbound)
+    unchecked = _unchecked_read(spot, jump, unbound)
     return f"it leaves `{unchecked}` unbound, and later code reads it" if unchecked else None
+
+
+def _unchecked_read(spot: Spot, jump: str, unbound: set[str]) -> str | None:
+    """To read the function's bytecode again would be half the cost of a reused heal."""
+    code = spot.frame.f_code
+    place = id(code), spot.frame.f_lasti, spot.iterator is FINISHED
+    key = (*place, jump, frozenset(unbound))
+    known = _unchecked_reads.get(key)
+    if known is None:
+        if len(_unchecked_reads) >= _MOST_REMEMBERED:
+            _unchecked_reads.clear()
+        known = _unchecked_reads[key] = code, spot.unchecked_read(jump, unbound)
+    return known[1]
 
 
 def retry_cautions(spot: Spot, lookup: Lookup) -> list[str]:
