@@ -86,6 +86,14 @@ def test_each_operation_is_held_once_as_its_kind(python, project):
     assert held == list(zip(lines, PROTECTED.values(), strict=True))
 
 
+def test_an_argument_that_is_not_worked_out_yet_is_shown_as_dots(either_tier, project):
+    lines = ["out.writelines([x, str(os.getpid())])"]
+    result, _ = reached(either_tier, project, lines)
+    assert [each.call.split(" on ")[0] for each in result.held] == [
+        "io.TextIOWrapper.writelines(['x', ...])"
+    ]
+
+
 def test_reading_and_printing_are_not_protected(python, project):
     result, _ = reached(python, project, HARMLESS, Policy("both"))
     assert (result.held, result.report["operations"]) == ([], [])

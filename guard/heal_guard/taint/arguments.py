@@ -23,7 +23,8 @@ def as_planned(call: Call | None, receiver: Any, first: Any) -> tuple[Arguments,
         value = call.argument(position, name)
         if value is None:
             return UNKNOWN if any(each.pick or each.taint for each in call.spread) else MISSING
-        return first if position == 0 and call.args and value.obj is UNKNOWN else _plain(value)
+        is_first = position == 0 and call.args and value.obj is UNKNOWN and first is not UNKNOWN
+        return first if is_first else _plain(value)
 
     def shown() -> list[tuple[str, Any]]:
         given = [("", argument("", n)) for n in range(len(call.args) if call else 0)]

@@ -128,6 +128,8 @@ class Renderer:
 
     def _render(self, value: Any, depth: int) -> str:
         kind = qualified_name(type(value))
+        if not is_known(value):  # an argument that only running code would tell
+            return "..."
         if is_a(value, enum.Enum):
             return f"{type(value).__name__}.{peek(value, '_name_')}"
         if kind in _PLAIN_REPR:
