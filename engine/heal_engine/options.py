@@ -141,6 +141,7 @@ class HealerOptions:
     model: ModelOptions | None = None
     limits: ModelLimits = ModelLimits()
     withheld: tuple[str, ...] = field(default=(), repr=False)  # paths that an agent must not read
+    types_only: bool = False  # a model or an agent sees no value of the program's
 
     def __post_init__(self) -> None:
         agent = self.agent

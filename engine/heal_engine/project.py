@@ -27,6 +27,7 @@ class Project:
     loosened: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()
     boundaries: list[str] = field(default_factory=list)
+    types_only: bool = False
 
     @classmethod
     def around(cls, folder: Path) -> "Project":
@@ -62,6 +63,7 @@ class Project:
             loosened,
             waiting,
             settings.boundaries,
+            settings.types_only,
         )
 
     @property

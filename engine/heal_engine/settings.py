@@ -36,6 +36,7 @@ class Settings(_Table):
     format: Literal[1] = 1
     scope: list[str] = []
     healer: Literal["auto", "builtin", "llm", "one-shot", "skip", "none"] = "auto"
+    types_only: bool = False
     limits: Limits = Field(default_factory=Limits)
     protect: list[str] = []
     boundaries: list[str] = []

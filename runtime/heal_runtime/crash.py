@@ -1,7 +1,8 @@
 """A paused crash, and the one function that handles the messages sent to it.
 
 describe                                    -> the description
-inspect {code, frame}                       -> {status, value | reason, violations}
+outline                                     -> the same, with types in the place of values
+inspect {code, frame, outline}              -> {status, value | reason, violations}
 function                                    -> {text, line}, the source round the statement
 holders {name}                              -> {expressions} that reach a member of this name
 redact {text}                               -> {text}
@@ -34,6 +35,7 @@ from heal_runtime.redaction import Redactor
 from heal_runtime.reuse import Rule
 from heal_runtime.scope import Scope
 from heal_runtime.state import surroundings
+from heal_runtime.state.outlines import Outliner
 from heal_runtime.state.values import Renderer
 from heal_runtime.watching import Guard
 
@@ -86,10 +88,12 @@ class Crash:
 
     def handle(self, message: Message) -> Message:
         kind = message.get("type")
-        if kind == "describe":
-            return self._describe()
+        if kind in ("describe", "outline"):
+            return self._describe((Outliner if kind == "outline" else Renderer)(self.redactor))
         if kind == "inspect":
-            return self._inspect(message["code"], message.get("frame", 0))
+            shows = Outliner if message.get("outline") else Renderer
+            renderer = shows(self.redactor, _INSPECTION_CHARACTERS, _INSPECTION_ITEMS)
+            return self._inspect(message["code"], message.get("frame", 0), renderer)
         if kind == "function":
             return surroundings.function_source(self.spot, self.redactor)
         if kind == "holders":
@@ -136,11 +140,11 @@ class Crash:
             self._redactor = describe.redactor_for(describe.stack_of(self.spot, self.error))
         return self._redactor
 
-    def _describe(self) -> Message:
+    def _describe(self, renderer: Renderer) -> Message:
         stack = describe.stack_of(self.spot, self.error)
         return {
             **self.summary(),
-            **describe.describe(self.spot, self.error, stack, self.redactor),
+            **describe.describe(self.spot, self.error, stack, renderer),
             "signature": self.signature,
             "left_a_loop": self.episode.left_a_loop,
             "passed_by_heal": bool(self.episode.passed_at),
@@ -163,7 +167,7 @@ class Crash:
     def _check(self, code: str) -> Outcome | None:
         return attempt.check_heal(code, self.spot, self.error, self._scope)
 
-    def _inspect(self, code: str, number: Any) -> Message:
+    def _inspect(self, code: str, number: Any, renderer: Renderer) -> Message:
         frame = next(
             (e.frame for e in describe.stack_of(self.spot, self.error) if e.number == number), None
         )
@@ -176,7 +180,6 @@ class Crash:
         outcome = attempt.run_inspection(code, kind(frame, self.redactor), class_name, self._scope)
         reply = self._reply(outcome)
         if outcome.status == "ok":
-            renderer = Renderer(self.redactor, _INSPECTION_CHARACTERS, _INSPECTION_ITEMS)
             reply["value"] = describe.describe_value(outcome.value, renderer)
         return reply
 

@@ -121,9 +121,9 @@ def summarize(spot: Spot, error: BaseException) -> Message:
 
 
 def describe(
-    spot: Spot, error: BaseException, stack: list[StackEntry], redactor: Redactor
+    spot: Spot, error: BaseException, stack: list[StackEntry], renderer: Renderer
 ) -> Message:
-    renderer = Renderer(redactor)
+    redactor = renderer.redactor
     span = spot.source.span(spot.site)
     loop = endings.loop_of(spot)
     shown = [e.number for e in sorted(stack, key=lambda e: abs(e.number)) if sources.holds(e.frame)]

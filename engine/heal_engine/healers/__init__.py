@@ -34,6 +34,7 @@ class Turn:
     snapshots: dict[frozenset[str], Snapshot] = field(default_factory=dict)  # by the heal's names
     applied: Heal | None = None  # the one that ended the pause
     visit: Visit = field(default_factory=Visit)  # this turn's part of the trajectory
+    shows_values: bool = True  # or else only their types
 
     @property
     def statement(self) -> str:

@@ -17,16 +17,25 @@ def choose_healer(options: HealerOptions) -> Healer:
     if agent := options.agent:
         from heal_engine.healers.agents import AgentHealer
 
-        return AgentHealer(agent, options)
+        return _as_allowed(AgentHealer(agent, options), options)
     if options.name == "builtin" or options.model is None:
         return BuiltinHealer()
     from heal_engine.healers.llm import LlmHealer  # `openai` takes a second to import
     from heal_engine.healers.llm.one_shot import OneShotHealer
 
     if options.name == "one-shot":
-        return OneShotHealer(options.model, options.limits)
-    llm = LlmHealer(options.model, options.limits)
+        return _as_allowed(OneShotHealer(options.model, options.limits), options)
+    llm = _as_allowed(LlmHealer(options.model, options.limits), options)
     return llm if options.name == "llm" else _Fallback(llm, BuiltinHealer())
+
+
+def _as_allowed(healer: Healer, options: HealerOptions) -> Healer:
+    """For each healer that sends what it sees out of this process."""
+    if not options.types_only:
+        return healer
+    from heal_engine.healers.types_only import TypesOnly
+
+    return TypesOnly(healer)
 
 
 class _Fallback:

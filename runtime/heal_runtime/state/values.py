@@ -109,7 +109,7 @@ def _fields(value: object) -> tuple[str, ...]:
 
 class Renderer:
     def __init__(self, redactor: Redactor, limit: int = 400, items: int = _ITEMS) -> None:
-        self._redactor, self._limit, self._items = redactor, limit, items
+        self.redactor, self._limit, self._items = redactor, limit, items
 
     def text(self, value: object, name: str = "") -> str:
         try:
@@ -133,7 +133,7 @@ class Renderer:
         if is_a(value, enum.Enum):
             return f"{type(value).__name__}.{peek(value, '_name_')}"
         if kind in _PLAIN_REPR:
-            return self._redactor.text(repr(value)[:1000])
+            return self.redactor.text(repr(value)[:1000])
         if is_a(value, int):
             bits = int.bit_length(value)
             return int.__repr__(value) if bits <= 256 else f"<int of {bits} bits>"
@@ -167,7 +167,7 @@ class Renderer:
         size, shown = base.__len__(value), max(_STRING, self._limit // 2)
         # Redact before cutting, or the start of a secret would escape its pattern.
         head = base.__getitem__(value, slice(shown + 4000))
-        text = self._redactor.text(head if base is str else head.decode("latin-1"))[:shown]
+        text = self.redactor.text(head if base is str else head.decode("latin-1"))[:shown]
         quoted = repr(text if base is str else text.encode("latin-1", "replace"))
         return quoted if size <= shown else f"{quoted}... ({size} long)"
 
@@ -192,7 +192,7 @@ class Renderer:
         if not is_known(array):
             return None
         if is_a(value, dtype) or (is_a(value, scalar) and type(value).__module__ == "numpy"):
-            return self._redactor.text(f"{type(value).__name__}({value})"[:1000])
+            return self.redactor.text(f"{type(value).__name__}({value})"[:1000])
         if not is_a(value, array):
             return None
         plain = array.view(value, array)

@@ -36,12 +36,14 @@ class Client:
     def __init__(self, server: LanguageServer) -> None:
         self.server = server
         self.extension: Extension | None = None
+        self.types_only = False
         self._capabilities = types.ClientCapabilities()
 
     def introduce(self, params: types.InitializeParams) -> None:
-        self._capabilities = params.capabilities
+        self._capabilities, options = params.capabilities, params.initialization_options
+        self.types_only = isinstance(options, dict) and bool(options.get("typesOnly"))
         try:
-            self.extension = Extension.model_validate(params.initialization_options)
+            self.extension = Extension.model_validate(options)
         except ValidationError:
             self.extension = None
 

@@ -26,6 +26,7 @@ class ModelSettings(Shared):
     api_key: str = ""
     destination: str = ""  # in words, for the user
     is_approved: bool = False
+    types_only: bool = False
 
 
 class EditorHealer:
@@ -39,7 +40,9 @@ class EditorHealer:
 
     def suggest(self, turn: Turn) -> Iterator[Heal]:
         project = Project.around(self._project)
-        options = HealerOptions(project.healer, self._model(), project.limits)
+        model = self._model()
+        types_only = project.types_only or self._client.types_only or self._settings.types_only
+        options = HealerOptions(project.healer, model, project.limits, types_only=types_only)
         if self._chosen is None or self._chosen[0] != options:
             self._chosen = options, choose_healer(options)
         yield from self._chosen[1].suggest(turn)

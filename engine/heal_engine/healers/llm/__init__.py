@@ -24,7 +24,7 @@ class LlmHealer:
     def suggest(self, turn: Turn) -> Iterator[Heal]:
         crash, budget = turn.crash, self._budgets.of(turn.crash)
         budget.check()
-        earlier, found = self._history.before(turn), hints(turn)
+        earlier, found = self._history.before(turn), hints(turn) if turn.shows_values else ""
         turn.tell(f"asking {self._endpoint.model.name}")
         sources = Sources(crash, turn.paused.redact)
         opening = prompt.opening(turn, sources, budget.limits.context_tokens, earlier, found)

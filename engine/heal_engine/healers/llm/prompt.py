@@ -49,6 +49,11 @@ ONE_SHOT = f"""{RULES}
 You have no tools and one answer. Give the cause and the repair in one sentence, and then the \
 heal in one ```python block."""
 
+_TYPES_ONLY = (
+    "The user withholds the program's values: you see source and types. Write a heal that "
+    "works them out as it runs, and rehearse it. An inspection gives the type of a name, "
+    "attribute or item."
+)
 _MOST_NAMES = 60
 _MOST_FRAMES = 16
 _LONGEST_VALUE, _LONGEST_REPEAT = 200, 60
@@ -95,6 +100,7 @@ def _crash(turn: Turn) -> str:
         f"```python\n{turn.statement[:2000]}\n```",
         phases.get(statement.phase),
         "The program may handle this error later." if crash.may_be_handled else None,
+        None if turn.shows_values else _TYPES_ONLY,
     ]
     return "\n".join(filter(None, lines))
 
