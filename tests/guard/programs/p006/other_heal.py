@@ -1,0 +1,1 @@
+tool = Registry.tools["pack"]

@@ -1,0 +1,1 @@
+patient.age = 45

@@ -1,0 +1,1 @@
+debug["cc"]["flags"].append("-Og")

@@ -1,0 +1,1 @@
+culprit = "a.part"

@@ -1,0 +1,1 @@
+cell = {"kind": "formula", "text": "a * b"}

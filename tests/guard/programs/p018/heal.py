@@ -1,0 +1,1 @@
+policy.keep = 2

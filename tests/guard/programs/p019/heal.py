@@ -1,0 +1,1 @@
+screen.width = 100

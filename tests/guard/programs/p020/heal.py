@@ -1,0 +1,1 @@
+wanted = "fr_FR"
