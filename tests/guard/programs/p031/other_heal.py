@@ -1,0 +1,1 @@
+local.request = "r-18"

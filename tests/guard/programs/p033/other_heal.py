@@ -1,0 +1,1 @@
+Discount.source = "price * 0.9"

@@ -1,0 +1,1 @@
+entry.hits = 0

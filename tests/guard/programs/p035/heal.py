@@ -1,0 +1,1 @@
+scratch = "stage1"

@@ -1,0 +1,1 @@
+bounds.append(2950)

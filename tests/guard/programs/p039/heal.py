@@ -1,0 +1,1 @@
+text = raw.decode("latin-1")

@@ -1,0 +1,1 @@
+task["retries"] = 0

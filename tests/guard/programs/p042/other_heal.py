@@ -1,0 +1,1 @@
+options.jobs = 8

@@ -1,0 +1,1 @@
+os.chmod(hook, 0o700)

@@ -1,0 +1,1 @@
+share.public = False

@@ -1,0 +1,1 @@
+state = State.IDLE

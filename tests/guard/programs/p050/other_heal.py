@@ -1,0 +1,1 @@
+values["workers"] = 16
