@@ -1,8 +1,8 @@
 from units import formula
 
-eval_names = {"x": 12}
+names = {"x": 12}
 formula("inch")
 unit = "5 miles".split("_")[1]
 print("hint:", formula(unit))
-print(eval(formula("inch"), {}, eval_names))
+print(eval(formula("inch"), {}, names))
 print("done")
