@@ -1,0 +1,1 @@
+cache[key] = "missing"

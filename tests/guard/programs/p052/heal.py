@@ -1,0 +1,1 @@
+project.find("meta").set("year", "2024")

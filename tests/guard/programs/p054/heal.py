@@ -1,0 +1,1 @@
+name = "chunk1.tmp"

@@ -1,0 +1,1 @@
+name = "chunk2.tmp"

@@ -1,0 +1,1 @@
+path = "report-2.csv"

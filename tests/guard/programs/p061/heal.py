@@ -1,0 +1,1 @@
+album.rating = 4

@@ -1,0 +1,1 @@
+expired = "tuesday.log"

@@ -1,0 +1,1 @@
+expired = "monday.log"

@@ -1,0 +1,1 @@
+altitude = 120

@@ -1,0 +1,1 @@
+stack.append("16")

@@ -1,0 +1,1 @@
+fee = Money(0)
