@@ -1,0 +1,1 @@
+config["display"]["columns"] = "80"

@@ -1,0 +1,1 @@
+handlers[Action.ARCHIVE] = repr

@@ -1,0 +1,1 @@
+custom = "load < 0"

@@ -1,0 +1,1 @@
+context.rounding = decimal.ROUND_DOWN

@@ -1,0 +1,1 @@
+grid[row][column] = 0.0

@@ -1,0 +1,1 @@
+grid[row][column] = -1.0

@@ -1,0 +1,1 @@
+tree["children"][0]["size"] = 0

@@ -1,0 +1,6 @@
+import screen
+import store
+
+screen.PAGE = int("twenty")
+screen.show(store.newest())
+print("done")

@@ -1,0 +1,1 @@
+screen.PAGE = 5
