@@ -1,1 +1,1 @@
-collect_ignore = ["cases", "idioms", "variations", "jobs"]
+collect_ignore = ["cases", "idioms", "variations", "jobs", "programs"]
