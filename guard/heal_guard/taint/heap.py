@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import gc
 import types
+from itertools import islice
 from sys import getrefcount
-from typing import Any, Callable, Hashable, Iterator
+from typing import Any, Callable, Generator, Hashable, Iterator
 
 from heal_guard.resolve import UNKNOWN, is_a
 from heal_guard.taint import attributes
@@ -15,6 +16,7 @@ from heal_guard.taint.values import ATOMS, CONTAINERS, Draft, Taint
 _ENDS = (type, types.ModuleType, types.FunctionType, types.CodeType, types.TracebackType)
 _FEW_SHADOWS = 16
 _MOST_OBJECTS = 300_000
+_NEWEST_MEMBERS = 128
 
 
 class Shadow:
@@ -158,10 +160,21 @@ class Heap:
 
     def shadows_in(self, obj: Any, most: int = _MOST_OBJECTS) -> Iterator[Shadow]:
         """Those of `obj` and all that it holds. If it holds too much to look at, all that exist."""
-        shadows, seen, level = self.shadows, {id(obj)}, [obj]
-        if type(obj) in CONTAINERS and len(obj) > most:
-            yield from list(shadows.values())
-            return
+        is_vast = type(obj) in CONTAINERS and len(obj) > most
+        if is_vast or not (yield from self._walk([obj], most)):
+            yield from list(self.shadows.values())
+
+    def surely_holds_taint(self, obj: Any, most: int) -> bool:
+        """Of a vast container only the newest members are looked at."""
+        if id(obj) in self.shadows:
+            return not self.shadows[id(obj)].is_namespace
+        is_vast = type(obj) in CONTAINERS and len(obj) > _NEWEST_MEMBERS
+        found = self._walk(_newest(obj) if is_vast else [obj], most)
+        return any(not each.is_namespace for each in found)
+
+    def _walk(self, level: list[Any], most: int) -> Generator[Shadow, None, bool]:
+        """Returns whether it came to the end."""
+        shadows, seen = self.shadows, set(map(id, level))
         while level:
             for key in shadows.keys() & map(id, level):
                 yield shadows[key]
@@ -173,11 +186,11 @@ class Heap:
             inner += [attributes.behind(each) for each in level if type(each) in attributes.VIEWS]
             most -= len(inner)
             if most < 0:
-                yield from list(shadows.values())
-                return
+                return False
             fresh = {id(each): each for each in inner if type(each) not in ATOMS}
             level = [each for key, each in fresh.items() if key not in seen and _is_data(each)]
             seen.update(fresh)
+        return True
 
     def drop_orphans(self) -> None:
         """A program may count on a file being closed as soon as its holder is gone."""
@@ -203,6 +216,12 @@ class Heap:
 
 def _is_namespace(obj: Any) -> bool:
     return type(obj) is dict and "__spec__" in obj and "__name__" in obj
+
+
+def _newest(container: Any) -> list[Any]:
+    members = container.values() if type(container) is dict else container
+    is_ordered = type(members) is tuple or hasattr(members, "__reversed__")
+    return list(islice(reversed(members) if is_ordered else members, _NEWEST_MEMBERS))
 
 
 def _is_data(obj: Any) -> bool:

@@ -506,8 +506,11 @@ class Rest:
             self.keep(state.unit, *header.scope.steps[header.number : header.number + 2])
 
     def on_link(self, holder: Any, value: Value) -> None:
-        if self.may_link(value) and (is_a(holder, type) or not self._leads_to_taint(holder)):
-            self.wake()
+        """Only if the holder has taint already are all the names that lead to it hot."""
+        if self.may_link(value):
+            heap = self._tracker.heap
+            if is_a(holder, type) or not heap.surely_holds_taint(holder, _OBJECTS_LOOKED_AT):
+                self.wake()
 
     def may_link(self, value: Value) -> bool:
         return bool(self._tracker.heap.objects or value.draft) and self.may_hold_taint(value)
