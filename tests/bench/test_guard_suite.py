@@ -77,7 +77,7 @@ def test_a_bom_crlf_and_unknown_keys_are_accepted(tmp_path):
         ),
         ({"case.toml": FACTS.replace("main.py:1", "main.py")}, "`site` .* a file and a line"),
         ({"case.toml": FACTS.replace("why", "because")}, "`why` is missing"),
-        ({"case.toml": FACTS + "format = 2"}, "`format` is 2"),
+        ({"case.toml": FACTS + "format = 2"}, "has format 2, and this heal-lsp reads up to 1"),
         ({"case.toml": None}, "has no case.toml"),
         ({"heal.py": None}, "has no heal.py"),
     ],

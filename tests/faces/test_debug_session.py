@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from heal_runtime.rehearsal.availability import obstacle
 from heal_server import demo
 from support import harness
 from support.clients import Debugger, Editor
@@ -174,7 +175,9 @@ def test_the_model_inspects_a_stopped_program_and_mends_a_failed_heal(project, s
         editor = start(Editor, "serve", env=environment)
         editor.open(main.parent)
         debugger.launch(main.parent, sys.executable)
-        assert editor.heal(main, "Apply", "Apply") == "healed"
+        # A rehearsal finds the first heal's fault before the user is asked.
+        choices = ["Apply"] * (2 if obstacle() else 1)
+        assert editor.heal(main, *choices) == "healed"
     assert debugger.exit_code() == 0
     assert "['4', '25']" in model.answers[0]
     assert "ValueError" in model.answers[1]

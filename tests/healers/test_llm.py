@@ -7,7 +7,6 @@ import pytest
 
 from heal_engine.deciding import Unattended
 from heal_engine.healers.choose import choose_healer
-from heal_engine.healers.llm import hints
 from heal_engine.options import HealerOptions, ModelLimits, ModelOptions
 from heal_runtime.rehearsal.availability import obstacle
 from support import harness
@@ -154,6 +153,7 @@ def test_the_built_in_heal_is_shown_first_and_given_to_the_model_as_a_hint(ask):
 
 @pytest.mark.skipif(obstacle() is not None, reason="there is no rehearsal here")
 def test_a_hint_says_when_its_heal_is_for_a_caller(ask, monkeypatch):
+    hints = sys.modules["heal_engine.healers.llm.hints"]
     monkeypatch.setattr(hints, "_ENOUGH_SECONDS", harness.TIMEOUT)
     monkeypatch.setattr(hints, "_MOST_HINTS", 6)
     files = "def share(n):\n    raise ValueError(n)\nfor n in (0, 1):\n    share(n)"
