@@ -24,6 +24,25 @@ def checked(codes):
     if not isinstance(codes, list):
         raise TypeError("a list is needed, not a tuple")
     return codes
+Point = collections.namedtuple("Point", "x y")
+class Money:
+    cents = 5
+    def __eq__(self, other):
+        cents = int(other)
+        return self.cents == cents
+class Cell:
+    def to_sheet(self):
+        return Sheet()
+class Sheet:
+    def rows(self):
+        return 1
+class Report(Sheet):
+    def rows(self):
+        parts = self.layout.parts
+        return parts[0].height
+def scaled(sizes):
+    unit = sizes[0].unit
+    return unit.scale(sizes)
 """
 # The body of a function, what it returns once it is healed, and the heal's mark.
 GUESSED = {
@@ -79,6 +98,41 @@ GUESSED = {
     "a step that is not needed": ("name = 'Ada'\nreturn name.copy()", "Ada", "dropping"),
     "a collection to start": ("by = {}\nby['a'].append(1)\nreturn by", "{'a': [1]}", "inventing"),
     "nothing to close": ("link = None\nlink.close()\nreturn 'done'", "done", "dropping"),
+    "two indices of one wrong type": (
+        "from decimal import Decimal\na, b = Decimal(1), Decimal(3)\nreturn 'abcd'[a:b]",
+        "bc",
+        "derived",
+    ),
+    "a lone item for a tuple": ("shape, n = (2,), 3\nreturn shape + n", "(2, 3)", "derived"),
+    "a converter to a class at hand": (
+        "sheet, other = Sheet(), Cell()\nreturn sheet.rows() + other.rows()",
+        "2",
+        "derived",
+    ),
+    "a time with no zone": (
+        "from datetime import datetime, timezone\n"
+        "start, end = datetime(2020, 1, 1), datetime(2020, 1, 2, tzinfo=timezone.utc)\n"
+        "return (end - start).days",
+        "1",
+        "inventing",
+    ),
+    "items for arguments": ("pair = [1, 2]\nreturn Point(pair)", "Point(x=1, y=2)", "derived"),
+    "a value that is called": ("a = Box(size=3)\nreturn a.size()", "3", "derived"),
+    "an instance's name": ("cell = Cell()\nreturn cell.__name__", "Cell", "derived"),
+    "a byte of a file's name": ("name = 'a\\udcff'\nreturn name.encode()", r"b'a\xff'", "derived"),
+    "a number under a least value": (
+        "import decimal\ndigits = 0\nreturn decimal.Context(prec=digits).prec",
+        "1",
+        "inventing",
+    ),
+    "a word that is not in the table": (
+        "signs, name = {'times': '*'}, 'x'\nreturn signs[name].upper()",
+        "X",
+        "inventing",
+    ),
+    "a comparison with a stranger": ("return Money() == Box()", "False", "dropping"),
+    "the base class's way": ("return Report().rows()", "1", "dropping"),
+    "nothing in, nothing out": ("return scaled([])", "[]", "dropping"),
     "what the rest of the function needs": (
         "names = {}.fromkeys('a')['b']\nreturn names.upper() + '!'",
         "!",

@@ -128,9 +128,22 @@ def _results(scene: Scene, node: ast.expr, height: int) -> Iterator[Repair]:
         yield _made_up(scene, node, empty, reason, base + (place > 0) * 5 + place / 4)
     if node not in scene.loops and not scene.raised("ZeroDivisionError"):
         yield from _as_it_is(scene, node, height)
+    if isinstance(node, ast.Subscript) and scene.raised("KeyError") and not height:
+        yield from _untranslated(scene, node)
     if isinstance(node, ast.Subscript) and scene.raised("IndexError") and not height:
         reason = "The index is past the end, so take the last item."
         yield _made_up(scene, node, f"{syntax.spelt(node.value)}[-1]", reason, INVENTS + 4)
+
+
+def _untranslated(scene: Scene, node: ast.Subscript) -> Iterator[Repair]:
+    """In a table from text to text, a word that is not listed often stands for itself."""
+    key, table = scene.value(node.slice), scene.value(node.value)
+    if key and key.type == "str" and table and table.keys and node not in scene.loops:
+        if not isinstance(node.slice, ast.Constant):
+            source = ast.unparse(node.slice)
+            is_text = f"all(isinstance(each, str) for each in {syntax.spelt(node.value)}.values())"
+            reason = f"`{source}` is not in the table, so let it stand for itself."
+            yield Repair(node, source, reason, "inventing", is_text, False, cost=ASSUMES + 1.5)
 
 
 def _as_it_is(scene: Scene, node: ast.expr, height: int) -> Iterator[Repair]:

@@ -14,6 +14,7 @@ from heal_engine.healers.builtin.scene import Scene
 
 _NUMBER = r"(-?(?:0|[1-9]\d*)(?:\.\d+)?)"
 _RANGE = re.compile(rf"(?:in|between|range|from) \[?{_NUMBER}(?:\.\.|-| and | to |, ){_NUMBER}")
+_FLOOR = re.compile(rf"(?:>=|at least|greater than or equal to|range .*\[) ?{_NUMBER}")
 # What the standard library's functions take, to cope with what would make them raise.
 _LENIENCIES: tuple[tuple[str, str, str, str, Mark, float], ...] = (
     ("ValueError", "min max", "default", "None", "inventing", ASSUMES - 2),
@@ -37,6 +38,14 @@ _LENIENCIES: tuple[tuple[str, str, str, str, Mark, float], ...] = (
         KEEPS_DATA + 6,
     ),
     (
+        "UnicodeEncodeError",
+        "encode bytes",
+        "errors",
+        "'surrogateescape'",
+        "derived",
+        KEEPS_DATA + 4,
+    ),
+    (
         "UnicodeError",
         "encode decode open str bytes read_text write_text",
         "errors",
@@ -57,9 +66,14 @@ def repairs(scene: Scene) -> Iterator[Repair]:
     yield from _leniencies(scene, call)
     yield from _limits(scene, call)
     yield from _keywords(scene, call, parameters)
+    if callee and not callee.is_callable and not (call.args or call.keywords):
+        source = ast.unparse(call.func)
+        reason = f"`{source}` is a value, not a function."
+        yield Repair(call, source, reason, lasting=False, cost=KEEPS_DATA)
     is_mismatch = scene.raised("TypeError") and "argument" in scene.crash.message
     if is_mismatch:
         yield from _missing(scene, call, parameters)
+        yield from _regrouped(scene, call)
     is_too_many = is_mismatch and scene.mentions("given")
     if len(call.args) > (not is_too_many):
         reason = f"Call it without `{ast.unparse(call.args[-1])}`."
@@ -94,14 +108,17 @@ def _leniencies(scene: Scene, call: ast.Call) -> Iterator[Repair]:
 
 
 def _limits(scene: Scene, call: ast.Call) -> Iterator[Repair]:
-    """The error states a range, and a number lies outside it."""
-    stated = _RANGE.search(scene.crash.message)
+    """The error states a range or a least value, and a number lies outside it."""
+    message = scene.crash.message
+    stated = _RANGE.search(message) or _FLOOR.search(message)
     for node in syntax.operands_of(call) if stated else ():
         value = scene.value(node)
         if stated and value and value.type in NUMBERS and not isinstance(node, ast.Constant):
-            low, high = stated.groups()
-            nearest = f"min(max({ast.unparse(node)}, {low}), {high})"
-            reason = f"Take the nearest number from {low} to {high}."
+            low, *high = stated.groups()
+            nearest, reach = f"max({ast.unparse(node)}, {low})", "up"
+            if high:
+                nearest, reach = f"min({nearest}, {high[0]})", f"to {high[0]}"
+            reason = f"Take the nearest number from {low} {reach}."
             yield Repair(node, nearest, reason, "inventing", lasting=False, cost=ASSUMES)
 
 
@@ -135,13 +152,25 @@ def _spread(scene: Scene, call: ast.Call, keyword: ast.keyword) -> Iterator[Repa
         yield Repair(keyword.value, kept, reason, "dropping", lasting=False, cost=cost)
 
 
+def _regrouped(scene: Scene, call: ast.Call) -> Iterator[Repair]:
+    """The callee takes one by one what is given as a collection, or the other way round."""
+    last = call.args[-1] if call.args else None
+    value = scene.value(last) if last else None
+    if isinstance(last, ast.Starred):
+        reason = f"Give `{ast.unparse(last.value)}` as one argument."
+        yield _repair(call, reason, KEEPS_DATA + 3, args=[*call.args[:-1], last.value])
+    elif last and value and not {"list", "tuple", "generator"}.isdisjoint(value.kinds):
+        reason = f"Give the items of `{ast.unparse(last)}` as separate arguments."
+        yield _repair(call, reason, KEEPS_DATA + 0.5, args=[*call.args[:-1], ast.Starred(last)])
+
+
 def _missing(scene: Scene, call: ast.Call, parameters: list[str]) -> Iterator[Repair]:
     given = [*parameters[: len(call.args)], *(each.arg for each in call.keywords)]
     for name in re.findall(r"'(\w+)'", scene.crash.message)[:2]:
         if name in given or not name.isidentifier():
             continue
         sources = [*[name] * (name in scene.variables), *scene.lab.holders(name)[:3]]
-        for place, source in enumerate(sources):
+        for place, source in enumerate(sources, name not in scene.variables):
             reason = f"Give `{source}` for the missing `{name}`."
             yield _repair(call, reason, KEEPS_DATA + place, keywords=_with(call, name, source))
         for frame in scene.crash.stack:

@@ -44,9 +44,11 @@ FAMILIES = (
     Family(reshaping.repairs, KEEPS_DATA),
     Family(absences.unbound, KEEPS_DATA),
     Family(flow.fallbacks, KEEPS_DATA + 4),
+    Family(reshaping.together, KEEPS_DATA + 5),
     Family(reshaping.calls_again, KEEPS_DATA + 10),
     Family(items.repairs, ASSUMES - 2),
     Family(absences.repairs, ASSUMES - 2),
     Family(flow.skips, ASSUMES - 2, is_careful=True),
+    Family(flow.handovers, ASSUMES),
     Family(flow.returns, DROPS - 5),
 )

@@ -1,6 +1,7 @@
 """Go another way: as the program does elsewhere, past the statement, or out of the function."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -27,6 +28,11 @@ _NOT_THE_ITEM = (
 )
 _STILL_THE_ITEM = ("FileNotFoundError", "IsADirectoryError", "UnboundLocalError")
 RETRY = "retry()"
+_COMPARISON = re.compile(r"__(eq|ne|lt|le|gt|ge)__")
+_ARITHMETIC = re.compile(
+    r"__(r?(add|sub|mul|matmul|truediv|floordiv|mod|pow|and|or|xor)|array_(ufunc|function))__"
+)
+_SHOWN_EMPTY = re.compile(r"(\[\]|\(\)|\{\}|b?''|\w+\(\))$|<\w+ shape=\(0,")
 _LONGEST_BRANCH = 12  # lines
 _MOST_RETURNS = 6
 
@@ -127,6 +133,24 @@ def _branch(scene: Scene, body: list[ast.stmt], cost: float) -> Iterator[Draft]:
         yield written(code, "Do what another branch does.", mark, cost)
 
 
+def handovers(scene: Scene) -> Iterator[Draft]:
+    """A method that cannot cope leaves the work to the other operand, or to its base class."""
+    function = scene.restartable
+    owner, passed = syntax.forwarded(function) if function else ("", [])
+    if function is None or not owner:
+        return
+    is_comparison = _COMPARISON.fullmatch(function.name)
+    if is_comparison or _ARITHMETIC.fullmatch(function.name):
+        cost = ASSUMES if is_comparison else DROPS + 1
+        yield written("return NotImplemented", "Let the other operand try.", "dropping", cost)
+    inherited = f"super().{function.name}("
+    code = f"return {inherited}{', '.join(passed)})"
+    if function.name != "__init__" and inherited not in scene.crash.statement.text:
+        if is_healcore(code):
+            reason = "Do what the base class does."
+            yield written(code, reason, "dropping", DROPS + 2, Trial(code))
+
+
 def returns(scene: Scene) -> Iterator[Draft]:
     crash, function = scene.crash, scene.function
     if crash.statement.loop or not crash.allows("return"):
@@ -153,6 +177,10 @@ def returns(scene: Scene) -> Iterator[Draft]:
                 Trial(code, source),
             )
     parameters = [each.arg for each in function.args.args] if function else []
+    first = next((each for each in parameters if each not in ("self", "cls")), "")
+    if _SHOWN_EMPTY.match(scene.variables.get(first, "")):
+        reason = f"`{first}` is empty, so the result is too."
+        yield written(f"return {first}", reason, "dropping", DROPS + 2.5)
     for place, name in enumerate([each for each in parameters if each != "cls"][:3]):
         reason = f"Return `{name}` as it is."
         yield written(

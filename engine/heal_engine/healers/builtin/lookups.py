@@ -114,6 +114,10 @@ def relatives(scene: Scene) -> Iterator[Repair]:
         yield from _held_elsewhere(scene, node, node.attr)
         yield from _renamed(scene, node)
         owner = scene.value(node.value)
+        if owner and owner.type != "NoneType" and node.attr in ("__name__", "__qualname__"):
+            named = f"type({ast.unparse(node.value)}).{node.attr}"
+            reason = "It has no name of its own, so take that of its class."
+            yield Repair(node, named, reason, lasting=False, cost=KEEPS_DATA + 6)
         # The object is not there yet, or no longer. One like it may be.
         if owner and owner.type == "NoneType" and isinstance(node.value, ast.Attribute):
             yield from _held_elsewhere(scene, node.value, node.value.attr)

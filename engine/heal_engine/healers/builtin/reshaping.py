@@ -3,6 +3,8 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 from heal_engine.healers.builtin import syntax
@@ -36,9 +38,11 @@ _SEQUENCE = "iterable len subscriptable sequence list iterate index"
 _OF_TEXT = "str string bytes-like PathLike encode split strip lower upper startswith endswith"
 _LIST = Form("list({0})", "a list", 1, f"{_SEQUENCE} append assignment sliceable reversible")
 _TUPLE = Form("tuple({0})", "a tuple", 2, "tuple hashable unhashable")
-# These two get past most errors and mend few, so they come last unless the error asks for them.
+# These get past most errors and mend few, so they come last, or never, unless the error asks.
 _IN_A_LIST = Form("[{0}]", "a list of one item", 3, "iterable len subscriptable sequence list")
+_IN_A_TUPLE = Form("({0},)", "a tuple of one item", 3, "tuple")
 _TEXT = Form("str({0})", "text", 4, _OF_TEXT)
+_SORTED = Form("sorted({0})", "a sorted list", 3, "sorted monotonic monotonically increasing")
 _INT = Form(
     "int({0})", "a whole number", 1, "int integer integers index indices", "int({0}) == {0}"
 )
@@ -114,6 +118,7 @@ _OF_ARRAYS = (
 _CONVERTER = re.compile(
     r"(to|as)_?(list|dict|array|numpy|tuple|str|string|bytes|posix|dense)|isoformat"
 )
+_TO_A_CLASS = re.compile(r"(?:to|as)_(\w{4,})")
 _CONTENTS = ("value", "values", "data", "raw", "text", "content", "name", "path")
 _MOST_HELD = 6
 
@@ -130,29 +135,45 @@ def repairs(scene: Scene) -> Iterator[Repair]:
                     yield _repair(scene, node, value, form, _PER_DISTANCE * distance)
 
 
+def together(scene: Scene) -> Iterator[Draft]:
+    """Several variables have the same wrong type, so that to convert one is not enough."""
+    statement, whole = scene.statement, scene.expression
+    if statement is None or whole is None or scene.has_taken_items:
+        return
+    alike: dict[str, dict[str, Value]] = {}
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Name) and node not in scene.loops and node.id != "self":
+            if (value := scene.value(node)) and not value.is_callable and value.type != "module":
+                alike.setdefault(value.type, {})[node.id] = value
+    is_simple = scene.crash.statement.kind == "statement"
+    again = ast.unparse(statement if is_simple else whole)
+    for group in (each for each in alike.values() if len(each) > 1):
+        value = next(iter(group.values()))
+        for form in filter(partial(_is_asked_for, scene), _forms(scene, value, [], [])):
+            each = [_repair(scene, ast.Name(name), value, form, 5) for name in group]
+            checks = [f"assert {one.provided}" for one in each if one.provided]
+            change = f"{', '.join(group)} = {', '.join(one.replacement for one in each)}"
+            code = "\n".join([*checks, change])
+            reason = f"Take each of `{', '.join(group)}` ({value.type}) as {form.result}."
+            trial = Trial(f"{code}\n{again}")
+            yield written(f"{code}\nretry()", reason, "derived", each[0].cost, trial)
+
+
 def calls_again(scene: Scene) -> Iterator[Draft]:
     """The statement fails on what was made of a parameter, so start again with another form."""
-    function, crash = scene.function, scene.crash
-    if not isinstance(function, ast.FunctionDef) or crash.statement.loop or _yields(function):
+    function = scene.restartable
+    if function is None or function.decorator_list:
         return
-    signature = function.args
-    names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
-    keywords = [each.arg for each in signature.kwonlyargs]
-    owner = names.pop(0) + "." if names[:1] in (["self"], ["cls"]) else ""
-    if (not owner and function.name not in crash.global_names) or function.decorator_list:
+    owner, passed = syntax.forwarded(function)
+    if not owner and function.name not in scene.crash.global_names:
         return
-    passed = [
-        *names,
-        *([f"*{signature.vararg.arg}"] if signature.vararg else []),
-        *(f"{name}={name}" for name in keywords),
-        *([f"**{signature.kwarg.arg}"] if signature.kwarg else []),
-    ]
+    names, callee = list(filter(str.isidentifier, passed)), f"{owner}.{function.name}".lstrip(".")
     makers = _array_makers(scene)
     for place, (name, value) in enumerate(scene.survey_of(names[:4]).items()):
         for form in _forms(scene, value, makers, []):
             repair = _repair(scene, ast.Name(name), value, form, 12 + place)
             given = [repair.replacement if each == name else each for each in passed]
-            code = f"return {owner}{function.name}({', '.join(given)})"
+            code = f"return {callee}({', '.join(given)})"
             code = f"assert {repair.provided}\n{code}" if repair.provided else code
             reason = f"{repair.reason[:-1]}, and call `{function.name}` again."
             yield written(code, reason, "derived", repair.cost, Trial(code))
@@ -162,13 +183,13 @@ def _is_cast(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Attribute) and node.attr == "astype"
 
 
-def _yields(function: ast.AST) -> bool:
-    return any(isinstance(n, ast.Yield | ast.YieldFrom) for n in syntax.in_same_scope(function))
+def _is_asked_for(scene: Scene, form: Form) -> bool:
+    return any(map(scene.mentions, form.hints.split()))
 
 
 def _repair(scene: Scene, node: ast.expr, value: Value, form: Form, extra: float) -> Repair:
     provided = form.provided
-    is_asked = any(map(scene.mentions, form.hints.split()))
+    is_asked = _is_asked_for(scene, form)
     is_named = any(map(scene.mentions, [*value.kinds, value.type]))
     cost = (
         KEEPS_DATA
@@ -208,8 +229,11 @@ def _forms(
         yield from [Form("dict({0})", "a dict", 0, "dict mapping")] * (value.type != "dict")
     elif is_collection:
         yield from (each for each in (_LIST, _TUPLE) if each.result != f"a {value.type}")
+        yield from [_SORTED] * _is_asked_for(scene, _SORTED)
         if value.length == 1:
             yield Form("next(iter({0}))", "its one item", 4, "list tuple", "len({0}) == 1")
+    if scene.raised("TypeError") and _is_asked_for(scene, _IN_A_TUPLE) and not is_collection:
+        yield _IN_A_TUPLE
     if is_array:
         yield from _OF_ARRAYS
     for maker in makers if not is_text and value.kinds[:1] != ["ndarray"] else ():
@@ -218,7 +242,7 @@ def _forms(
     if value.is_callable and not value.parameters:
         yield Form("{0}()", "what it returns", 2, "method function")
     if value.type not in _BY_KIND:
-        yield from _of_an_object(value, is_collection)
+        yield from _of_an_object(scene, value, is_collection)
     for source, peer in peers:
         if peer.type != value.type and peer.kinds[:1] != ["NoneType"] and peer.type != "str":
             yield Form(f"type({source})({{0}})", f"a {peer.type}", 4, " ".join(peer.kinds))
@@ -226,18 +250,27 @@ def _forms(
             yield Form(f"{{0}}.astype({source}.dtype)", f"the dtype of `{source}`", 4, "dtype cast")
 
 
-def _of_an_object(value: Value, is_collection: bool) -> Iterator[Form]:
+def _of_an_object(scene: Scene, value: Value, is_collection: bool) -> Iterator[Form]:
     if not is_collection:
         yield from (_INT, _FLOAT, _TEXT, _IN_A_LIST)
     for name in value.attributes:
         if _CONVERTER.fullmatch(name):
             yield Form(f"{{0}}.{name}()", f"what `{name}()` makes of it", 3, name[2:].strip("_"))
+        elif (made := _TO_A_CLASS.fullmatch(name)) and _is_class_at_hand(scene, made[1]):
+            yield Form(f"{{0}}.{name}()", f"what `{name}()` makes of it", 5)
     contents = [name for name in value.attributes if name.lstrip("_") in _CONTENTS]
     others = value.held_attributes if len(value.held_attributes) <= _MOST_HELD else []
     for name in dict.fromkeys([*contents, *others]):
         if not name.startswith("__"):
             cost = 4 + 3 * (name not in contents) + name.startswith("_") + 3 * (name == "name")
             yield Form(f"{{0}}.{name}", f"its `{name}`", cost)
+
+
+def _is_class_at_hand(scene: Scene, word: str) -> bool:
+    """Whether a variable's class, or one that the error names, ends in this word."""
+    shown = (re.match(r"<([\w.]+)", text) for text in scene.variables.values())
+    names = [*(each[1] for each in shown if each), *re.findall(r"[A-Z]\w+", scene.crash.message)]
+    return any(name.lower().endswith(word.replace("_", "")) for name in names)
 
 
 def _peers(scene: Scene, node: ast.expr) -> list[tuple[str, Value]]:
@@ -276,9 +309,22 @@ def _operators(scene: Scene) -> Iterator[Repair]:
             yield Repair(
                 culprit, merged, "Merge the two mappings.", lasting=False, cost=KEEPS_DATA + 3
             )
+    if isinstance(culprit, ast.BinOp | ast.Compare) and scene.raised("TypeError"):
+        yield from _time_zones(scene, syntax.parts_of(culprit))
     targets = getattr(statement, "targets", [None])
     if whole is not None and culprit is None and isinstance(targets[0], ast.Tuple | ast.List):
         yield from _unpackings(scene, whole, len(targets[0].elts))
+
+
+def _time_zones(scene: Scene, operands: list[ast.expr]) -> Iterator[Repair]:
+    times = [each for each in operands if (v := scene.value(each)) and "tzinfo" in v.attributes]
+    for naive, aware in permutations(times, 2):
+        source, other = syntax.spelt(naive), syntax.spelt(aware)
+        zoned = f"{source}.replace(tzinfo={other}.tzinfo)"
+        reason = f"`{source}` has no time zone, so give it that of `{other}`."
+        yield Repair(
+            naive, zoned, reason, "inventing", f"{source}.tzinfo is None", cost=KEEPS_DATA + 4
+        )
 
 
 def _unpackings(scene: Scene, whole: ast.expr, wanted: int) -> Iterator[Repair]:

@@ -135,6 +135,15 @@ class Scene:
         outermost = self.ancestry[-1] if len(self.ancestry) > 1 else None
         return outermost if isinstance(outermost, ast.FunctionDef | ast.AsyncFunctionDef) else None
 
+    @cached_property
+    def restartable(self) -> ast.FunctionDef | None:
+        """The function, if to return another call's result gives up no loop and no generator."""
+        function = self.function
+        if not isinstance(function, ast.FunctionDef) or self.crash.statement.loop:
+            return None
+        inside = syntax.in_same_scope(function)
+        return None if any(isinstance(n, ast.Yield | ast.YieldFrom) for n in inside) else function
+
     def survey_of(self, names: list[str]) -> dict[str, Value]:
         replies = self.lab.run([Trial(f"return {name}", name) for name in names], in_full=True)
         return {

@@ -71,6 +71,19 @@ def main_expression(statement: ast.stmt) -> ast.expr | None:
     return value.value if isinstance(value, ast.Yield | ast.YieldFrom) else value
 
 
+def forwarded(function: ast.FunctionDef) -> tuple[str, list[str]]:
+    """Its `self` or `cls`, if it has one, and the arguments that hand on its other parameters."""
+    signature = function.args
+    names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
+    owner = names.pop(0) if names[:1] in (["self"], ["cls"]) else ""
+    return owner, [
+        *names,
+        *([f"*{signature.vararg.arg}"] if signature.vararg else []),
+        *(f"{each.arg}={each.arg}" for each in signature.kwonlyargs),
+        *([f"**{signature.kwarg.arg}"] if signature.kwarg else []),
+    ]
+
+
 def as_loop(generators: list[ast.comprehension], body: str) -> str:
     """The `for` and `if` statements that a comprehension stands for, round `body`."""
     for each in reversed(generators):
