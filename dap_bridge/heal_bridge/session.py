@@ -1,5 +1,6 @@
 """One debug session: pass everything on, and step in only at launch and at exception stops."""
 
+import os
 import queue
 import threading
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from heal_bridge.debuggee import Debuggee, LaunchError
 from heal_bridge.relay import Stop
 from heal_bridge.wire import ProtocolError, Wire
 from heal_runtime.link import Message
+from heal_runtime.notices import printable
+from heal_runtime.redaction import Redactor
 
 _RUNTIME = "__import__('sys').modules['heal_runtime.debugger']"
 _RESUMING = ("continue", "next", "stepIn", "stepOut", "goto")
@@ -36,6 +39,8 @@ class Session:
             self._from_adapter(message)
 
     def say(self, text: str) -> None:
+        """A debug console obeys escape sequences too, and a heal may spell a secret out."""
+        text = printable(Redactor(os.environ).text(text))
         self._event("output", {"category": "console", "output": f"heal-lsp: {text}\n"})
 
     def serve_one(self, frame_id: int) -> None:

@@ -107,6 +107,7 @@ class Reply(BaseModel):
     lasting: list[str] = []  # what a heal did that its undo could not reach
     operations: list[Operation] = []  # protected ones that the heal was stopped at
     jump: str | None = None
+    secrets: list[str] = []  # that the heal which was checked spells out
     value: Value | None = None
 
 
@@ -199,6 +200,7 @@ class Crash(Summary):
     turn: int  # how many frames have had one, this included
     failed_heals: list[FailedHeal]
     roots: list[str]
+    edited: dict[str, str] = {}  # the redacted text that runs, for files that differ on disk
 
     @property
     def headline(self) -> str:

@@ -78,8 +78,9 @@ class ModelOptions:
             return None
         base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
         if base_url and not _is_web_address(base_url):
+            shown = re.sub(r"[^/]*@|\?.*", "...", base_url)  # it may hold a password or a key
             raise UsageError(
-                f"the model's address must start with http:// or https://, not {base_url!r}"
+                f"the model's address must start with http:// or https://, not {shown!r}"
             )
         key = os.environ.get("OPENAI_API_KEY") or None
         return cls(name, base_url, key, Price.parse(price) if price else None)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from heal_engine import secrecy
 from heal_engine.heal import Heal
 from heal_engine.messages import Crash, Operation, Redacted, Rehearsal, Reply
 from heal_runtime.link import Connection, LinkClosed, Message
@@ -20,6 +21,10 @@ _INSPECTION_SECONDS = 2.5  # the runtime's own limit comes first, and says more
 
 class CrashGone(Exception):
     """The program is no longer paused here: it ended, was interrupted, or was continued."""
+
+
+class RuntimeFault(Exception):
+    """The runtime could not answer. The program is still paused."""
 
 
 class Paused:
@@ -78,7 +83,9 @@ class Paused:
         return self.ask(Redacted, {"type": "redact", "text": text}).text
 
     def check(self, heal: Heal) -> Reply:
-        return self.ask(Reply, {"type": "check", "code": heal.code})
+        reply = self.ask(Reply, {"type": "check", "code": heal.code})
+        secrecy.learn(reply.secrets)
+        return reply
 
     def snapshot(self, heal: Heal) -> Snapshot:
         return self.ask(Snapshot, {"type": "snapshot", "code": heal.code})
@@ -135,7 +142,10 @@ class Paused:
     def ask(self, model: type[Model], message: Message) -> Model:
         try:
             with self._lock:
-                return model.model_validate(self._connection.request(message))
+                reply = self._connection.request(message)
+            if "fault" in reply:
+                raise RuntimeFault(f"at `{message['type']}`, {reply['fault']}")
+            return model.model_validate(reply)
         except (LinkClosed, ValidationError) as error:
             self.over = True
             raise CrashGone(str(error)) from error

@@ -14,6 +14,10 @@ Outcome = Literal["healed", "declined", "blocked", "failed"]
 
 # A later turn, or a failed retry, revises its error's entry. Older entries are final.
 _REVISABLE = 4096
+# Keys whose text is ours, or a name. A password that is spelt like one must not spoil them.
+_NEVER_SECRET = frozenset(
+    "site raised_at error outcome verdict mark healer kind action name stage".split()
+)
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,8 @@ class Report:
         return list(groups.values())
 
     def as_json(self, exit_code: int | None) -> dict[str, Any]:
-        crashes = [{**asdict(entry), "count": count} for entry, count in self.counted()]
-        operations = [asdict(each) for each in list(self._operations.values())]
+        crashes = [{**_as_written(entry), "count": count} for entry, count in self.counted()]
+        operations = [_as_written(each) for each in list(self._operations.values())]
         return {
             "format": FORMAT,
             "exit_code": exit_code,
@@ -134,3 +138,18 @@ class Report:
         total = outcomes.total()
         stop = "; the guard stopped it" if self.is_stopped else ""
         return f"this run had {total:,} crash{'es' if total > 1 else ''}: {', '.join(parts)}{stop}"
+
+
+def _as_written(record: Entry | Reached) -> dict[str, Any]:
+    from heal_engine.secrecy import redacted  # a run with no crash has no need of it
+
+    def clean(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {
+                key: each if key in _NEVER_SECRET else clean(each) for key, each in part.items()
+            }
+        if isinstance(part, tuple):
+            return tuple(map(clean, part))
+        return redacted(part) if isinstance(part, str) else part
+
+    return dict(clean(asdict(record)))

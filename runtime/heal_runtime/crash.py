@@ -7,7 +7,7 @@ function                                    -> {text, line}, the source round th
 holders {name}                              -> {expressions} that reach a member of this name
 redact {text}                               -> {text}
 snapshot {code}                             -> the live state, for the static guard
-check {code}                                -> {status, reason, violations}
+check {code}                                -> {status, reason, violations, secrets in the code}
 apply {code, reuse, keep_loops, tries, allow}
                             -> {status, reason, violations, lasting, operations, jump}
 rehearse {after, seconds, code, onward_seconds, watch, keep_loops}
@@ -15,10 +15,13 @@ rehearse {after, seconds, code, onward_seconds, watch, keep_loops}
 rehearse {after, seconds, messages}         -> {replies}, given by such a copy, which also takes
                                                trial {code, in_full}
 decline                                     -> {status}
+
+Any but `apply` may be answered with {fault}, if the runtime failed at it.
 """
 
 from __future__ import annotations
 
+import ast
 import os
 from dataclasses import asdict
 from typing import Any
@@ -87,6 +90,15 @@ class Crash:
         }
 
     def handle(self, message: Message) -> Message:
+        """A question that cannot be answered must not cost the pause."""
+        try:
+            return self._answer(message)
+        except Exception as error:
+            if message.get("type") == "apply" or link.director is not None:
+                raise
+            return {"fault": f"{type(error).__name__}: {Redactor(os.environ).data(str(error))}"}
+
+    def _answer(self, message: Message) -> Message:
         kind = message.get("type")
         if kind in ("describe", "outline"):
             return self._describe((Outliner if kind == "outline" else Renderer)(self.redactor))
@@ -97,7 +109,7 @@ class Crash:
         if kind == "function":
             return surroundings.function_source(self.spot, self.redactor)
         if kind == "holders":
-            return {"expressions": surroundings.holders(self.spot, message["name"])}
+            return {"expressions": surroundings.holders(self.spot, message["name"], self.redactor)}
         if kind == "redact":
             return {"text": self.redactor.text(message["text"])}
         if kind == "snapshot":
@@ -107,7 +119,8 @@ class Crash:
         if kind == "rehearse":
             return link.director.take(self) if link.director else self._rehearse(message)
         if kind == "check":
-            return self._reply(self._check(message["code"]) or Outcome("ok"))
+            reply = self._reply(self._check(message["code"]) or Outcome("ok"))
+            return {**reply, "secrets": self.redactor.found_in(message["code"])}
         if kind == "apply":
             rule = Rule(
                 message["code"],
@@ -180,7 +193,7 @@ class Crash:
         outcome = attempt.run_inspection(code, kind(frame, self.redactor), class_name, self._scope)
         reply = self._reply(outcome)
         if outcome.status == "ok":
-            reply["value"] = describe.describe_value(outcome.value, renderer)
+            reply["value"] = describe.describe_value(outcome.value, renderer, _name_in(code))
         return reply
 
     def _reply(self, outcome: Outcome) -> Message:
@@ -196,3 +209,11 @@ class Crash:
             "operations": outcome.operations,
             "jump": outcome.resume.jump if outcome.resume else None,
         }
+
+
+def _name_in(expression: str) -> str:
+    """The name that an inspection's result was read under, which may tell that it is secret."""
+    try:
+        return describe.last_name(getattr(ast.parse(expression.strip(), mode="eval"), "body"))
+    except SyntaxError:
+        return ""

@@ -27,23 +27,25 @@ from heal_guard.resolve import (
     subscript_key,
 )
 from heal_runtime.healing import endings, iterators
-from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits, Stop
 from heal_runtime.instrument.rewrite import is_hidden
 from heal_runtime.link import Message
 from heal_runtime.loading import sources
+from heal_runtime.loading.cache import read_bytes
 from heal_runtime.mechanisms import Spot
 from heal_runtime.predict.regions import position_of
 from heal_runtime.redaction import Redactor
 from heal_runtime.scope import Scope
 from heal_runtime.state import frames, operands
-from heal_runtime.state.values import Renderer, attributes, learn_secrets, type_name
+from heal_runtime.state.error_text import error_message as error_message
+from heal_runtime.state.secrets import learn_secrets
+from heal_runtime.state.values import Renderer, attributes, type_name
 
 _UNWOUND_FRAMES = 8
 _CALLER_FRAMES = 30
 _FRAMES_WITH_VALUES = 6
 _VARIABLES = 40
 _MEMBERS = 400
-_MESSAGE = 1000
+_LARGEST_SOURCE = 2 << 20
 _SIZED = (str, bytes, list, tuple, dict, set, frozenset)
 
 
@@ -70,7 +72,7 @@ def stack_of(spot: Spot, error: BaseException) -> list[StackEntry]:
 
 def redactor_for(stack: list[StackEntry]) -> Redactor:
     redactor = Redactor(os.environ)
-    namespaces: dict[int, Any] = {}
+    namespaces: dict[int, Any] = {0: {"argv": peek(sys, "argv")}}
     for entry in stack:
         namespaces[id(entry.frame)] = frames.read_locals(entry.frame)
         if sources.holds(entry.frame):
@@ -99,16 +101,6 @@ def relative_path(path: str) -> str:
     return path
 
 
-def error_message(error: BaseException, redactor: Redactor) -> str:
-    text = "(its message could not be read)"
-    try:
-        with Limits(INSPECTION_SECONDS):
-            text = str(error)
-    except (Exception, Stop, SystemExit):
-        pass
-    return redactor.text(text[: _MESSAGE + 4000])[:_MESSAGE]
-
-
 def summarize(spot: Spot, error: BaseException) -> Message:
     """What the report needs to know about a crash."""
     entries = [e for e in frames.traceback_entries(error) if not frames.is_ours(e.tb_frame)]
@@ -130,7 +122,7 @@ def describe(
     callers = (f for f in frames.callers(spot.frame) if sources.holds(f))
     return {
         "python": "{}.{}.{}".format(*sys.version_info),
-        "thread": threading.current_thread().name,
+        "thread": redactor.data(threading.current_thread().name),
         "message": error_message(error, redactor),
         "error_types": [kind.__name__ for kind in bases(type(error))[:-1]],
         "error_path": qualified_name(type(error)),
@@ -161,14 +153,36 @@ def describe(
         ],
         "stack": [_frame(e, renderer, e.number in shown[:_FRAMES_WITH_VALUES]) for e in stack],
         "has_caller_in_scope": next(callers, None) is not None,
+        "edited": _edited(stack, redactor),
     }
+
+
+def _edited(stack: list[StackEntry], redactor: Redactor) -> dict[str, str]:
+    """The stack's files that are no longer on disk as they were loaded, with the text that runs."""
+    found = {}
+    for path in {entry.frame.f_code.co_filename for entry in stack if sources.holds(entry.frame)}:
+        source = sources.by_path[path]
+        try:
+            is_same = len(source.data) > _LARGEST_SOURCE or read_bytes(path) == source.data
+        except OSError:
+            is_same = False
+        if not is_same:
+            found[os.path.abspath(path)] = redactor.text("\n".join(source.lines))
+    return found
 
 
 def describe_value(value: Any, renderer: Renderer, name: str = "") -> Message:
     if not is_known(value):
         return {"state": "missing" if value is MISSING else "unknown"}
+    try:
+        return _known_value(value, renderer, name)
+    except Exception:  # another thread changed it meanwhile, or its metaclass misbehaves
+        return {"state": "unknown"}
+
+
+def _known_value(value: Any, renderer: Renderer, name: str) -> Message:
     is_code = is_a(value, (type, types.FunctionType, types.MethodType, types.ModuleType))
-    held = set(attributes(value))
+    held = {name for name in attributes(value) if not renderer.redactor.knows(name)}
     inherited = {
         key
         for kind in bases(value if is_a(value, type) else type(value))

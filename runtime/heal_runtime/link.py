@@ -93,7 +93,7 @@ class Connection:
                 self._buffer += chunk
             line, _, self._buffer = self._buffer.partition(b"\n")
             message = loads(line)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise LinkClosed(str(error)) from None
         if not isinstance(message, dict):
             raise LinkClosed("a message must be a JSON object")

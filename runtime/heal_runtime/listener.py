@@ -10,9 +10,12 @@ import shutil
 import socket
 import tempfile
 import threading
+from contextlib import suppress
+from time import monotonic
 from typing import Callable
 
 from heal_runtime.link import Connection, Endpoint, LinkClosed, Message
+from heal_runtime.notices import say_once
 
 _HELLO_SECONDS = 5.0
 
@@ -62,27 +65,40 @@ class Listener:
         return listening, path
 
     def _serve(self) -> None:
+        """No caller keeps another waiting, so one that never speaks cannot hold up a crash."""
         with selectors.DefaultSelector() as selector:
             selector.register(self._socket, selectors.EVENT_READ)
             selector.register(self._closing, selectors.EVENT_READ)
-            while any(key.fileobj is self._socket for key, _ in selector.select()):
-                self._accept()
+            callers: dict[socket.socket, float] = {}  # with their deadlines, in order of arrival
+            while True:
+                ready = [key.fileobj for key, _ in selector.select(1 if callers else None)]
+                for raw, deadline in list(callers.items()):
+                    if raw in ready or monotonic() > deadline:
+                        selector.unregister(raw)
+                        del callers[raw]
+                        self._greet(raw) if raw in ready else raw.close()
+                if self._socket in ready:
+                    with suppress(OSError):
+                        raw, _ = self._socket.accept()
+                        callers[raw] = monotonic() + _HELLO_SECONDS
+                        selector.register(raw, selectors.EVENT_READ)
+                elif ready == [self._closing]:
+                    break
+            for raw in callers:
+                raw.close()
 
-    def _accept(self) -> None:
-        try:
-            raw, _ = self._socket.accept()
-        except OSError:
-            return
+    def _greet(self, raw: socket.socket) -> None:
         connection = Connection(raw)
         try:
             raw.settimeout(_HELLO_SECONDS)
             hello = connection.receive()
             raw.settimeout(None)
+            offered = str(hello.pop("token", "")).encode("utf-8", "replace")
+            if hmac.compare_digest(offered, self.endpoint.token.encode()):
+                self._on_hello(hello, connection)
+                return
         except LinkClosed:
-            connection.close()
-            return
-        offered = str(hello.pop("token", "")).encode("utf-8", "replace")
-        if hmac.compare_digest(offered, self.endpoint.token.encode()):
-            self._on_hello(hello, connection)
-        else:
-            connection.close()
+            pass
+        except Exception as error:  # such as a hello from another release; the next may be sound
+            say_once(f"could not take a message on the link: {error!r}")
+        connection.close()

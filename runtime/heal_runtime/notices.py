@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from os import write
+from os import environ, write
+
+from heal_runtime.own_imports import own_modules
 
 _said: set[str] = set()
 
@@ -12,6 +14,20 @@ def say_once(message: str) -> None:
         _said.add(message)
         try:
             # Not `sys.stderr`, which the program may have captured or closed.
-            write(2, f"heal-lsp: {message}\n".encode("utf-8", "replace"))
+            write(2, f"heal-lsp: {printable(_redacted(message))}\n".encode("utf-8", "replace"))
         except OSError:
             pass
+
+
+def printable(text: str) -> str:
+    """Program text with its control characters spelt out, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
+def _redacted(message: str) -> str:
+    try:
+        with own_modules():
+            from heal_runtime.redaction import Redactor
+        return Redactor(environ).text(message)
+    except Exception:  # what went wrong may be that nothing can be imported, or no stack is left
+        return message.partition(":")[0]

@@ -1,83 +1,126 @@
-"""Find secrets, by name and by shape, and take them out of text."""
+"""Take secrets out of text: those that its form gives away, and those seen elsewhere."""
 
 from __future__ import annotations
 
 import re
-from typing import Iterable, Mapping
+from json import dumps
+from typing import Iterable, Iterator, Mapping
 
-from heal_guard.secret_names import is_secret_name
+from heal_runtime import secret_forms
+from heal_runtime.secret_forms import Span
 
 REDACTED = "<redacted>"
 
 _SHORTEST_SECRET = 6  # a shorter value would match innocent text everywhere
+_SHORTEST_PASSWORD = 3  # looked for only as a whole word, and not in source
+_LONGEST_SECRET = 4000
 _MOST_SECRETS = 2000
-
-_SHAPES = (
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
-    r"\b(?:sk|pk|rk)[-_](?:live|test|proj|ant)[-_][A-Za-z0-9_-]{8,}",
-    r"\bsk-[A-Za-z0-9_-]{16,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"\b(?:gh[pousr]|hf|npm)_[A-Za-z0-9]{20,}",
-    r"\b(?:github_pat_|glpat-|pypi-Ag|AIza)[A-Za-z0-9_-]{16,}",
-    r"\bxox[abeprs]-[A-Za-z0-9-]{10,}",
-    r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
-    r"(?:(?<=Bearer )|(?<=Basic ))(?=[A-Za-z]*[0-9._~+/=-])[A-Za-z0-9._~+/=-]{8,}",
-)
-_URL_PASSWORD = r"(://[^\s:/@'\"]{0,200}:)[^\s@/'\"]{1,200}(?=@)"
-# `name = "value"`, `"name": "value"`, `name: str = "value"` and `env["name"] = "value"`
-_QUOTED_VALUE = (
-    r"""(?<![\w-])([A-Za-z_][\w-]{0,60})(['"]?\]?\s?(?::\s?\w{1,20}\s?=|[:=]=?)\s?[rbuRBU]?)"""
-    r"""('''|\"\"\"|'|")((?:\\.|(?!\3)[^\\\n]){1,4000})\3"""
-)
-# A default for a secret variable: `getenv("NAME", "value")`
-_DEFAULT_VALUE = (
-    r"""\b(?:getenv|get|setdefault)\(['"]([\w-]{1,60})(['"],\s?)('|")((?:(?!\3).){1,4000})\3"""
-)
-# `name=value`, in a query string or a connection string
-_BARE_VALUE = r"""(?:^|(?<=[?&;'" ]))([A-Za-z_][\w-]{0,60})=([^\s&;'"(),<]{1,400})(?=[\s&;'"]|$)"""
+_TELLING_START = 20  # an error message may cut a value short
+_MOST_READ = 30_000  # characters of other values that are searched for secrets
 
 
 class Redactor:
-    """Redacts by shape, by name, and any value that it has seen under a secret name."""
+    """Redacts by shape, by name, and any value that it has seen to be a secret."""
 
     def __init__(self, environment: Mapping[str, str], secrets: Iterable[str] = ()) -> None:
-        self._secrets: set[str] = set()
+        secret_forms.prepare()
+        self._secrets: dict[str, tuple[str, ...]] = {}  # by their starts
+        self._short: set[str] = set()
+        self._read = 0
         # Objects that have been searched for secrets, and from how deep. Frames share most of them.
         self.searched: dict[tuple[int, bool], int] = {}
         for secret in secrets:
             self.learn(secret)
         for name, value in list(environment.items()):
-            if is_secret_name(name):
-                self.learn(value)
+            if secret_forms.is_secret(name, value):
+                self.learn(value, name)
+            elif "://" in value:
+                self.learn_from(value)
 
-    def learn(self, secret: object) -> None:
-        if type(secret) in (bytes, bytearray):
-            secret = bytes(secret).decode("latin-1")  # type: ignore[call-overload]
-        if type(secret) is str and len(secret) >= _SHORTEST_SECRET:
-            if len(self._secrets) < _MOST_SECRETS:
-                # An error message may quote the value, escaped or cut short.
-                self._secrets.update((secret, repr(secret)[1:-1], secret[:40]))
+    def learn(self, secret: str, name: str = "") -> None:
+        secret = secret[:_LONGEST_SECRET]
+        if len(self._secrets) + len(self._short) >= _MOST_SECRETS or secret == REDACTED:
+            return
+        if len(secret) < _SHORTEST_SECRET:
+            if len(secret) >= _SHORTEST_PASSWORD and secret_forms.is_password_name(name):
+                self._short.add(secret)
+            return
+        for spelling in _spellings(secret):
+            start = spelling[:_TELLING_START]
+            if spelling not in self._secrets.get(start, ()):
+                self._secrets[start] = (*self._secrets.get(start, ()), spelling)
+
+    def learn_from(self, text: str) -> None:
+        """A URL's password, say, may turn up by itself later."""
+        if len(text) >= 2 * _SHORTEST_SECRET and self._read < _MOST_READ:
+            text = text[:_LONGEST_SECRET]
+            self._read += len(text)
+            for start, end in (*secret_forms.by_shape(text), *secret_forms.by_name(text, True)):
+                if not text[start:end].isalpha():
+                    self.learn(text[start:end])
 
     def knows(self, text: str) -> bool:
-        """Whether `text` holds a value that was seen under a secret name."""
-        return any(secret in text for secret in self._secrets)
+        """Whether `text` holds a value that is known to be secret, or has the shape of one."""
+        if text in self._short or any(start in text for start in list(self._secrets)):
+            return True
+        return any(secret_forms.by_shape(text[:_MOST_READ]))
+
+    def found_in(self, text: str) -> list[str]:
+        """The secrets that only this redactor can tell, as their form does not."""
+        return [text[start:end] for start, end in self._known(text)]
 
     def text(self, text: str) -> str:
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            text = text.replace(secret, REDACTED + "\n" * secret.count("\n"))
-        text = re.sub("|".join(_SHAPES), _blank_lines, text)
-        text = re.sub(_URL_PASSWORD, r"\1" + REDACTED, text)
-        text = re.sub(_QUOTED_VALUE, lambda match: self._named(match, 4), text)
-        text = re.sub(_DEFAULT_VALUE, lambda match: self._named(match, 4), text)
-        return re.sub(_BARE_VALUE, lambda match: self._named(match, 2), text)
+        """For source, and for text that may quote it. The count of lines stays the same."""
+        return _without(text, self._spans(text, False))
 
-    def _named(self, match: re.Match[str], value: int) -> str:
-        whole, start, end = match.group(), *(at - match.start() for at in match.span(value))
-        if is_secret_name(match.group(1)):
-            return whole[:start] + REDACTED + whole[end:]
-        return whole
+    def data(self, text: str) -> str:
+        """For a value or an error's message."""
+        return _without(text, self._spans(text, True))
+
+    def _spans(self, text: str, is_data: bool) -> list[Span]:
+        spans = [*secret_forms.by_shape(text), *secret_forms.by_name(text, is_data)]
+        spans += self._known(text)
+        for secret in list(self._short) if is_data else ():
+            if secret in text:
+                spans += [m.span() for m in re.finditer(rf"(?<!\w){re.escape(secret)}(?!\w)", text)]
+        return sorted(spans)
+
+    def _known(self, text: str) -> Iterator[Span]:
+        for start, secrets in list(self._secrets.items()):
+            at = text.find(start)
+            while at >= 0:
+                end = at + max(_shared(each, text[at : at + len(each)]) for each in secrets)
+                yield at, end
+                at = text.find(start, end)
 
 
-def _blank_lines(match: re.Match[str]) -> str:
-    """Keep the line count, so that line numbers in redacted source stay right."""
-    return REDACTED + "\n" * match.group().count("\n")
+def _shared(secret: str, text: str) -> int:
+    return next((n for n, (a, b) in enumerate(zip(secret, text)) if a != b), len(text))
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    """As it is, in a `repr`, in JSON, in a URL, and line by line."""
+    yield secret
+    if not secret.isalnum():
+        yield repr(secret)[1:-1]
+        yield dumps(secret)[1:-1]
+        data = secret.encode("utf-8", "replace")
+        quoted = re.sub(rb"[^\w.~-]", lambda match: b"%%%02X" % ord(match.group()), data).decode()
+        yield from (quoted, quoted.replace("%20", "+"), quoted.replace("%2F", "/"))
+        lines = map(str.strip, secret.splitlines())
+        yield from (line for line in lines if len(line) >= _TELLING_START and line[0] != "-")
+        if len(secret.strip()) >= _SHORTEST_SECRET:
+            yield secret.strip()
+
+
+def _without(text: str, spans: list[Span]) -> str:
+    parts: list[str] = []
+    at = 0
+    for start, end in spans:
+        if start > at or not parts:
+            parts += [text[at:start], REDACTED]
+            at = start
+        if end > at:
+            parts.append("\n" * text.count("\n", at, end))
+            at = end
+    return "".join([*parts, text[at:]])

@@ -2,10 +2,7 @@
 
 import sys
 
-
-def printable(text: str) -> str:
-    """Program text with its control characters spelt out, so that it cannot drive a terminal."""
-    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+from heal_runtime.notices import printable as printable
 
 
 def say(text: str) -> None:

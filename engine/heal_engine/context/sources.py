@@ -61,10 +61,15 @@ class Sources:
             if os.path.isfile(p)
         }
         self._shown: dict[Path, list[str]] = {}
+        edited = {Path(path).resolve(): text for path, text in crash.edited.items()}
+        self._edited = {path: SourceFile(path, text) for path, text in edited.items()}
+        self._involved |= edited.keys()
 
     def open(self, path: str | Path) -> SourceFile | None:
         try:
             resolved = Path(path).resolve()
+            if resolved in self._edited:
+                return self._edited[resolved]
             status = resolved.stat()
             in_project = resolved.suffix == ".py" and any(
                 resolved.is_relative_to(r) for r in self._roots

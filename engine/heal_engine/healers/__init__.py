@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from heal_engine import secrecy
 from heal_engine.deciding import Decider
 from heal_engine.heal import Heal
 from heal_engine.healers.trajectory import Visit
@@ -43,7 +44,7 @@ class Turn:
         return textwrap.dedent(" " * statement.span[1] + statement.text).lstrip()
 
     def tell(self, news: str, is_warning: bool = False) -> None:
-        self.decider.tell(self.crash, news, is_warning)
+        self.decider.tell(self.crash, secrecy.redacted(news), is_warning)
 
     def has_rejected(self, code: str) -> bool:
         return any(code.strip() == rejected.strip() for rejected, _ in self.rejections)

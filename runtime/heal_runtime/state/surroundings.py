@@ -39,7 +39,7 @@ def function_source(spot: Spot, redactor: Redactor) -> Message:
     return {"text": redactor.text(text) if is_short else "", "line": scope.lineno}
 
 
-def holders(spot: Spot, name: str) -> list[str]:
+def holders(spot: Spot, name: str, redactor: Redactor) -> list[str]:
     """Expressions for the objects within reach that have `name`, nearest first. Runs no code."""
     frame = spot.frame
     used = [each for each in frame.f_code.co_names if each in frame.f_globals]
@@ -63,7 +63,7 @@ def holders(spot: Spot, name: str) -> list[str]:
             found.append(f"{path}.{name}")
         if depth < _DEEPEST:
             waiting.extend((path + step, each, depth + 1) for step, each in _members(value))
-    return found
+    return [each for each in found if not redactor.knows(each)]  # a key may be a secret
 
 
 def _members(value: Any) -> Iterator[tuple[str, Any]]:

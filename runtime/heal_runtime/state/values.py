@@ -6,7 +6,6 @@ import collections
 import enum
 import sys
 import types
-from functools import lru_cache
 from itertools import islice
 from typing import Any, Iterable, Iterator
 
@@ -19,14 +18,12 @@ from heal_guard.resolve import (
     peek,
     qualified_name,
 )
-from heal_guard.secret_names import is_secret_name
 from heal_runtime.redaction import REDACTED, Redactor
+from heal_runtime.secret_forms import is_password_name, is_secret
 
 _ITEMS = 8
 _STRING = 160
 _DEPTH = 2
-
-_is_secret_name = lru_cache(4096)(is_secret_name)
 
 # Types whose `repr` is short and does nothing else. Each package's own classes only.
 _PLAIN_REPR = frozenset(
@@ -67,44 +64,25 @@ def attributes(value: object) -> dict[str, Any]:
     return found
 
 
-def learn_secrets(redactor: Redactor, variables: Iterable[tuple[Any, Any]]) -> None:
-    """Teach `redactor` the values under secret names, so that it finds them under other names."""
-    pending = collections.deque((name, value, 0, False) for name, value in variables)
-    searched = dict(redactor.searched)
-    for _ in range(20_000):
-        if not pending:
-            redactor.searched = searched  # only now is it true of all of them
-            return
-        name, value, depth, secret = pending.popleft()
-        if type(value) in (int, float, bool, type(None), types.FunctionType):
-            continue
-        secret = secret or (type(name) is str and _is_secret_name(name))
-        if type(value) in (str, bytes, bytearray):
-            if secret:
-                redactor.learn(value)
-            continue
-        # All that a secret container holds is secret; an object has harmless parts too.
-        inherits = secret and is_a(value, (dict, list, tuple))
-        if depth < searched.get((id(value), inherits), 3):
-            searched[id(value), inherits] = depth
-            pending.extend((k, v, depth + 1, inherits) for k, v in islice(_members(value), 100))
-
-
-def _members(value: Any) -> Iterator[tuple[Any, Any]]:
-    if is_a(value, dict):
-        return iter(list(islice(dict.items(value), 100)))
-    if is_a(value, (list, tuple)):
-        base: Any = list if is_a(value, list) else tuple
-        items = list(islice(base.__iter__(value), _ITEMS))
-        return zip(_fields(value) or [None] * _ITEMS, items)
-    if is_a(value, types.ModuleType):
-        return iter(())
-    return iter(attributes(value).items())
-
-
-def _fields(value: object) -> tuple[str, ...]:
+def fields_of(value: object) -> tuple[str, ...]:
     fields = class_attribute(type(value), "_fields")
     return fields if type(fields) is tuple else ()
+
+
+def named_items(items: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """A pair such as ("Authorization", "...") names its second item, and `--token` the next."""
+    for before, item in zip([None, *items], items):
+        is_name = type(before) is str and (len(items) == 2 or before.startswith("--"))
+        yield before if is_name else None, item
+
+
+def _has_plain_parts(value: Any) -> bool:
+    """A time's `repr` calls its zone's, and a match's copies all that it matched."""
+    if qualified_name(type(value)) == "re.Match":
+        return bool(value.end() - value.start() < 1000)
+    zone = peek(value, "tzinfo")
+    shows = class_attribute(type(zone), "__repr__")
+    return not is_known(zone) or not is_a(shows, types.FunctionType)
 
 
 class Renderer:
@@ -121,8 +99,9 @@ class Renderer:
     def _named(self, name: object, value: object, depth: int) -> str:
         tells_nothing = value is None or type(value) is bool or callable(value)
         is_empty = type(value) in (str, bytes) and not value
-        if type(name) is str and is_secret_name(name) and not (tells_nothing or is_empty):
-            if not is_a(value, types.ModuleType):
+        if type(name) is str and not (tells_nothing or is_empty or is_a(value, types.ModuleType)):
+            is_pin = type(value) is int and is_password_name(name) and 999 < value < 10**30
+            if is_pin or is_secret(name, value):
                 return REDACTED
         return self._render(value, depth)
 
@@ -132,11 +111,12 @@ class Renderer:
             return "..."
         if is_a(value, enum.Enum):
             return f"{type(value).__name__}.{peek(value, '_name_')}"
-        if kind in _PLAIN_REPR:
-            return self.redactor.text(repr(value)[:1000])
+        if kind in _PLAIN_REPR and _has_plain_parts(value):
+            return self.redactor.data(repr(value)[:5000])
         if is_a(value, int):
             bits = int.bit_length(value)
-            return int.__repr__(value) if bits <= 256 else f"<int of {bits} bits>"
+            text = int.__repr__(value) if bits <= 256 else f"<int of {bits} bits>"
+            return REDACTED if bits > 9 and self.redactor.knows(text) else text
         if is_a(value, (str, bytes, bytearray)):
             return self._string(value)
         if is_a(value, types.ModuleType):
@@ -156,18 +136,16 @@ class Renderer:
 
     def _elements(self, value: Any, base: Any, depth: int) -> Iterator[str]:
         items = list(islice(base.__iter__(value), self._items))
-        if _fields(value):
-            return (f"{n}={self._named(n, v, depth - 1)}" for n, v in zip(_fields(value), items))
-        # A pair such as ("Authorization", "...") names its second item.
-        names = [None, items[0]] if len(items) == 2 else [None] * len(items)
-        return (self._named(name, item, depth - 1) for name, item in zip(names, items))
+        if fields_of(value):
+            return (f"{n}={self._named(n, v, depth - 1)}" for n, v in zip(fields_of(value), items))
+        return (self._named(name, item, depth - 1) for name, item in named_items(items))
 
     def _string(self, value: Any) -> str:
         base: Any = next(kind for kind in (str, bytes, bytearray) if is_a(value, kind))
         size, shown = base.__len__(value), max(_STRING, self._limit // 2)
         # Redact before cutting, or the start of a secret would escape its pattern.
         head = base.__getitem__(value, slice(shown + 4000))
-        text = self.redactor.text(head if base is str else head.decode("latin-1"))[:shown]
+        text = self.redactor.data(head if base is str else head.decode("latin-1"))[:shown]
         quoted = repr(text if base is str else text.encode("latin-1", "replace"))
         return quoted if size <= shown else f"{quoted}... ({size} long)"
 
@@ -182,7 +160,7 @@ class Renderer:
             shown.append(f"... {size} in all")
         inside = ", ".join(shown) + ("," if type(value) is tuple and size == 1 else "")
         plain = type(value) in (list, tuple, dict) or (type(value) is set and size)
-        if plain or _fields(value):
+        if plain or fields_of(value):
             return ("" if plain else name) + brackets[0] + inside + brackets[1]
         return f"{name}({brackets[0]}{inside}{brackets[1]})" if size else f"{name}()"
 
@@ -192,11 +170,13 @@ class Renderer:
         if not is_known(array):
             return None
         if is_a(value, dtype) or (is_a(value, scalar) and type(value).__module__ == "numpy"):
-            return self.redactor.text(f"{type(value).__name__}({value})"[:1000])
+            text = "..." if value.itemsize > 4000 else value
+            return self.redactor.data(f"{type(value).__name__}({text})"[:5000])
         if not is_a(value, array):
             return None
         plain = array.view(value, array)
-        head = self._render(plain.flat[: self._items].tolist(), 0)
+        is_wide = plain.itemsize > 4000
+        head = "..." if is_wide else self._render(plain.flat[: self._items].tolist(), 0)
         return f"<{type(value).__name__} shape={plain.shape} dtype={plain.dtype} starts {head}>"
 
     def _object(self, value: object, depth: int) -> str:

@@ -61,6 +61,8 @@ def _crash(client: Client, crash: Crash) -> types.Diagnostic:
     doubt = " (may be handled later)" if crash.may_be_handled else ""
     where = documents.range_of(client.workspace, statement.path, statement.span)
     message = f"Paused on {crash.headline}{doubt}"
+    if statement.path in crash.edited:
+        message += f"\nThe file has changed since it was loaded. What failed is: {statement.text}"
     return _diagnostic(client, where, message, _Severity.Error, "crash", related)
 
 

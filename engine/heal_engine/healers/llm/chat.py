@@ -11,6 +11,7 @@ from typing import Any
 import openai
 from pydantic import BaseModel, Field, ValidationError
 
+from heal_engine import secrecy
 from heal_engine.context import count_tokens
 from heal_engine.healers import GaveUp, Turn
 from heal_engine.healers.budget import Budget, Counted
@@ -118,7 +119,7 @@ class Chat:
         self._has_tools = has_tools
         self._redactor = endpoint.redactor
         self._messages: list[dict[str, Any]] = [
-            {"role": "user", "content": self._redactor.text(opening)}
+            {"role": "user", "content": self._redacted(opening)}
         ]
 
     def ask(self) -> list[Call]:
@@ -158,9 +159,14 @@ class Chat:
 
     def answer(self, call: Call, text: str) -> None:
         left = self._budget.calls_left
-        text = self._redactor.text(text) + ("\nYour next reply is your last." if left == 1 else "")
+        text = self._redacted(text) + ("\nYour next reply is your last." if left == 1 else "")
         role = {"role": "user"} if call.id is None else {"role": "tool", "tool_call_id": call.id}
         self._messages.append({**role, "content": text})
+
+    def _redacted(self, text: str) -> str:
+        """A lone surrogate, as from a file name that is not UTF-8, cannot be sent as it is."""
+        text = self._redactor.text(secrecy.redacted(text))
+        return text.encode("utf-8", "backslashreplace").decode()
 
     def _complete(self) -> _Choice:
         approve = self._endpoint.approve if len(self._messages) == 1 else None

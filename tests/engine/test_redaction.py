@@ -1,0 +1,121 @@
+"""Secrets are found by name and by shape, and ordinary text is left as it is."""
+
+import ast
+import random
+import string
+from urllib.parse import quote_plus
+
+import pytest
+
+from heal_runtime.redaction import REDACTED, Redactor
+from heal_runtime.state.secrets import learn_secrets
+from heal_runtime.state.values import Renderer
+
+# `§` stands for the secret.
+IN_SOURCE = '''
+password = "§"
+PASSWORD      =     '§'
+db_pass = b"§"
+token: Optional[str] = f"§"
+token: str | None = "§"
+secret = ("first" \\n  "§")
+secret = """\\n  §\\n"""
+secret = "first" + "§"
+connect(user="me", passwd="§")
+get(url, auth=("me", "§"))
+SECRETS = {"db": "§", "mail": ["other", "§"]}
+headers = {"X-Api-Key": "§"}
+environ["SHOP_TOKEN"] = "§"
+getenv("SHOP_TOKEN", "§")
+getenv("SHOP_TOKEN", default="§")
+environ.get("SHOP_TOKEN") or "§"
+add_argument("--token", help="yours", default="§")
+ok = password != "§"
+run(["mysql", "--password=§"])
+url = "postgres://me:§@db/shop"
+url = "postgres://me:a/b§@db/shop"
+url = "postgres://me:a@§@db/shop"
+url = "https://shop.example/?page=2&access_token=§"
+'''.strip().splitlines()
+UNLIKE_A_WORD = """
+# password: §
+setattr(client, "api_key", "§")
+run("curl --token § shop")
+STRIPE_KEY = "§"
+url = "https://shop.example/?key=§"
+url = "https://§@shop.example/a.git"
+""".strip().splitlines()
+IN_DATA = r"""
+password: §
+[db] password = §
+Authorization: Custom §
+Cookie: theme=dark; id=§
+mysql --password § shop
+Server=db;Uid=me;Pwd=§;
+{\"password\": \"§\"}
+<password>§</password>
+""".strip().splitlines()
+ORDINARY = """
+def log_in(user, password: str, token: Token = None) -> bool:
+connect(password=password, token=token)
+token = stream.expect("name")
+tokens = ["number", "string"]
+fields = ["name", "password", "email"]
+password_file = "/etc/shop/keys.txt"
+token_count = 100000
+first_pass = 1
+word = input("Password: ") + other("x")
+if token: return token2
+sort_key = "created_at_2024_descending"
+digest = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+name = "TestHTTP2ConnectionPoolRetriesWithBackoffV2"
+path = "/Users/Ada/Projects/Shop2024/src/Billing/Invoices"
+url = "https://shop.example:8080/users/ada@example.org?key=price"
+raise ValueError("Token expired. Basic usage is wrong.")
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("form", IN_SOURCE + UNLIKE_A_WORD)
+def test_a_secret_in_source_is_taken_out_and_the_source_still_parses(form):
+    secret = "swordfish" if form in IN_SOURCE else "0f1e2d3c4b5a69788796a5b4"
+    source = form.replace("\\n", "\n").replace("§", secret)
+    shown = Redactor({}).text(source)
+    assert (secret in source, secret[-6:] in shown, REDACTED in shown) == (True, False, True)
+    assert shown.count("\n") == source.count("\n")
+    ast.parse(shown)
+
+
+@pytest.mark.parametrize("form", IN_DATA)
+def test_a_secret_in_a_value_or_a_message_is_taken_out(form):
+    shown = Redactor({}).data(form.replace("§", "swordfish"))
+    assert ("swordfish" in shown, REDACTED in shown) == (False, True)
+
+
+@pytest.mark.parametrize("line", ORDINARY)
+def test_ordinary_source_is_left_alone(line):
+    assert Redactor({}).text(line) == line
+
+
+@pytest.mark.parametrize(
+    "prefix", ["sk-", "ghp_", "xoxb-", "AIza", "ya29.", "whsec_", "Bearer ", "$2b$12$"]
+)
+def test_a_known_shape_needs_no_name(prefix):
+    assert "a1a1" not in Redactor({}).text(f"connect('{prefix}{'a1' * 12}')")
+
+
+def test_a_random_key_needs_neither_a_name_nor_a_prefix():
+    draw, redactor = random.Random(7), Redactor({})
+    keys = ["".join(draw.choices(string.ascii_letters + string.digits, k=40)) for _ in range(1000)]
+    assert sum(redactor.text(key) == REDACTED for key in keys) >= 990
+
+
+def test_a_value_under_a_secret_name_is_known_in_its_other_spellings():
+    secret, redactor = "correct horse/battery\\staple é", Redactor({})
+    variables = {"password": secret, "pin": 4711, "argv": ["job", "--token", "from-the-line"]}
+    learn_secrets(redactor, [*variables.items(), ("url", "db://me:in-the-url@db")])
+    for spelling in (repr(secret)[1:-1], quote_plus(secret), secret[:24], "4711", "in-the-url"):
+        assert redactor.data(f"refused {spelling}!") == f"refused {REDACTED}!"
+    assert (
+        Renderer(redactor).text([4711, 4712, "from-the-line"])
+        == f"[{REDACTED}, 4712, '{REDACTED}']"
+    )
