@@ -1,5 +1,6 @@
 """The `llm` healer on a real paused program, against a scripted endpoint."""
 
+import importlib
 import os
 import sys
 
@@ -153,7 +154,7 @@ def test_the_built_in_heal_is_shown_first_and_given_to_the_model_as_a_hint(ask):
 
 @pytest.mark.skipif(obstacle() is not None, reason="there is no rehearsal here")
 def test_a_hint_says_when_its_heal_is_for_a_caller(ask, monkeypatch):
-    hints = sys.modules["heal_engine.healers.llm.hints"]
+    hints = importlib.import_module("heal_engine.healers.llm.hints")  # a function hides it
     monkeypatch.setattr(hints, "_ENOUGH_SECONDS", harness.TIMEOUT)
     monkeypatch.setattr(hints, "_MOST_HINTS", 6)
     files = "def share(n):\n    raise ValueError(n)\nfor n in (0, 1):\n    share(n)"
