@@ -179,7 +179,8 @@ def test_a_guess_needs_the_users_word(project):
 def test_a_frame_is_not_given_up_when_no_caller_has_a_sure_heal(project):
     folder = project("def mean(xs):\n    return sum(xs) / len(xs)\nprint(mean([]))")
     result = harness.healed(sys.executable, folder, healer=BuiltinHealer(), decider=Unattended)
-    assert ([crash.site for crash in result.paused], result.code) == (["main.py:2"], 1)
+    assert ({line.split(": ")[0] for line in result.told}, result.code) == ({"main.py:2"}, 1)
+    assert "passed on" not in result.news
 
 
 def test_with_no_rehearsal_it_goes_by_inspections(project, monkeypatch):
