@@ -2,12 +2,16 @@
 
 import json
 import os
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from heal_runtime.config import cache_folder
 from heal_runtime.link import Connection, Endpoint, LinkClosed, Message
+
+_CHECK_SECONDS = 1.0
 
 
 def _folder() -> Path:
@@ -18,24 +22,48 @@ class Registration:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._path = _folder() / f"{os.getpid()}.json"
+        self._record = b""
+        self._lock, self._withdrawn = threading.RLock(), threading.Event()
+        threading.Thread(target=self._keep, daemon=True).start()
 
     def publish(self, roots: list[str], editor: str | None) -> None:
         """`editor` names the window, for a client that names it in its launches too."""
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        partial = self._path.with_suffix(".partial")
         record = {
             "roots": [os.path.realpath(root) for root in roots],
             "link": asdict(self._endpoint),
             "editor": editor,
         }
-        with open(
-            os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8"
-        ) as file:
-            json.dump(record, file)
-        partial.replace(self._path)
+        self._record = json.dumps(record).encode()
+        self._write()
 
     def withdraw(self) -> None:
-        self._path.unlink(missing_ok=True)
+        self._withdrawn.set()
+        with self._lock, suppress(OSError):
+            self._path.unlink()
+
+    def _keep(self) -> None:
+        """An editor stays open for days, in which the cache may be cleared or the disk be full."""
+        while not self._withdrawn.wait(_CHECK_SECONDS):
+            with suppress(OSError):
+                if self._record and not (self._path.exists() and self._is_intact()):
+                    self._write()
+
+    def _is_intact(self) -> bool:
+        return self._path.read_bytes() == self._record
+
+    def _write(self) -> None:
+        partial = self._path.with_suffix(".partial")
+        with self._lock:
+            if self._withdrawn.is_set():
+                return
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+                with open(os.open(partial, flags, 0o600), "wb") as file:
+                    file.write(self._record)
+                partial.replace(self._path)
+            finally:
+                partial.unlink(missing_ok=True)
 
 
 def connect(places: list[str], hello: Message) -> Connection | None:
@@ -47,9 +75,9 @@ def connect(places: list[str], hello: Message) -> Connection | None:
     for _, path, endpoint in sorted(found, key=lambda each: each[0], reverse=True):
         try:
             return endpoint.connect(hello)
-        except LinkClosed:
-            if isinstance(endpoint.address, str) and not os.path.exists(endpoint.address):
-                path.unlink(missing_ok=True)
+        except (LinkClosed, TypeError, OverflowError):
+            with suppress(OSError):  # its server was killed; one that lives writes it again
+                path.unlink()
     return None
 
 

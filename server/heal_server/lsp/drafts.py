@@ -34,11 +34,13 @@ class Drafts:
         crash = pause.subject
         assert isinstance(crash, Crash)
         if pause.draft is None or code.strip() not in ("", self.code_of(pause.draft)):
-            self._folder = self._folder or tempfile.mkdtemp(prefix="heal-lsp-drafts-")
-            name = f"{Path(crash.statement.path).stem}-{crash.statement.span[0]}.heal"
-            path = Path(tempfile.mkdtemp(dir=self._folder), name)
-            path.write_text(_help(crash) + code + "\n" * bool(code), encoding="utf-8")
-            pause.draft = Draft(str(path))
+            try:
+                pause.draft = self._saved(crash, code)
+            except OSError as error:
+                self._client.warn(
+                    f"The draft cannot be saved: {error.strerror}. The program is still paused."
+                )
+                return
         end = types.Position(line=self._text(pause.draft).count("\n"), character=0)
         self._client.server.window_show_document(
             types.ShowDocumentParams(
@@ -47,6 +49,15 @@ class Drafts:
                 selection=types.Range(start=end, end=end),
             )
         )
+
+    def _saved(self, crash: Crash, code: str) -> Draft:
+        if self._folder is None or not Path(self._folder).is_dir():  # old files may be swept away
+            self._folder = tempfile.mkdtemp(prefix="heal-lsp-drafts-")
+        name = f"{Path(crash.statement.path).stem}-{crash.statement.span[0]}.heal"
+        path = Path(tempfile.mkdtemp(dir=self._folder), name)
+        text = _help(crash) + code + "\n" * bool(code)
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+        return Draft(str(path))
 
     def changed(self, uri: str) -> None:
         for pause in self._pauses.all():
