@@ -41,24 +41,30 @@ class Project:
         from heal_engine.settings import validate  # pydantic is slow to import
 
         settings = validate(table, source)
-        limits = ModelLimits(**settings.limits.model_dump())
         actions = {**dict.fromkeys(settings.protect), **settings.actions()}
         laxer = {
             key: f'`{key} = "{action}"`'
             for key, action in settings.actions().items()
             if ACTIONS.index(action) < ACTIONS.index(DEFAULT_ACTIONS.get(key, "ask"))
         }
-        is_cloned = bool(laxer) and trust.is_cloned(path)
-        withheld = [key for key in laxer if is_cloned and not trust.is_granted(root, laxer[key])]
-        for key in withheld:
-            actions[key] = None
-        loosened = tuple(wish for key, wish in laxer.items() if key not in withheld)
-        waiting = tuple(laxer[key] for key in withheld)
+        # A model may read what is in scope, and the user pays for what it spends.
+        wider = {e: f'the scope "{e}"' for e in settings.scope if _is_outside(root, e)}
+        limits = settings.limits.model_dump()
+        higher = {
+            key: f"`limits.{key.replace('_', '-')} = {limit}`"
+            for key, limit in limits.items()
+            if limit > getattr(ModelLimits, key)
+        }
+        wishes = [*laxer.values(), *wider.values(), *higher.values()]
+        is_cloned = bool(wishes) and trust.is_cloned(path)
+        waiting = tuple(wish for wish in wishes if is_cloned and not trust.is_granted(root, wish))
+        actions.update({key: None for key, wish in laxer.items() if wish in waiting})
+        loosened = tuple(wish for wish in laxer.values() if wish not in waiting)
         return cls(
             root,
-            settings.scope,
+            [entry for entry in settings.scope if wider.get(entry) not in waiting],
             settings.healer,
-            limits,
+            ModelLimits(**{k: v for k, v in limits.items() if higher.get(k) not in waiting}),
             actions,
             loosened,
             waiting,
@@ -72,8 +78,8 @@ class Project:
         if not self.withheld:
             return None
         return (
-            f"ignoring {', '.join(self.withheld)}: settings that came with a clone loosen the "
-            "policy only with your consent. To give it, type in the project: heal-lsp trust"
+            f"ignoring {', '.join(self.withheld)}: settings that came with a clone loosen "
+            "anything only with your consent. To give it, type in the project: heal-lsp trust"
         )
 
     def policy(self, allow: list[str], mode: str = "both") -> Policy:
@@ -94,6 +100,13 @@ class Project:
             return scope_from(self.scope, str(self.root), script)
         except ValueError as error:
             raise UsageError(str(error)) from None
+
+
+def _is_outside(root: Path, entry: str) -> bool:
+    try:
+        return not Path(root, os.path.expanduser(entry)).resolve().is_relative_to(root.resolve())
+    except (OSError, RuntimeError, ValueError):
+        return False  # it is no folder, as resolving the scope will say
 
 
 def find_python(given: str | None, folder: str = ".") -> str:

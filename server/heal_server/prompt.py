@@ -55,7 +55,7 @@ class TerminalDecider:
         thread = "" if crash.thread == "MainThread" else f", thread {crash.thread}"
         write(f"heal-lsp: paused at {crash.site}, in {crash.statement.function}{thread}", "bold")
         write(_indented(crash.statement.text, "    "))
-        write(crash.headline, "error")
+        write(_quoted(crash.headline), "error")
         if crash.raised_at != crash.site:
             write(f"  raised at {crash.raised_at}", "dim")
         if crash.may_be_handled:
@@ -109,7 +109,7 @@ class TerminalDecider:
             "bold",
         )
         write(_indented(heal.code, "    "), "heal")
-        write(f"  Reason: {heal.reason}")
+        write(f"  Reason: {_quoted(heal.reason)}")
         write(f"  Then it {wording.resumes(heal, crash)}.")
         for caution in wording.cautions(heal, crash):
             write(f"  Caution: {caution}.", "caution")
@@ -187,5 +187,10 @@ def _values(crash: Crash) -> list[tuple[str, str]]:
     return list({**shown, **others}.items())[:_SHOWN_VALUES]
 
 
+def _quoted(text: str) -> str:
+    """No later line of a message or a model's reason can pass for one of ours."""
+    return text.replace("\n", "\n    | ")
+
+
 def _indented(text: str, indent: str) -> str:
-    return "\n".join(indent + line for line in text.splitlines())
+    return "\n".join(indent + line for line in text.split("\n"))

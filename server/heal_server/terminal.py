@@ -100,6 +100,12 @@ class Terminal:
         with tempfile.TemporaryDirectory(prefix="heal-lsp-") as folder:
             path = Path(folder, "heal.py")
             path.write_text(text + "\n", encoding="utf-8")
-            command = [*shlex.split(editor), str(path)]
+            command = [*_words(editor), str(path)]
             subprocess.run(command, stdin=self._reading, stdout=self._writing, check=True)
             return read_text(path).strip("\n").rstrip() or None
+
+
+def _words(command: str) -> list[str]:
+    if os.name == "nt":  # where a backslash is part of a path
+        return [word.strip('"') for word in shlex.split(command, posix=False)]
+    return shlex.split(command)

@@ -190,9 +190,9 @@ def test_a_disk_that_fills_costs_only_the_draft(project, start, tmp_path, monkey
     editor = start(Editor, "serve")
     editor.open(main.parent, window={"showDocument": {"support": True}})
     psutil.Process(editor.process.pid).rlimit(resource.RLIMIT_FSIZE, (0, 0))
-    debugger = start(
-        Debugger, "dap", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
-    )
+    # The limit, unlike a full disk, also stops the files that a rehearsal keeps in memory.
+    debugger = start(Debugger, "dap", env={**os.environ, "HEAL_LSP_REHEARSAL": "off"})
+    psutil.Process(debugger.process.pid).rlimit(resource.RLIMIT_FSIZE, (0, 0))
     debugger.launch(main.parent, sys.executable)
     (crash,) = editor.diagnostics(main)
     heal, write = editor.actions(main, crash)

@@ -11,6 +11,8 @@ import psutil
 import pytest
 
 from heal_engine.healers.contained import Contained
+from heal_engine.messages import Reply as Answer
+from heal_engine.paused import RuntimeFault
 from support import harness
 from support.clients import HEAL_LSP
 from support.command import run
@@ -251,3 +253,41 @@ def test_an_error_whose_message_is_hostile_is_healed(project, message):
     program = f"class Bad(Exception):\n  def __str__(self):\n    {message}\nraise Bad\nprint('on')"
     result = run(project({"main.py": program, "heal": "pass"}), "--heal", "heal")
     assert (result.lines, result.code) == (["on"], 0)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("statement", "shown"),
+    [
+        ("{}[Loud()]", "KeyError: <__main__.Loud>"),
+        ("raise ValueError(bytes(2 << 30))", "ValueError: b'\\x00\\x00"),
+        ("raise ValueError('\\udcff')", "ValueError: \\udcff"),
+    ],
+    ids=["a repr", "2 GB", "not Unicode"],
+)
+def test_an_error_that_holds_a_hostile_value_is_described_without_it(project, statement, shown):
+    program = f"class Loud:\n  def __repr__(self): return print('repr') or ''\n{statement} #> pass"
+    result = harness.healed(sys.executable, project(program))
+    assert (result.out, result.code, shown in result.paused[0].headline) == ("", 0, True)
+
+
+def test_a_question_that_the_runtime_fails_at_leaves_the_crash_paused(project):
+    def ask_badly(crash, paused):
+        with pytest.raises(RuntimeFault, match="at `inspect`, KeyError"):
+            paused.ask(Answer, {"type": "inspect"})
+
+    result = harness.healed(
+        sys.executable, project("n = 1 / 0 #> n = 2\nprint(n)"), at_pause=ask_badly
+    )
+    assert result.lines == ["2"]
+
+
+@pytest.mark.long
+def test_ctrl_c_while_the_model_thinks_gives_the_program_its_own_error(job):
+    with ScriptedModel(Reply(b"", delivery="never")) as model:
+        job = job(STEPS, "--healer", "llm", "--model", "m", "--base-url", model.url)
+        until(lambda: model.requests)
+        family = job.family()
+        job.screen.sendintr()
+        assert "TypeError: can only concatenate" in job.finish(family)
+    assert job.report() == (1, ["declined"])

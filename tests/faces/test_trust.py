@@ -102,3 +102,13 @@ def test_a_committed_environment_is_not_the_default_interpreter(clone, monkeypat
         find_python(None, str(folder))
     heal_lsp(folder, "trust")
     assert find_python(None, str(folder)) == str(folder / ".venv/bin/python")
+
+
+def test_a_clone_neither_widens_what_a_model_reads_nor_raises_what_it_spends(clone):
+    settings = 'scope = ["..", "src", "requests"]\nlimits = { calls = 500, tokens = 900 }'
+    folder = clone({"heal-lsp.toml": settings, "src/a.py": ""})
+    found = Project.at(folder)
+    assert (found.scope, found.limits.calls, found.limits.tokens) == (["src", "requests"], 12, 900)
+    assert found.withheld == ('the scope ".."', "`limits.calls = 500`")
+    trust.grant(folder, found.withheld)
+    assert (Project.at(folder).scope[0], Project.at(folder).limits.calls) == ("..", 500)

@@ -32,7 +32,9 @@ def error_message(error: BaseException, redactor: Redactor) -> str:
     except (Exception, Stop, SystemExit):
         pass
     # Redact before cutting, or the start of a secret would escape its pattern.
-    return redactor.data(str.__getitem__(text, slice(_LONGEST_MESSAGE + 4000)))[:_LONGEST_MESSAGE]
+    text = redactor.data(str.__getitem__(text, slice(_LONGEST_MESSAGE + 4000)))[:_LONGEST_MESSAGE]
+    # A file name that is not UTF-8 leaves lone surrogates, which many JSON readers refuse.
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def _can_be_printed(arguments: tuple[Any, ...]) -> bool:

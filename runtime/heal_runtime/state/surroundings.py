@@ -54,7 +54,7 @@ def holders(spot: Spot, name: str, redactor: Redactor) -> list[str]:
     seen: set[int] = set()
     while waiting and len(seen) < _MOST_OBJECTS and len(found) < _MOST_HOLDERS:
         path, value, depth = waiting.popleft()
-        if id(value) in seen or type(value) in _PLAIN:
+        if id(value) in seen or any(type(value) is kind for kind in _PLAIN):
             continue
         seen.add(id(value))
         if is_a(value, dict) and dict.__contains__(value, name):

@@ -1,8 +1,10 @@
 """`heal-lsp doctor`: try each part for real, and say how to mend what does not work."""
 
 import argparse
+import io
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +22,8 @@ _LOW_SPACE = 100 << 20
 
 def doctor(options: argparse.Namespace) -> int:
     has_failed = False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a path may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     for name, check in _checks(options):
         print(printable(f"{check.state:<5} {name:<12} {check.found}"), flush=True)
         if check.mend:

@@ -1,5 +1,6 @@
 """The editor, as the server's worker threads see it: what it can do, and how to ask it."""
 
+import re
 import threading
 import uuid
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 from pygls.lsp.server import LanguageServer
 from pygls.workspace import Workspace
+
+from heal_server.console import printable
 
 _POLL_SECONDS = 0.05
 
@@ -79,12 +82,12 @@ class Client:
 
     def log(self, text: str) -> None:
         self.server.window_log_message(
-            types.LogMessageParams(type=types.MessageType.Info, message=text)
+            types.LogMessageParams(type=types.MessageType.Info, message=printable(text))
         )
 
     def warn(self, text: str) -> None:
         self.server.window_show_message(
-            types.ShowMessageParams(type=types.MessageType.Warning, message=without_links(text))
+            types.ShowMessageParams(type=types.MessageType.Warning, message=as_plain(text))
         )
 
     def refresh_lenses(self) -> None:
@@ -107,9 +110,9 @@ def in_background(work: Callable[[], str]) -> Future[str]:
     return outcome
 
 
-def without_links(text: str) -> str:
-    """VS Code turns `[label](command:...)` in a message into a link that runs the command."""
-    return text.replace("](", "] (")
+def as_plain(text: str) -> str:
+    """An editor may read a message as Markdown, where `[label](command:...)` runs a command."""
+    return re.sub(r"(?<=\])(?=\()|(?<=<)(?=[a-zA-Z][\w+.-]*:\S)", " ", printable(text))
 
 
 def _plain_data(params: object) -> object:

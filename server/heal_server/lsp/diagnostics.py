@@ -8,6 +8,7 @@ from lsprotocol import types
 
 from heal_engine import wording
 from heal_engine.messages import Crash, Operation, Violation
+from heal_server.console import printable
 from heal_server.lsp import documents
 from heal_server.lsp.client import Client
 from heal_server.lsp.pauses import Draft, Pause, Pauses
@@ -119,7 +120,7 @@ def _diagnostic(
     extension = client.extension
     return types.Diagnostic(
         range=where,
-        message=message,
+        message=printable(message),
         severity=severity,
         source=SOURCE,
         code=code,

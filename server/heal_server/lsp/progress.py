@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lsprotocol import types
 
-from heal_server.lsp.client import Client, NoAnswer, without_links
+from heal_server.lsp.client import Client, NoAnswer, as_plain
 
 
 class Progress:
@@ -15,7 +15,7 @@ class Progress:
         self._token: str | None = None
 
     def show(self, message: str) -> None:
-        message = without_links(message)
+        message = as_plain(message)
         if self._token is not None:
             self._tokens.report(self._token, types.WorkDoneProgressReport(message=message))
         elif self._client.can("window.work_done_progress"):

@@ -1,13 +1,17 @@
 """A question for the user. Our extension lays it out; any other editor gets it as text."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Annotated, Literal
 
 from lsprotocol import types
+from pydantic import AfterValidator
 
-from heal_server.lsp.client import Client, NoAnswer, Shared, without_links
+from heal_server.console import printable
+from heal_server.lsp.client import Client, NoAnswer, Shared, as_plain
 
 Tone = Literal["plain", "good", "warning", "error"]
+# A character that is unseen, or turns the text round, could hide a part of a heal from the user.
+_Shown = Annotated[str, AfterValidator(printable)]
 
 _MOST_ITEMS_AS_TEXT = 8
 
@@ -19,7 +23,7 @@ class Place(Shared):
 
 
 class Item(Shared):
-    text: str
+    text: _Shown
     style: Literal["text", "code", "step"] = "text"  # a step belongs to the item before it
     tone: Tone = "plain"
     place: Place | None = None
@@ -42,7 +46,7 @@ class Question(Shared):
     topic: str  # a later question on the same topic takes this one's place
     title: str
     place: Place | None = None
-    summary: str = ""
+    summary: _Shown = ""
     sections: list[Section]
     choices: list[Choice]  # the recommended one first
     takes_focus: bool = True
@@ -66,7 +70,7 @@ def ask(client: Client, question: Question, is_withdrawn: Callable[[], bool]) ->
         else:
             request = types.ShowMessageRequestParams(
                 type=types.MessageType.Info,
-                message=without_links(question.as_text()),
+                message=as_plain(question.as_text()),
                 actions=[types.MessageActionItem(title=each.title) for each in question.choices],
             )
             chosen = client.ask(types.WINDOW_SHOW_MESSAGE_REQUEST, request, is_withdrawn)

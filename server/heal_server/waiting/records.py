@@ -9,8 +9,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import psutil
-
 from heal_runtime.config import cache_folder
 from heal_runtime.link import Endpoint
 
@@ -89,6 +87,8 @@ def current(on_newer: Callable[[str], None] = lambda run: None) -> list[Record]:
 def _is_running(record: Record) -> bool:
     """Its socket tells best: a process number may be reused, or belong to another container."""
     if not isinstance(record.link.address, str):
+        import psutil
+
         return psutil.pid_exists(record.pid)
     with socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
