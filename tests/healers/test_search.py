@@ -9,7 +9,8 @@ import pytest
 
 from heal_engine.deciding import Unattended
 from heal_engine.heal import marked
-from heal_engine.healers.builtin import BuiltinHealer
+from heal_engine.healers.builtin import BuiltinHealer, lab
+from heal_engine.paused import Paused
 from heal_runtime.rehearsal.availability import obstacle
 from support import harness
 
@@ -181,6 +182,38 @@ def test_a_frame_is_not_given_up_when_no_caller_has_a_sure_heal(project):
     result = harness.healed(sys.executable, folder, healer=BuiltinHealer(), decider=Unattended)
     assert ({line.split(": ")[0] for line in result.told}, result.code) == ({"main.py:2"}, 1)
     assert "passed on" not in result.news
+
+
+@needs_rehearsal
+def test_an_error_is_not_passed_up_a_recursion_frame_by_frame(project):
+    folder = project("def f(n):\n    return f(n - 1) if n else None + 1\nf(40)")
+    result = harness.healed(sys.executable, folder, healer=BuiltinHealer(), decider=Unattended)
+    assert ("passed on" in result.news, result.code) == (False, 1)
+
+
+@needs_rehearsal
+def test_trials_that_keep_running_out_of_time_give_way_to_skipping_the_item(project, monkeypatch):
+    monkeypatch.setattr(lab, "_STEP_SECONDS", 0.1)
+    ask, ends = Paused.ask_a_copy, []
+
+    def noting(*arguments):
+        copy = ask(*arguments)
+        ends.append(copy.ended)
+        return copy
+
+    monkeypatch.setattr(Paused, "ask_a_copy", noting)
+    program = """
+        import time
+        slow = eval("lambda given: time.sleep(0 if given is sizes else 60) + 1")
+        for sizes in [{(1, 2)}]:
+            total = slow(sizes)
+        print("end")
+    """
+    decider = partial(Unattended, invent=True)
+    result = harness.healed(
+        sys.executable, project(program), healer=BuiltinHealer(), decider=decider
+    )
+    assert (result.lines, ends.count("time")) == (["end"], 3), result.news
 
 
 def test_with_no_rehearsal_it_goes_by_inspections(project, monkeypatch):

@@ -16,6 +16,7 @@ from heal_engine.healers.builtin.drafts import NAME
 from heal_engine.healers.builtin.ranking import Search
 
 _MOST_SUGGESTIONS = 8
+_RECURSION = 4  # callers at one line
 
 
 class BuiltinHealer:
@@ -37,7 +38,7 @@ class BuiltinHealer:
             yield candidate.heal
             self._planned = {}
             candidates.is_cautious = _is_cautious(turn)
-        if crash.has_caller_in_scope and not _refused_to_pass_on(turn):
+        if crash.has_caller_in_scope and not (_refused_to_pass_on(turn) or _is_recursing(turn)):
             # To pass the error on ends this frame for good: a guess, if no caller has a heal.
             is_guess, reason = candidates.saw_every_caller, "A caller may be able to heal it."
             if not (is_guess and _is_cautious(turn)):
@@ -50,6 +51,12 @@ class BuiltinHealer:
 def _is_cautious(turn: Turn) -> bool:
     """Whoever decides has shown that a guess or an invented value will not be taken."""
     return any(why in (GUESSES, INVENTS) for _, why in turn.rejections)
+
+
+def _is_recursing(turn: Turn) -> bool:
+    """The search has tried this caller several times over, and the next would be no different."""
+    callers = [each.location for each in turn.crash.stack if each.number > 0 and each.in_scope]
+    return callers[:_RECURSION] == callers[:1] * _RECURSION
 
 
 def _refused_to_pass_on(turn: Turn) -> bool:

@@ -1,5 +1,6 @@
 """Where the search tries things: in copies of the program, or else by strict inspections."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -14,6 +15,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _STEP_SECONDS = 1.5
 _MOST_COPIES = 4  # for one batch: a trial that meets the fence, or hangs, ends its copy
+_MOST_TIMEOUTS = 3  # then the values are too large, or the calls too slow, to try anything on
 _DESCRIBE, _FUNCTION = {"type": "describe"}, {"type": "function"}
 UNFINISHED = Reply(status="refused")  # for a trial that ended its copy, or never got its turn
 
@@ -31,10 +33,16 @@ class Lab:
         self.depth, self.has_copies = depth, True
         self.seconds = 0.0  # that its copies have run
         self._answers: dict[str, Message] = {}
+        self._ends = Counter[str]()  # of the copies that were asked, in this frame and below it
+
+    @property
+    def is_too_slow(self) -> bool:
+        return self._ends["time"] >= _MOST_TIMEOUTS
 
     def caller(self, names: Sequence[str]) -> "tuple[Lab, Crash] | None":
         """One copy answers all that is sure to be asked, the holders of `names` included."""
         lab = Lab(self._paused, self.depth + 1)
+        lab._ends = self._ends
         asked = [_DESCRIBE, _FUNCTION, *({"type": "holders", "name": name} for name in names)]
         replies = lab._copy(asked).replies if self.has_copies else []
         lab._answers = dict(zip(map(str, asked), replies, strict=False))
@@ -55,7 +63,7 @@ class Lab:
                 {"type": "trial", "code": each.code, "in_full": in_full}
                 for each in trials[len(replies) :]
             ]
-            if not left or not self.has_copies:
+            if not left or not self.has_copies or self.is_too_slow:
                 break
             copy = self._copy(left)
             replies += map(Reply.model_validate, copy.replies)
@@ -72,7 +80,11 @@ class Lab:
         return rehearsal if self.has_copies else None
 
     def _copy(self, messages: list[Message]) -> Rehearsal:
-        return self._note(self._paused.ask_a_copy(messages, _STEP_SECONDS, self._after))
+        copy = self._note(self._paused.ask_a_copy(messages, _STEP_SECONDS, self._after))
+        self._ends.update([copy.ended, *["replied"] * bool(copy.replies)])
+        if self._ends["lost"] > 1 and not self._ends["replied"]:  # none can live here
+            self.has_copies = False
+        return copy
 
     def _note(self, copy: Rehearsal) -> Rehearsal:
         self.has_copies = copy.ended != "unavailable"

@@ -8,7 +8,7 @@ from itertools import count
 
 from heal_engine.heal import PASS_ON, Heal
 from heal_engine.healers import Turn
-from heal_engine.healers.builtin.drafts import DROPS, KEEPS_DATA, NAME, Draft
+from heal_engine.healers.builtin.drafts import ASSUMES, DROPS, KEEPS_DATA, NAME, Draft
 from heal_engine.healers.builtin.families import FAMILIES
 from heal_engine.healers.builtin.flow import RETRY
 from heal_engine.healers.builtin.lab import UNFINISHED, Lab
@@ -73,12 +73,11 @@ class Search:
                         raise
 
     def _effort(self) -> float:
-        return max(
-            self._rehearsals / _REHEARSALS, sum(each.seconds for each in self._labs) / _SECONDS
-        )
+        seconds = sum(each.seconds for each in self._labs)
+        return max(self._rehearsals / _REHEARSALS, seconds / _SECONDS, self._labs[0].is_too_slow)
 
     def _is_fallback(self, entry: _Entry) -> bool:
-        return entry.work is None or entry.cost - _CALLER * entry.scene.lab.depth >= DROPS - 5
+        return entry.work is None or entry.cost - _CALLER * entry.scene.lab.depth >= ASSUMES - 2
 
     def _is_wanted(self, entry: _Entry, draft: Draft) -> bool:
         heal = draft.heal
@@ -130,7 +129,8 @@ class Search:
         for entry, trial in batch:
             assert isinstance(entry.work, Draft)
             status, is_guess = replies[trial].status, entry.work.heal.is_guess
-            if replies[trial] is UNFINISHED and is_guess and first.scene.culprit is None:
+            is_blind = is_guess and first.scene.culprit is None
+            if replies[trial] is UNFINISHED and (is_blind or first.scene.lab.is_too_slow):
                 continue
             if entry.work.is_its_value and (value := replies[trial].value):
                 if (outcome := (first.scene, value.text)) in self._seen:
@@ -156,6 +156,8 @@ class Search:
 def _speaks_for(rehearsal: Rehearsal, heal: Heal, scene: Scene) -> bool:
     """A guess must get further than the statement did. To meet the fence shows that only if the
     statement fails short of it; else each guess would repeat a call to the outside, for nothing."""
+    if rehearsal.ended == "time" and not rehearsal.is_past and scene.lab.is_too_slow:
+        return False
     is_further = rehearsal.is_past or scene.culprit is not None or heal.code == RETRY
     return not rehearsal.is_refusal and (is_further or not heal.is_guess)
 
