@@ -16,7 +16,7 @@ _SHORTEST_PASSWORD = 3  # looked for only as a whole word, and not in source
 _LONGEST_SECRET = 4000
 _MOST_SECRETS = 2000
 _TELLING_START = 20  # an error message may cut a value short
-_MOST_READ = 30_000  # characters of other values that are searched for secrets
+_MOST_READ = 20_000  # characters of other values that are searched for secrets
 
 
 class Redactor:
@@ -52,7 +52,8 @@ class Redactor:
 
     def learn_from(self, text: str) -> None:
         """A URL's password, say, may turn up by itself later."""
-        if len(text) >= 2 * _SHORTEST_SECRET and self._read < _MOST_READ:
+        may_hold_one = len(text) >= _TELLING_START or ":" in text or "=" in text
+        if may_hold_one and len(text) >= 2 * _SHORTEST_SECRET and self._read < _MOST_READ:
             text = text[:_LONGEST_SECRET]
             self._read += len(text)
             for start, end in (*secret_forms.by_shape(text), *secret_forms.by_name(text, True)):

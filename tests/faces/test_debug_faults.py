@@ -86,16 +86,14 @@ def session(project, start):
         model.__exit__()
 
 
-def steps(*in_ci):
-    return [pytest.param(step, marks=slow if step in in_ci else long) for step in STEPS]
-
-
 def family(client):
     process = psutil.Process(client.process.pid)
     return [process, *process.children(recursive=True)]
 
 
-@pytest.mark.parametrize("step", steps("asked"))
+@pytest.mark.parametrize(
+    "step", [pytest.param(s, marks=slow if s == "asked" else long) for s in STEPS]
+)
 def test_a_killed_server_leaves_the_program_paused_for_the_next(session, step):
     session = session(step)
     killed = family(session.editor)
@@ -111,8 +109,14 @@ def test_a_killed_server_leaves_the_program_paused_for_the_next(session, step):
     assert (session.debugger.exit_code(), session.has_deleted()) == (0, True)
 
 
-@pytest.mark.parametrize("part", ["bridge", "adapter", "program"])
-@pytest.mark.parametrize("step", steps())
+@pytest.mark.parametrize(
+    ("step", "part"),
+    [
+        pytest.param(step, part, marks=slow if (step, part) == ("asked", "bridge") else long)
+        for step in STEPS
+        for part in ("bridge", "adapter", "program")
+    ],
+)
 def test_a_killed_debugger_ends_the_session_and_the_question(session, step, part):
     session = session(step)
     program = psutil.Process(session.debugger.event("process")["systemProcessId"])
@@ -201,6 +205,22 @@ def test_a_disk_that_fills_costs_only_the_draft(project, start, tmp_path, monkey
     running = editor.run(heal)
     editor.answer("Apply")
     assert (editor.result(running), debugger.exit_code()) == ({"outcome": "healed"}, 0)
+
+
+@long
+def test_a_server_that_starts_on_a_full_disk_is_found_once_there_is_room(
+    project, start, debugger, monkeypatch
+):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    main, editor = project("price = '2.5'\nprint(price + 1.0)") / "main.py", start(Editor, "serve")
+    server, plenty = psutil.Process(editor.process.pid), resource.RLIM_INFINITY
+    server.rlimit(resource.RLIMIT_FSIZE, (0, plenty))
+    editor.open(main.parent)
+    assert "cannot find this server" in editor.notice("window/showMessage")["message"]
+    debugger.launch(main.parent, sys.executable)
+    debugger.take(lambda message: "no language server is running" in str(message))
+    server.rlimit(resource.RLIMIT_FSIZE, (plenty, plenty))
+    assert (editor.heal(main, "Apply"), debugger.exit_code()) == ("healed", 0)
 
 
 @long

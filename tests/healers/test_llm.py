@@ -242,6 +242,8 @@ def wandering(request):
         (call("give_up", reason="beyond repair"), {}, "beyond repair"),
         (error(401, "bad key"), {}, "check OPENAI_API_KEY"),
         (error(500, "on fire"), {"calls": 2}, "on fire"),
+        (error(429, "slow down"), {"calls": 1}, "429: slow down"),
+        (Reply(b" " * (5 << 20)), {}, "its answer does not end"),
         (Reply(b"<html>"), {"calls": 1}, "not a chat completion"),
         (Reply(submits(RIGHT).body, delivery="half"), {"calls": 1}, "could not be reached"),
     ],

@@ -32,7 +32,11 @@ class ModelSettings(Shared):
 class EditorHealer:
     """Follows the settings, which may change while a crash is paused."""
 
-    def __init__(self, client: Client, decider: EditorDecider, project: Path) -> None:
+    def __init__(
+        self, client: Client, decider: EditorDecider, project: Path, types_only: bool
+    ) -> None:
+        """`types_only` is the run's own wish."""
+        self._types_only = types_only or client.types_only
         self._client, self._decider, self._project = client, decider, project
         self._chosen: tuple[HealerOptions, Healer] | None = None
         self._settings = ModelSettings(source="builtin")
@@ -41,7 +45,7 @@ class EditorHealer:
     def suggest(self, turn: Turn) -> Iterator[Heal]:
         project = Project.around(self._project)
         model = self._model()
-        types_only = project.types_only or self._client.types_only or self._settings.types_only
+        types_only = project.types_only or self._types_only or self._settings.types_only
         options = HealerOptions(project.healer, model, project.limits, types_only=types_only)
         if self._chosen is None or self._chosen[0] != options:
             self._chosen = options, choose_healer(options)

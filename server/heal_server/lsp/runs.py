@@ -8,9 +8,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from heal_engine import secrecy
 from heal_engine.errors import UsageError
 from heal_engine.messages import Crash, Operation
-from heal_engine.paused import CrashGone, Paused
+from heal_engine.paused import CrashGone, Paused, RuntimeFault
 from heal_engine.pipeline import Engine
 from heal_engine.recorder import Recorder
 from heal_engine.report import Report
@@ -70,6 +71,10 @@ class Runs:
                 time.sleep(_WATCH_SECONDS)
         except CrashGone:
             pass
+        except RuntimeFault as error:
+            self._client.warn(f"heal-lsp cannot describe a pause: {error}. Continue lets it go on.")
+            while not paused.is_gone():  # or it would be offered again and again
+                time.sleep(_WATCH_SECONDS)
         finally:
             if pause is not None:
                 self._pauses.remove(pause)
@@ -112,7 +117,8 @@ class Runs:
         except UsageError as error:
             self._client.warn(f"{str(error).rstrip('.')}. The program is still paused.")
         except Exception as error:
-            self._client.warn(f"heal-lsp failed: {error!r}. The program is still paused.")
+            why = secrecy.redacted(repr(error))
+            self._client.warn(f"heal-lsp failed: {why}. The program is still paused.")
         finally:
             progress.hide()
             self._client.tell_extension("heal-lsp/settled", {"topic": pause.key})
@@ -122,7 +128,8 @@ class Runs:
     def _run(self, hello: Message) -> _Run:
         if hello["run"] not in self._runs:
             decider = EditorDecider(self._client, self._on_change, self._edit)
-            healer = EditorHealer(self._client, decider, Path(hello["project"]))
+            project, types_only = Path(hello["project"]), hello.get("types_only", False)
+            healer = EditorHealer(self._client, decider, project, types_only)
             recorder = Recorder(Report())
             engine = Engine(healer, decider, recorder, Policy(**hello["policy"]))
             self._runs[hello["run"]] = _Run(engine, decider, recorder)

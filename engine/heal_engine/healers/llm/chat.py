@@ -21,6 +21,7 @@ from heal_engine.options import ModelOptions
 from heal_runtime.redaction import Redactor
 
 _REPLY_TOKENS = 2048
+_LARGEST_REPLY = 4 << 20
 _MOST_CALLS_IN_A_REPLY = 6
 _RETRY_SECONDS = (0.5, 2.0)
 
@@ -79,8 +80,20 @@ class Endpoint:
         if self.relay is not None:
             text = self.relay(request["messages"])
             return json.dumps({"choices": [{"message": {"content": text}}]})
-        completions = self._client.chat.completions
-        return completions.with_raw_response.create(**request, timeout=seconds).text
+        completions, deadline = self._client.chat.completions, time.monotonic() + seconds
+        with completions.with_streaming_response.create(**request, timeout=seconds) as response:
+            body = bytearray()
+            try:
+                # A reply that never ends would keep this thread, and fill the memory.
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > _LARGEST_REPLY or time.monotonic() > deadline:
+                        break
+                else:
+                    return body.decode("utf-8", "replace")
+            except Exception as error:  # of the client's HTTP library, which it does not wrap here
+                raise openai.OpenAIError from error
+        raise OSError("its answer does not end")
 
     def post(self, path: str, request: dict[str, Any], seconds: float) -> bytes:
         """Pass on a request that an outside agent made."""
