@@ -26,7 +26,7 @@ class Redactor:
         secret_forms.prepare()
         self._secrets: dict[str, tuple[str, ...]] = {}  # by their starts
         self._short: set[str] = set()
-        self._read = 0
+        self._all, self._read = "", 0
         # Objects that have been searched for secrets, and from how deep. Frames share most of them.
         self.searched: dict[tuple[int, bool], int] = {}
         for secret in secrets:
@@ -45,6 +45,8 @@ class Redactor:
             if len(secret) >= _SHORTEST_PASSWORD and secret_forms.is_password_name(name):
                 self._short.add(secret)
             return
+        if secret[:_TELLING_START] not in self._secrets and len(self._all) < _MOST_READ:
+            self._all += "\0" + secret.lower()
         for spelling in _spellings(secret):
             start = spelling[:_TELLING_START]
             if spelling not in self._secrets.get(start, ()):
@@ -76,6 +78,8 @@ class Redactor:
 
     def data(self, text: str) -> str:
         """For a value or an error's message."""
+        if _SHORTEST_SECRET <= len(text) <= _LONGEST_SECRET and text.lower() in self._all:
+            return REDACTED  # a slice of one, as a rehearsed heal may make
         return _without(text, self._spans(text, True))
 
     def _spans(self, text: str, is_data: bool) -> list[Span]:
@@ -102,6 +106,8 @@ def _shared(secret: str, text: str) -> int:
 def _spellings(secret: str) -> Iterator[str]:
     """As it is, in a `repr`, in JSON, in a URL, and line by line."""
     yield secret
+    if secret_forms.is_no_word(secret):
+        yield from (secret.upper(), secret.lower())
     if not secret.isalnum():
         yield repr(secret)[1:-1]
         yield dumps(secret)[1:-1]

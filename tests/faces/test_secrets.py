@@ -48,7 +48,12 @@ SHOP = {
 
 def test_a_model_and_its_trajectory_get_no_secret_by_any_tool(project):
     looks = ["url.split(':')", "word[2:]", "pin", "list(sessions)", "sys.argv", "int(word)"]
-    tries = ["port = int(url[8:19])", "word = word + '!'", "os.remove(url)", "open(given, 'w')"]
+    tries = [
+        "port = int(url[8:19])",
+        "word, url = word.upper(), word[:9]",
+        "os.remove(url)",
+        "open(given, 'w')",
+    ]
     replies = [
         calls(*(("inspect", {"expression": each}) for each in looks)),
         calls(*(("rehearse", {"code": each}) for each in tries)),
@@ -68,7 +73,7 @@ def test_a_model_and_its_trajectory_get_no_secret_by_any_tool(project):
         )
     written = json.dumps([model.requests, result.told, result.report, trajectory.model_dump()])
     assert (len(model.requests), "refused <redacted>, <redacted>" in written) == (6, True)
-    assert [part[:40] for part in written.split("zq")[1:]] == []
+    assert [part[:40] for part in written.lower().split("zq")[1:]] == []
     assert "9090" not in written
 
 
