@@ -1,0 +1,65 @@
+"""Processor time under `heal-lsp run` over that of plain Python, with no crash.
+
+Two processes take turns at each workload, and the best time of each counts.
+"""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+
+from heal_bench.checks import running
+
+CPU_BOUND = "arithmetic branches calls objects generators records matrices locks".split()
+RAISING = (
+    "raised_here missing_key one_call_down three_calls_down twenty_calls_down wrapped suppressed "
+    "probed exhausted conditional"
+).split()
+_PAIRS, _TURNS = 3, 7  # where a process lies in memory moves its speed, so there are several
+
+
+def measure(python: str, workloads: list[str]) -> dict[str, tuple[float, float]]:
+    """The best seconds of each workload: plain, and under heal-lsp."""
+    times: dict[str, tuple[list[float], list[float]]] = {name: ([], []) for name in workloads}
+    program = (running.PROGRAMS / "workloads.py").read_text(encoding="utf-8")
+    with running.project({"main.py": program}) as folder:
+        for _ in range(_PAIRS):
+            with ExitStack() as stack:
+                pipe = subprocess.PIPE
+                pair = [
+                    stack.enter_context(
+                        subprocess.Popen([*start, "main.py"], cwd=folder, stdin=pipe, stdout=pipe)
+                    )
+                    for start in ([python], running.heal_lsp_run(python))
+                ]
+                for name in workloads:
+                    for _ in range(_TURNS):
+                        for process, taken in zip(pair, times[name], strict=True):
+                            taken.append(_ask(process, name))
+    return {name: (min(plain), min(ours)) for name, (plain, ours) in times.items()}
+
+
+def _ask(process: "subprocess.Popen[bytes]", name: str) -> float:
+    assert process.stdin is not None and process.stdout is not None
+    process.stdin.write(name.encode() + b"\n")
+    process.stdin.flush()
+    return float(process.stdout.readline())
+
+
+def _limit(workload: str, version: str) -> float | None:
+    if tuple(map(int, version.split("."))) >= (3, 12):
+        return 1.03 if workload in CPU_BOUND else 3.0
+    return 2.0 if workload in CPU_BOUND else None
+
+
+def main() -> int:
+    options = running.arguments(__doc__, [*CPU_BOUND, *RAISING]).parse_args()
+    times = measure(running.interpreter(options.python), options.parts or [*CPU_BOUND, *RAISING])
+    held = [
+        running.judge(f"{name}, {plain * 1000:.1f} ms", ours / plain, _limit(name, options.python))
+        for name, (plain, ours) in times.items()
+    ]
+    return 0 if all(held) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
