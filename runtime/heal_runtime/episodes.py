@@ -32,6 +32,9 @@ class Episode:
     # Declined while it might still have been handled. It pauses again once that is ruled out.
     declined_in_doubt: bool = False
 
+    def is_declined(self, in_doubt: bool) -> bool:
+        return self.declined or (self.declined_in_doubt and in_doubt)
+
 
 class Episodes:
     """Exceptions take no weak references, so only the latest few that have paused are kept."""

@@ -19,7 +19,7 @@ from heal_runtime.link import LinkClosed, Message
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Resume, Spot, Streak
 from heal_runtime.notices import say_once
-from heal_runtime.predict import Fate, predict
+from heal_runtime.predict import Fate, declared, memory, predict
 from heal_runtime.reuse import Rule, Rules
 from heal_runtime.state import frames, operands
 from heal_runtime.untraced import untraced
@@ -35,6 +35,7 @@ class _ThreadState(_local):
 class Hook:
     def __init__(self, config: RunConfig) -> None:
         self._config = config
+        declared.names.update(config.boundaries)
         self._thread = _ThreadState()
         self._episodes, self._rules = Episodes(), Rules()
         self._guard = Guard(config)
@@ -50,12 +51,17 @@ class Hook:
             return None
         thread.busy = True
         try:
-            fate = predict(frame, error)
+            fate, passes = predict(frame, error)
             if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
+                memory.let_pass(error, passes)
                 return None
             watch = self._guard.watch
             with _room_on_stack(frame), watch.looking_away() if watch else nullcontext():
-                return self._take_turn(frame, error, fate is Fate.UNDECIDED, find_spot)
+                resume = self._take_turn(frame, error, fate is Fate.UNDECIDED, find_spot)
+            episode = self._episodes.find(error) if resume is None else None
+            if episode is not None and episode.is_declined(fate is Fate.UNDECIDED):
+                memory.let_pass(error, passes)
+            return resume
         except RecursionError:
             return None  # a caller has more room
         except Exception as failure:
@@ -73,7 +79,8 @@ class Hook:
             return True
         if not (as_raised and isinstance(error, Exception) and sources.holds(frame)):
             return False
-        return predict(frame, error) is not Fate.HANDLED and not episodes.is_test_failure(error)
+        is_handled = predict(frame, error).fate is Fate.HANDLED
+        return not is_handled and not episodes.is_test_failure(error)
 
     def _take_turn(
         self,
@@ -85,11 +92,7 @@ class Hook:
         episode = self._episodes.find(error)
         if episode is not None:
             self._episodes.keep(error, episode)
-            if (
-                episode.declined
-                or id(frame) in episode.frames
-                or (episode.declined_in_doubt and in_doubt)
-            ):
+            if episode.is_declined(in_doubt) or id(frame) in episode.frames:
                 return None
         spot = find_spot()
         if spot is None:

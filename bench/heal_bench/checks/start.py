@@ -11,7 +11,9 @@ from pathlib import Path
 from heal_bench.checks import running
 
 _TURNS, _LIMIT_MILLISECONDS = 20, 150
-_SETTINGS = '[tool.heal-lsp]\nscope = ["."]\nprotect = ["main.main"]\n[tool.heal-lsp.limits]\ncalls = 3'
+_SETTINGS = (
+    '[tool.heal-lsp]\nscope = ["."]\nprotect = ["main.main"]\n[tool.heal-lsp.limits]\ncalls = 3'
+)
 _PROJECTS = {
     "one line": {"main.py": "print('hello')"},
     "with settings": {"main.py": "print('hello')", "pyproject.toml": _SETTINGS},

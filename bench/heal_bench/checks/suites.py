@@ -81,7 +81,9 @@ def check(name: str, version: str, only: str) -> bool:
         ]
 
         def on_pause(crash: Crash) -> None:
-            pauses.append((json.loads((logs[1].read_text().splitlines() or ['[""]'])[-1])[0], crash))
+            pauses.append(
+                (json.loads((logs[1].read_text().splitlines() or ['[""]'])[-1])[0], crash)
+            )
 
         ended = running.plain(command, folder, variables[0])
         before = _results(logs[0])

@@ -31,7 +31,11 @@ def parse_sites(source: bytes, path: str) -> SiteIndex:
 
 
 def compile_instrumented(
-    source: bytes, path: str, source_id: str, transform: Callable[[ast.Module], None] | None = None
+    source: bytes,
+    path: str,
+    source_id: str,
+    transform: Callable[[ast.Module], None] | None = None,
+    may_have_boundaries: bool = True,
 ) -> CodeType:
     """Compile `source` so that it can be healed. `transform` is pytest's assertion rewriter."""
     index = parse_sites(source, path)
@@ -52,7 +56,9 @@ def compile_instrumented(
         index.tree.body[:] = [node for node in index.tree.body if node not in anchor]
     with quiet_compiler():
         code = compile(index.tree, path, "exec", dont_inherit=True)
-    return patch.patch(code, source_id, index, added, spans) if PATCHING else code
+    if not PATCHING:
+        return code
+    return patch.patch(code, patch.Module(source_id, index, added, spans, may_have_boundaries))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ exception table sends that place's errors to it. The stub calls the hook, then r
 
 from __future__ import annotations
 
+import ast
 import marshal
 from types import CodeType
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from heal_runtime.instrument.sites import SiteIndex
 HOOK_NAME = "@heal"
 
 _STUB_STACK = 8
+_ANY = "*"
 
 
 class Stub(NamedTuple):
@@ -50,13 +52,22 @@ def find_stub(code: CodeType, offset: int) -> Stub:
     return Stub(source_id, number, phase, jumps, frozenset(inner_jumps), first_stub, fetches)
 
 
-def patch(code: CodeType, source_id: str, index: SiteIndex, pads: Pads, spans: Spans) -> CodeType:
+class Module(NamedTuple):
+    source_id: str
+    index: SiteIndex
+    pads: Pads
+    spans: Spans
+    # Whether a clause here may be a declared boundary, which only the hook can tell.
+    may_have_boundaries: bool
+
+
+def patch(code: CodeType, module: Module) -> CodeType:
     """Add stubs to `code`, compiled from a padded tree, and to the code nested in it."""
     constants = tuple(
-        patch(constant, source_id, index, pads, spans) if type(constant) is CodeType else constant
+        patch(constant, module) if type(constant) is CodeType else constant
         for constant in code.co_consts
     )
-    layout = Layout(code, index, pads, spans)
+    layout = Layout(code, module.index, module.pads, module.spans)
     if not layout.places and not layout.tracers:
         return code.replace(co_consts=constants)
     lines = (line for line, *_ in reversed(layout.positions) if line is not None)
@@ -64,13 +75,13 @@ def patch(code: CodeType, source_id: str, index: SiteIndex, pads: Pads, spans: S
     for tracer in layout.tracers:
         out.code[tracer.at * 2 : tracer.at * 2 + 2] = bytes((OP["NOP"], 0))
         out.handlers[tracer.at] = _outside_pad(out.handlers, tracer.at)
-    writer = _StubWriter(out, layout, hook_name=len(code.co_names))
+    writer = _StubWriter(out, layout, code)
     stubs = []
     for place in layout.places:
-        writer.write(place)
+        writer.write(place, [] if module.may_have_boundaries else _caught_names(place.site, code))
         jumps = {name: landing.at for name, landing in place.jumps.items()}
         stubs.append((out.here, place.site.number, place.phase, jumps))
-    notes = source_id, layout.inner_jumps, len(code.co_code) // 2, stubs
+    notes = module.source_id, layout.inner_jumps, len(code.co_code) // 2, stubs
     return code.replace(
         co_code=bytes(out.code),
         co_linetable=bytes(out.line_table),
@@ -90,12 +101,29 @@ def _outside_pad(handlers: list[Handler | None], at: int) -> Handler | None:
     return handlers[at]
 
 
+def _caught_names(site: sites.Site, code: CodeType) -> list[str]:
+    """The global names of classes that a `try` round the site surely handles."""
+    names: list[str] = []
+    if isinstance(site.block.scope, ast.ClassDef):
+        return names
+    variables = code.co_varnames + code.co_cellvars + code.co_freevars
+    for clause in sites.quiet_clauses(site):
+        if clause.type is None:
+            return [_ANY]
+        kinds = clause.type.elts if isinstance(clause.type, ast.Tuple) else [clause.type]
+        for name in (getattr(kind, "id", "") for kind in kinds):
+            if name in code.co_names and name not in variables:
+                names.append(name)
+    return names
+
+
 class _StubWriter:
-    def __init__(self, out: Appender, layout: Layout, hook_name: int) -> None:
-        self._out, self._positions, self._hook_name = out, layout.positions, hook_name
+    def __init__(self, out: Appender, layout: Layout, code: CodeType) -> None:
+        self._out, self._positions, self._hook_name = out, layout.positions, len(code.co_names)
+        self._code = code
         self._guards: dict[tuple[int, Handler | None], Handler] = {}
 
-    def write(self, place: Place) -> None:
+    def write(self, place: Place, caught: list[str]) -> None:
         out = self._out
         out.handler = place.outer
         guard = self._guard(place)
@@ -107,11 +135,28 @@ class _StubWriter:
             line = self._positions[instruction.at][0] or place.site.node.lineno
             if line not in entries:
                 entries[line] = Handler(out.here, place.depth, True)
+                for name in caught:
+                    self._let_go(name, place, guard, line)
                 self._call_hook(place, guard, line)
                 out.jump_back(dispatch)
                 out.locate(None)
             size = instruction.end - instruction.start
             out.handlers[instruction.start : instruction.end] = [entries[line]] * size
+
+    def _let_go(self, name: str, place: Place, guard: Handler, line: int) -> None:
+        """[lasti, error]: an error of this class goes to its handler without asking the hook."""
+        out = self._out
+        out.handler = guard
+        if name == _ANY:
+            out.load_exception_class(self._hook_name + 1)
+        else:
+            out.emit("LOAD_GLOBAL", self._code.co_names.index(name) << 1)
+        out.emit("CHECK_EXC_MATCH")
+        out.handler = place.outer
+        other = out.skip_if("POP_JUMP_IF_FALSE")
+        out.emit("RERAISE", 1)
+        out.land(other)
+        out.locate(line)
 
     def _call_hook(self, place: Place, guard: Handler, line: int) -> None:
         """[lasti, error] -> [lasti, error, answer]"""
@@ -119,9 +164,9 @@ class _StubWriter:
         out.handler = guard
         out.emit("LOAD_GLOBAL", self._hook_name << 1 | 1)
         out.emit("COPY", 3)
-        if place.phase == sites.NEXT:
-            out.emit("COPY", 5 + place.depth - place.base)  # the loop's iterator
-        out.emit("CALL", 2 if place.phase == sites.NEXT else 1)
+        # The loop's iterator, or else the error again: a call that needs no default is faster.
+        out.emit("COPY", 5 + place.depth - place.base if place.phase == sites.NEXT else 1)
+        out.emit("CALL", 2)
         out.handler = place.outer
         out.locate(line)
 

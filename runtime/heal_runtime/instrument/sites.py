@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import sys
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Iterator
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -115,6 +116,25 @@ def is_preamble(block: Block, position: int) -> bool:
         return node.module == "__future__"
     first = position == 0 and block.parent is None
     return first and isinstance(node, ast.Expr) and is_literal(node.value)
+
+
+def quiet_clauses(site: Site) -> list[ast.ExceptHandler]:
+    """The first clauses of a `try` round the site, if nothing comes between and they only catch."""
+    block = site.block
+    while block.parent is not None and isinstance(block.owner, (ast.If, *LOOPS)):
+        block = block.parent
+    if type(block.owner) is not ast.Try or block.role != "body":
+        return []
+    return list(takewhile(_only_catches, block.owner.handlers))
+
+
+def _only_catches(clause: ast.ExceptHandler) -> bool:
+    """A call that is a statement of its own may be there to raise, like `six.reraise`."""
+    return not any(
+        isinstance(node, ast.Raise)
+        or (isinstance(node, (ast.Expr, ast.Return)) and isinstance(node.value, ast.Call))
+        for node in own_nodes(clause)
+    )
 
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:

@@ -27,7 +27,7 @@ class Loader:
     def __init__(self, config: RunConfig, mechanism: Mechanism) -> None:
         self._scope, self._mechanism = config.scope, mechanism
         self._cache = CodeCache(config.cache)
-        self._is_debugging = config.debugging
+        self._is_debugging, self._has_boundaries = config.debugging, bool(config.boundaries)
 
     def load(
         self, path: str, module: str | None, rewriter: TestRewriter | None = None
@@ -40,7 +40,7 @@ class Loader:
             if path.startswith(OWN_FOLDERS) or not self._scope.covers(path, module):
                 return None
             source = SourceFile(path, read_bytes(path), is_test=rewriter is not None)
-            variant = rewriter.variant if rewriter else ""
+            variant = f"{rewriter.variant if rewriter else ''} {self._has_boundaries}"
             code = self._cache.get(path, source.id, variant)
             if code is None or module == "__main__":
                 # Python warns about a script every time, and about a module once.
@@ -68,7 +68,11 @@ class Loader:
         gc.disable()
         try:
             return compile_instrumented(
-                source.data, source.path, source.id, transform if rewriter else None
+                source.data,
+                source.path,
+                source.id,
+                transform if rewriter else None,
+                self._has_boundaries or source.marks_boundaries,
             )
         finally:
             if was_collecting:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import io
+import re
 import tokenize
 from binascii import crc32
 from importlib.util import decode_source, source_hash
@@ -21,12 +22,17 @@ def holds(frame: FrameType) -> bool:
     return frame.f_code.co_filename in by_path
 
 
+def marks_boundary(line: str) -> bool:
+    return re.search(r"#.*\bheal:\s*boundary\b", line) is not None
+
+
 class SourceFile:
     def __init__(self, path: str, data: bytes, is_test: bool = False) -> None:
         self.path, self.data, self.is_test = path, data, is_test
         self.id = source_hash(path.encode("utf-8", "surrogateescape") + b"\0" + data).hex()
         self._index: SiteIndex | None = None
         self._lines: list[str] | None = None
+        self._marks_boundaries: bool | None = None
 
     def register(self) -> None:
         by_id[self.id] = by_path[self.path] = self
@@ -42,6 +48,14 @@ class SourceFile:
         if self._lines is None:
             self._lines = decode_source(self.data).split("\n")
         return self._lines
+
+    @property
+    def marks_boundaries(self) -> bool:
+        if self._marks_boundaries is None:
+            self._marks_boundaries = b"boundary" in self.data and any(
+                map(marks_boundary, self.lines)
+            )
+        return self._marks_boundaries
 
     @property
     def checksum(self) -> int:

@@ -13,6 +13,7 @@ from heal_runtime.instrument import bytecode, sites
 from heal_runtime.instrument.patch import HOOK_NAME, Stub, find_stub
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms.base import FINISHED, Mechanism, OnError, Spot, Streak
+from heal_runtime.predict.memory import recalling
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _FREE_TOOL_IDS = (4, 3)  # the others are reserved for debuggers, coverage and profilers
@@ -34,12 +35,11 @@ class Patched(Mechanism):
     def __init__(self, on_error: OnError) -> None:
         self._on_error = on_error
         self._retries = _RetryWatch()
-        setattr(builtins, HOOK_NAME, self._hook)
+        setattr(builtins, HOOK_NAME, recalling(self._ask, depth=1))
 
-    def _hook(self, error: BaseException, iterator: Any = None) -> object:
+    def _ask(self, frame: FrameType, error: BaseException, iterator: Any) -> object:
         if not isinstance(error, Exception):
             return None
-        frame = _getframe(1)
         resume = self._on_error(frame, error, lambda: self._spot(frame, error, iterator))
         if resume is None:
             return None
@@ -58,6 +58,7 @@ class Patched(Mechanism):
         streak = self._retries.take(id(frame))
         if streak is not None and streak.site is not site:
             streak = None
+        iterator = iterator if stub.phase == sites.NEXT else None
         if _lost_its_generator(stub, error):
             jumps = {*stub.jumps, "break", "continue"}
             return _PatchedSpot(frame, source, site, sites.NEXT, jumps, FINISHED, streak, stub)

@@ -15,6 +15,7 @@ from heal_runtime.instrument.sites import Site
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.mechanisms.base import Mechanism, OnError, Resume, Spot, Streak
 from heal_runtime.mechanisms.stand_ins import Ending, Held, Inert, Prepared, rebuilding_expression
+from heal_runtime.predict.memory import recalling
 from heal_runtime.state import frames
 
 _MOST_FRAMES = 10_000
@@ -45,6 +46,7 @@ class Support(Inert):
 
     def __init__(self, source: SourceFile, on_error: OnError) -> None:
         self._source, self._on_error = source, on_error
+        self._recall = recalling(self._ask, depth=2)
         self._loops: dict[tuple[int, int], weakref.ref[Held]] = {}
         self._streaks: dict[int, Streak] = {}
         self._entering_again: set[int] = set()
@@ -54,9 +56,12 @@ class Support(Inert):
         return eval, (rebuilding_expression(), {})
 
     def pause(self, number: int, phase: str) -> object:
-        frame = _getframe(1)
         error = frames.handled_error()
         _trim_our_frames(error)
+        return self._recall(error, (number, phase))
+
+    def _ask(self, frame: FrameType, error: Any, place: tuple[int, str]) -> object:
+        number, phase = place
         resume = self._on_error(frame, error, lambda: self._spot(frame, error, number, phase))
         if resume is None:
             return None

@@ -80,6 +80,10 @@ def frame_name(frame: FrameType) -> str:
     return f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
 
 
+def is_loop_callback(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "_run" and frame_name(frame) == "asyncio.events._run"
+
+
 def fate_at(frame: FrameType, flight: Flight) -> Fate | None:
     """The error's fate if this frame is a boundary."""
     module = frame.f_globals.get("__name__")

@@ -42,6 +42,7 @@ class Environment:
         self.assigned: dict[str, Any] = {}
         self.stale_attributes: set[str] = set()
         self.handling: Flight | None = None
+        self.reporting: list[ast.ExceptHandler] = []  # the frame's declared boundaries
 
     def fork(self) -> Environment:
         other = Environment(self._lookup, self.class_name)

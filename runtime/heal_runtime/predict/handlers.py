@@ -10,7 +10,7 @@ import ast
 import builtins
 import dis
 from types import FunctionType, MethodType, SimpleNamespace
-from typing import Any, Iterable
+from typing import Any, Iterable, Iterator
 
 from heal_guard.resolve import UNKNOWN, bases, class_attribute, is_a, is_known, peek, qualified_name
 from heal_runtime.instrument.sites import LOOPS, WITHS, own_nodes
@@ -25,13 +25,17 @@ from heal_runtime.predict.conditions import (
 from heal_runtime.predict.regions import Definition, Region, position_in, position_of
 from heal_runtime.state.frames import FrameNames
 
-_DEEPEST_CALL = 4
+_DEEPEST_CALL = 6
 _GROUP = getattr(builtins, "BaseExceptionGroup", ())
 _GENERATOR_MANAGERS = (
     "contextlib._GeneratorContextManager",
     "contextlib._AsyncGeneratorContextManager",
 )
 _RAISE = dis.opmap["RAISE_VARARGS"]
+
+
+class Reported(Exception):
+    """The error has reached a clause that the user has declared a boundary."""
 
 
 class Ways:
@@ -76,6 +80,8 @@ def _through_try(
         matches = _matches(flight, clause, environment, type(node).__name__ == "TryStar")
         if matches is False:
             continue
+        if matches is True and clause in environment.reporting:
+            raise Reported
         inside = environment.fork()
         inside.handling = flight
         if clause.name:
@@ -177,9 +183,7 @@ def _call(node: ast.expr | None, environment: Environment, depth: int) -> Ways:
     """A call falls through, unless it is to a helper that always raises, like `six.reraise`."""
     if isinstance(node, ast.Call) and depth < 1:
         function = environment.value(node.func)
-        # Parsing every library that a handler calls would be slow, so go by the bytecode first.
-        code = peek(function.__func__ if is_a(function, MethodType) else function, "__code__")
-        if is_known(code) and _RAISE in code.co_code[::2]:
+        if may_raise(function):
             entered = enter_call_node(function, node, environment)
             if entered and not any(isinstance(n, ast.Yield) for n in own_nodes(entered[0].node)):
                 entered[1].handling = environment.handling
@@ -187,6 +191,12 @@ def _call(node: ast.expr | None, environment: Environment, depth: int) -> Ways:
                 if ways.raised():
                     return ways
     return Ways(falls=True)
+
+
+def may_raise(function: Any) -> bool:
+    """Parsing every library that a handler calls would be slow, so go by the bytecode first."""
+    plain = function.__func__ if is_a(function, MethodType) else function
+    return is_a(plain, FunctionType) and _RAISE in plain.__code__.co_code[::2]
 
 
 def _through_item(
@@ -318,24 +328,36 @@ def _through_exit(kind: type, instance: Any, flight: Flight, depth: int) -> Flig
     entered = enter_call(method, [instance, flight.kind, flight.error, UNKNOWN], {})
     if entered is None:
         return flight
-    definition, inside = entered
+    is_stopped, raised = _answers(entered, flight, depth)
+    return None if is_stopped else raised or flight
+
+
+def _answers(
+    entered: tuple[Definition, Environment], flight: Flight, depth: int
+) -> tuple[bool, Flight | None]:
+    """Of `__exit__`, or a helper of it: whether it may return something true; what it raises."""
+    (function, _), inside = entered
     inside.handling = flight
-    parameters = {part.arg for part in ast.walk(definition.node.args) if isinstance(part, ast.arg)}
-    parameters -= {part.arg for part in definition.node.args.args[:1]}
-    ways = _run(definition.node.body, inside, depth + 1)
-    if any(_suppresses(value, at, parameters, flight, depth) for value, at in ways.jumps):
-        return None
-    return ways.raised() or flight
+    on_entry = inside.fork()
+    ways = _run(function.body, inside, depth + 1)
+    for value, at in ways.jumps:
+        results = [(value, at)]
+        if isinstance(value, ast.Name) and at.truth(value) is None:
+            results += [(each, on_entry) for each in _assigned_to(value.id, function)]
+        if any(_suppresses(each, where, function, flight, depth) for each, where in results):
+            return True, None
+    return False, ways.raised()
+
+
+def _assigned_to(name: str, function: ast.AST) -> Iterator[ast.expr]:
+    for node in own_nodes(function):
+        if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == name:
+            yield node.value
 
 
 def _suppresses(
-    value: ast.expr | None,
-    environment: Environment,
-    parameters: set[str],
-    flight: Flight,
-    depth: int,
+    value: ast.expr | None, environment: Environment, function: Any, flight: Flight, depth: int
 ) -> bool:
-    """Whether `__exit__` may return something true here."""
     if isinstance(value, ast.Await):
         value = value.value
     if value is None:
@@ -347,4 +369,11 @@ def _suppresses(
     if truth is not None:
         return truth
     # A result that does not look at the error, like `return self.close()`, is not meant to stop it.
-    return any(isinstance(part, ast.Name) and part.id in parameters for part in ast.walk(value))
+    parameters = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)}
+    parameters -= {part.arg for part in function.args.args[:1]}
+    if not any(isinstance(part, ast.Name) and part.id in parameters for part in ast.walk(value)):
+        return False
+    if isinstance(value, ast.Call) and depth < _DEEPEST_CALL:
+        entered = enter_call_node(environment.value(value.func), value, environment)
+        return entered is None or _answers(entered, flight, depth + 1)[0]
+    return True

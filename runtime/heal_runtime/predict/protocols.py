@@ -57,18 +57,27 @@ def _is_fetching(caller: FrameType | None) -> bool:
     return any(name == "next" and len(call.args) == 2 for name, call in _calls(caller))
 
 
-def _is_probed(frame: FrameType, caller: FrameType) -> bool:
+def falls_back(frame: FrameType) -> bool:
+    """Whether an `AttributeError` of this frame sends Python to its receiver's `__getattr__`."""
+    return (_is_getter(frame) or frame.f_code.co_name == "__getattribute__") and is_a(
+        class_attribute(_owner(frame), "__getattr__"), FunctionType
+    )
+
+
+def _owner(frame: FrameType) -> type:
     code = frame.f_code
-    name, is_getter = code.co_name, False
-    if code.co_argcount and name != "__getattr__":
-        owner = type(frames.FrameNames(frame)(code.co_varnames[0]))
-        member = type(class_attribute(owner, name))
-        is_getter = (
-            class_attribute(member, "__set__") is not MISSING or "prop" in member.__name__.lower()
-        )
-        falls_back = is_a(class_attribute(owner, "__getattr__"), FunctionType)
-        if falls_back and (is_getter or name == "__getattribute__"):
-            return True
+    return type(frames.FrameNames(frame)(code.co_varnames[0]) if code.co_argcount else None)
+
+
+def _is_getter(frame: FrameType) -> bool:
+    member = type(class_attribute(_owner(frame), frame.f_code.co_name))
+    return class_attribute(member, "__set__") is not MISSING or "prop" in member.__name__.lower()
+
+
+def _is_probed(frame: FrameType, caller: FrameType) -> bool:
+    if falls_back(frame):
+        return True
+    name, is_getter = frame.f_code.co_name, _is_getter(frame)
     is_hook = is_getter or name in _ATTRIBUTE_HOOKS
     if not (is_hook or name == "<lambda>") or _operation(caller) in _ATTRIBUTE_LOADS:
         return False

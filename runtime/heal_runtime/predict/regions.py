@@ -29,6 +29,7 @@ class Position(NamedTuple):
     regions: tuple[Region, ...]  # innermost first
     statement: ast.stmt | None  # None if there is no source
     class_name: str | None
+    scopes: tuple[Any, ...] = ()  # the classes and functions round it, outermost first
 
 
 class Definition(NamedTuple):
@@ -97,7 +98,7 @@ def _tree(path: str) -> ast.Module | None:
     return _trees[key]
 
 
-def _first_line(node: ast.AST) -> int:
+def first_line(node: ast.AST) -> int:
     parts = [node, *getattr(node, "decorator_list", ())]
     if not hasattr(node, "end_lineno") and not hasattr(node, "body"):
         parts += ast.walk(node)  # 3.7 numbers a statement that starts with a long string by its end
@@ -106,7 +107,7 @@ def _first_line(node: ast.AST) -> int:
 
 def _at(statements: list[Any], line: int) -> Any:
     """The last statement that starts at or before `line`. 3.7 cannot say where one ends."""
-    return next((node for node in reversed(statements) if _first_line(node) <= line), None)
+    return next((node for node in reversed(statements) if first_line(node) <= line), None)
 
 
 def _suites(node: ast.AST) -> list[tuple[str, list[ast.stmt]]]:
@@ -120,6 +121,7 @@ def _suites(node: ast.AST) -> list[tuple[str, list[ast.stmt]]]:
 
 def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
     regions: list[Region] = []
+    scopes: list[ast.stmt] = []
     class_name = statement = None
     while True:
         node = _at(statements, line)
@@ -127,14 +129,14 @@ def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
             break
         statement = node
         role, statements = next(
-            (suite for suite in reversed(_suites(node)) if _first_line(suite[1][0]) <= line),
+            (suite for suite in reversed(_suites(node)) if first_line(suite[1][0]) <= line),
             ("", []),
         )
         if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
             # On a one-line definition, only the frame's name says which side of it we are on.
-            if not role or (_first_line(statements[0]) == node.lineno and code_name != node.name):
+            if not role or (first_line(statements[0]) == node.lineno and code_name != node.name):
                 break
-            regions = []
+            regions, scopes = [], [*scopes, node]
             class_name = node.name if isinstance(node, ast.ClassDef) else class_name
         elif isinstance(node, WITHS):
             regions += [Region(item, True) for item in (node.items if role else node.items[:-1])]
@@ -144,7 +146,7 @@ def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
     # A lambda or comprehension has a frame of its own, outside the regions of its line.
     if code_name.startswith("<") and code_name != "<module>":
         regions = []
-    return Position(tuple(reversed(regions)), statement, class_name)
+    return Position(tuple(reversed(regions)), statement, class_name, tuple(scopes))
 
 
 def _find_definition(
@@ -152,10 +154,10 @@ def _find_definition(
 ) -> Definition | None:
     node = _at(statements, code.co_firstlineno)
     if isinstance(node, FUNCTIONS) and node.name == code.co_name:
-        if code.co_firstlineno in (_first_line(node), node.lineno):
+        if code.co_firstlineno in (first_line(node), node.lineno):
             return Definition(node, owner)
     owner = node.name if isinstance(node, ast.ClassDef) else owner
     for _, suite in reversed(_suites(node) if node else []):
-        if _first_line(suite[0]) <= code.co_firstlineno:
+        if first_line(suite[0]) <= code.co_firstlineno:
             return _find_definition(suite, code, owner)
     return None

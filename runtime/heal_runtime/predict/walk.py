@@ -2,81 +2,117 @@
 
 from __future__ import annotations
 
-import dis
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from heal_guard.resolve import UNKNOWN
-from heal_runtime.predict import boundaries, protocols, tasks
+from heal_runtime.loading import sources
+from heal_runtime.predict import boundaries, declared, memory, protocols, settled, sourceless, tasks
 from heal_runtime.predict.boundaries import Fate
-from heal_runtime.predict.conditions import Environment, Flight
-from heal_runtime.predict.handlers import through_regions
+from heal_runtime.predict.conditions import Environment, Flight, is_subclass
+from heal_runtime.predict.handlers import Reported, through_regions
 from heal_runtime.predict.regions import has_handlers, position_of
-from heal_runtime.state.frames import CO_COROUTINE, CO_GENERATOR, FrameNames, callers
+from heal_runtime.state.frames import FrameNames, callers
 
 _MOST_TASKS = 50
-_CATCHING = {
-    dis.opmap[name]
-    for name in ("POP_EXCEPT", "SETUP_WITH", "SETUP_ASYNC_WITH")
-    if name in dis.opmap
-}
 
 
-def predict(start: FrameType, error: BaseException) -> Fate:
+class Prediction(NamedTuple):
+    fate: Fate
+    passes: int = 0  # how many more frames in scope this very error leaves before that
+
+
+def predict(start: FrameType, error: BaseException) -> Prediction:
     """What becomes of `error`, which is about to leave the statement that `start` is on."""
     if tasks.is_cancellation(error):
-        return Fate.HANDLED
-    going: Flight | Fate = Flight(type(error), error)
-    frame: FrameType | None = start
-    while frame is not None and isinstance(going, Flight):
-        if frame.f_code.co_name == "_run" and boundaries.frame_name(frame) == "asyncio.events._run":
-            # A callback, which the loop only reports; or a task that we could not follow.
-            return Fate.UNHANDLED if tasks.current_task() is None else Fate.UNDECIDED
-        going = _through(frame, going)
-        if isinstance(going, Flight) and frame.f_code.co_flags & (CO_COROUTINE | CO_GENERATOR):
-            task = tasks.current_task()
-            if task is not None and frame is tasks.root_frame(task):
-                going = _through_waiters(task, going)
+        return Prediction(Fate.HANDLED)
+    walk = _Walk(error)
+    fate = walk.from_frame(start)
+    if fate is Fate.HANDLED and walk.is_settled:
+        memory.learn(type(error), walk.path, walk.passes)
+    return Prediction(fate, walk.passes)
+
+
+class _Walk:
+    def __init__(self, error: BaseException) -> None:
+        self._error, self._in_this_task = error, True
+        self.path: list[FrameType] = []
+        self.passes = 0
+        self.is_settled = True  # so far, every error of this class would have gone the same way
+
+    def from_frame(self, start: FrameType) -> Fate:
+        going: Flight | Fate = Flight(type(self._error), self._error)
+        frame: FrameType | None = start
+        task = tasks.current_task()
+        root = tasks.root_frame(task) if task is not None else None
+        while frame is not None and isinstance(going, Flight):
+            if boundaries.is_loop_callback(frame):
+                # The loop only reports its error; or it is a task that we could not follow.
+                return Fate.UNHANDLED if task is None else Fate.UNDECIDED
+            self.path.append(frame)
+            is_same = going.error is self._error and self._in_this_task
+            going = self._through(frame, going)
+            if isinstance(going, Flight) and is_same and frame is not start:
+                self.passes += _has_sites(frame)
+            if isinstance(going, Flight) and frame is root:
+                self.is_settled = self._in_this_task = False
+                going = self._through_waiters(task, going)
                 frame = _loop_runner(frame)
-                continue
-        frame = frame.f_back
-    return going if isinstance(going, Fate) else Fate.UNHANDLED
+            else:
+                frame = frame.f_back
+        return going if isinstance(going, Fate) else Fate.UNHANDLED
 
+    def _through(self, frame: FrameType, flight: Flight) -> Flight | Fate:
+        fate = boundaries.fate_at(frame, flight)
+        if fate is not None:
+            return fate
+        going = self._through_handlers(frame, flight) if has_handlers(frame.f_code) else flight
+        if isinstance(going, Fate):
+            return going
+        if going.kind is not UNKNOWN and not issubclass(going.kind, Exception):
+            return Fate.HANDLED  # a handler that ends in an exit has dealt with it too
+        left = protocols.leave_frame(frame, going)
+        if left is None and self.is_settled:
+            # Whether a protocol takes the error depends on what the caller is doing.
+            self.path += [frame.f_back] if frame.f_back else []
+            depends = is_subclass(going.kind, AttributeError) and protocols.falls_back(frame)
+            self.is_settled = frame.f_back is not None and not depends
+        return left or Fate.HANDLED
 
-def _through(frame: FrameType, flight: Flight) -> Flight | Fate:
-    fate = boundaries.fate_at(frame, flight)
-    if fate is not None:
-        return fate
-    going: Flight | None = flight
-    if has_handlers(frame.f_code):
+    def _through_handlers(self, frame: FrameType, flight: Flight) -> Flight | Fate:
         position = position_of(frame)
-        if position.statement is None and _may_catch(frame):
-            return Fate.UNDECIDED
-        if position.regions:
-            environment = Environment(FrameNames(frame), position.class_name)
+        if position.statement is None:
+            self.is_settled = False
+            return sourceless.fate_in(frame, flight) or flight
+        if not position.regions:
+            return flight
+        environment = Environment(FrameNames(frame), position.class_name)
+        environment.reporting = declared.reporting_clauses(frame, position, environment)
+        try:
             going = through_regions(position.regions, flight, environment)
-    if going is None or not (going.kind is UNKNOWN or issubclass(going.kind, Exception)):
-        return Fate.HANDLED  # a handler that ends in an exit has dealt with it too
-    return protocols.leave_frame(frame, going) or Fate.HANDLED
+        except Reported:
+            return Fate.UNHANDLED
+        if self.is_settled:
+            self.is_settled = settled.holds_at(frame, position.regions, flight, environment)
+        return going or Fate.HANDLED
+
+    def _through_waiters(self, task: Any, flight: Flight) -> Flight | Fate:
+        for _ in range(_MOST_TASKS):
+            found = tasks.waiter(task, flight)
+            if found is None or isinstance(found, Fate):
+                return found or flight
+            task, frames, flight = found
+            for frame in frames:
+                going = self._through(frame, flight)
+                if isinstance(going, Fate):
+                    return going
+                flight = going
+        return Fate.UNDECIDED
 
 
-def _may_catch(frame: FrameType) -> bool:
-    """For code without source: whether it has an `except` clause or a `with` at all."""
-    return not _CATCHING.isdisjoint(frame.f_code.co_code[::2])
-
-
-def _through_waiters(task: Any, flight: Flight) -> Flight | Fate:
-    for _ in range(_MOST_TASKS):
-        found = tasks.waiter(task, flight)
-        if found is None or isinstance(found, Fate):
-            return found or flight
-        task, frames, flight = found
-        for frame in frames:
-            going = _through(frame, flight)
-            if isinstance(going, Fate):
-                return going
-            flight = going
-    return Fate.UNDECIDED
+def _has_sites(frame: FrameType) -> bool:
+    name = frame.f_code.co_name
+    return sources.holds(frame) and (name == "<module>" or not name.startswith("<"))
 
 
 def _loop_runner(frame: FrameType) -> FrameType | None:

@@ -7,7 +7,8 @@ import errno
 import sys
 import threading
 import time
-from typing import Any, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 
 def arithmetic() -> object:
