@@ -1,8 +1,12 @@
 """Processor time under `heal-lsp run` over that of plain Python, with no crash.
 
-Two processes take turns at each workload, and the best time of each counts.
+Two processes take turns at each workload, on one core where the system can pin them. The
+figure is the median ratio of those turns, which other work on the machine moves least.
 """
 
+import operator
+import os
+import statistics
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -18,7 +22,7 @@ _PAIRS, _TURNS = 3, 7  # where a process lies in memory moves its speed, so ther
 
 
 def measure(python: str, workloads: list[str]) -> dict[str, tuple[float, float]]:
-    """The best seconds of each workload: plain, and under heal-lsp."""
+    """For each workload, its best seconds in plain Python, and the ratio."""
     times: dict[str, tuple[list[float], list[float]]] = {name: ([], []) for name in workloads}
     program = (running.PROGRAMS / "workloads.py").read_text(encoding="utf-8")
     with running.project({"main.py": program}) as folder:
@@ -35,7 +39,10 @@ def measure(python: str, workloads: list[str]) -> dict[str, tuple[float, float]]
                     for _ in range(_TURNS):
                         for process, taken in zip(pair, times[name], strict=True):
                             taken.append(_ask(process, name))
-    return {name: (min(plain), min(ours)) for name, (plain, ours) in times.items()}
+    return {
+        name: (min(plain), statistics.median(map(operator.truediv, ours, plain)))
+        for name, (plain, ours) in times.items()
+    }
 
 
 def _ask(process: "subprocess.Popen[bytes]", name: str) -> float:
@@ -53,10 +60,12 @@ def _limit(workload: str, version: str) -> float | None:
 
 def main() -> int:
     options = running.arguments(__doc__, [*CPU_BOUND, *RAISING]).parse_args()
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     times = measure(running.interpreter(options.python), options.parts or [*CPU_BOUND, *RAISING])
     held = [
-        running.judge(f"{name}, {plain * 1000:.1f} ms", ours / plain, _limit(name, options.python))
-        for name, (plain, ours) in times.items()
+        running.judge(f"{name}, {plain * 1000:.1f} ms", ratio, _limit(name, options.python))
+        for name, (plain, ratio) in times.items()
     ]
     return 0 if all(held) else 1
 

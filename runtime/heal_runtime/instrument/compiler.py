@@ -57,7 +57,7 @@ def compile_instrumented(
     with quiet_compiler():
         code = compile(index.tree, path, "exec", dont_inherit=True)
     if not PATCHING:
-        return code
+        return rewrite.with_bare_flag(code)
     return patch.patch(code, patch.Module(source_id, index, added, spans, may_have_boundaries))
 
 

@@ -5,23 +5,30 @@ Each site becomes a loop that runs once unless a heal retries it:
     while True:
         try:
             STATEMENT
+            T = True
+            break
         except K.Error:
             try: T = K.pause(NUMBER)
             except K.TooDeep: T = None
             if T is None: del T; raise
-            if T.retries: continue
+            if T is K.RETRY: continue
         break
+    if not T: TAKE THE ENDING
+    del T
 
 `K` is the module's `Support`, which is a constant of the code and so needs no builtins. `T` is a
 hidden variable that is deleted again before the program's own code can see it. A header is
 evaluated into `T` in the same way, and the compound statement then branches on `T`.
 
-Each step also begins with `K.watching and K.at(KEY)`, the dynamic guard's event.
+Each step also begins with `F.watching and K.at(KEY)`, the dynamic guard's event. `F` is a second
+constant, the `Flag`.
 """
 
 from __future__ import annotations
 
 import ast
+import copy
+import dis
 import sys
 from types import CodeType
 from typing import Any, Callable
@@ -34,7 +41,7 @@ from heal_runtime.instrument.sites import Block, Site, SiteIndex
 # Dunder names, so that neither name mangling nor an Enum's namespace takes an interest.
 TEMP = "__heal_ending__"
 _LOOP_TEMP = "__heal_loop_{}__"
-_PLACEHOLDER = "\0heal-lsp support\0"
+_PLACEHOLDER, _FLAG = "\0heal-lsp support\0", "\0heal-lsp flag\0"
 
 _BLOCK_LIMIT = 20  # CPython refuses deeper nesting of loops, `try` and `with`
 _SITE_BLOCKS = 5  # what the loop above opens
@@ -53,22 +60,44 @@ def is_hidden(name: object) -> bool:
     return type(name) is str and name.startswith("__heal_")
 
 
-def bind(code: CodeType, support: object) -> CodeType:
-    """Put `support` in the place that `rewrite` kept for it. `marshal` could not save it."""
+def bind(code: CodeType, support: object, flag: object) -> CodeType:
+    """Put these in the places that `rewrite` kept for them. `marshal` could not save them."""
     constants = []
     for constant in code.co_consts:
         if type(constant) is CodeType:
-            constant = bind(constant, support)
-        elif type(constant) is str and constant == _PLACEHOLDER:
-            constant = support
+            constant = bind(constant, support, flag)
+        elif type(constant) is str and constant in (_PLACEHOLDER, _FLAG):
+            constant = support if constant == _PLACEHOLDER else flag
         constants.append(constant)
+    return _replaced(code, co_consts=tuple(constants))
+
+
+def with_bare_flag(code: CodeType) -> CodeType:
+    """Turn `F.watching` into `F`. The compiler would have folded that test of a constant away.
+
+    From 3.11 the attribute is as fast, and instructions are no longer all of one size.
+    """
+    if sys.version_info >= (3, 11) or sys.implementation.name != "cpython":
+        return code
+    constants = [with_bare_flag(c) if type(c) is CodeType else c for c in code.co_consts]
+    raw = bytearray(code.co_code)
+    argument, follows_flag = 0, False
+    for at in range(0, len(raw), 2):
+        name, argument = dis.opname[raw[at]], argument << 8 | raw[at + 1]
+        if follows_flag:
+            raw[at : at + 2] = dis.opmap["NOP"], 0
+        if name != "EXTENDED_ARG":
+            loaded = constants[argument] if name == "LOAD_CONST" else None
+            argument, follows_flag = 0, type(loaded) is str and loaded == _FLAG
+    return _replaced(code, co_code=bytes(raw), co_consts=tuple(constants))
+
+
+def _replaced(code: CodeType, **changes: Any) -> CodeType:
     if sys.version_info >= (3, 8):
-        return code.replace(co_consts=tuple(constants))
+        return code.replace(**changes)
     fields = "argcount kwonlyargcount nlocals stacksize flags code consts names varnames filename"
     names = f"{fields} name firstlineno lnotab freevars cellvars".split()
-    return CodeType(
-        *[tuple(constants) if n == "consts" else getattr(code, "co_" + n) for n in names]
-    )
+    return CodeType(*[changes.get("co_" + n, getattr(code, "co_" + n)) for n in names])
 
 
 class _Build:
@@ -108,6 +137,15 @@ class _Build:
     def support(self, name: str) -> ast.expr:
         return self.attribute(self.const(_PLACEHOLDER), name)
 
+    def watching(self) -> ast.expr:
+        return self.attribute(self.const(_FLAG), "watching")
+
+    def is_false(self) -> ast.expr:
+        return ast.UnaryOp(ast.Not(), self.get(), **self.at)
+
+    def leave_with(self, value: ast.expr) -> list[ast.stmt]:
+        return [self.set(value), self.jump(ast.Break)]
+
     def call(self, function: ast.expr, *arguments: ast.expr) -> ast.expr:
         return ast.Call(function, list(arguments), [], **self.at)
 
@@ -136,11 +174,11 @@ class _Build:
 
     def event(self, step: ast.AST) -> ast.expr:
         told = self.call(self.support("at"), self.const(key_of(step)))
-        return ast.BoolOp(ast.And(), [self.support("watching"), told], **self._point)
+        return ast.BoolOp(ast.And(), [self.watching(), told], **self._point)
 
     def announce(self, step: ast.AST) -> ast.stmt:
         told = ast.Expr(self.call(self.support("at"), self.const(key_of(step))), **self.at)
-        return self.when(self.support("watching"), [told])
+        return self.when(self.watching(), [told])
 
     def announced(self, step: ast.AST, value: ast.expr) -> ast.expr:
         return ast.BoolOp(ast.Or(), [self.event(step), value], **self.at)
@@ -215,24 +253,26 @@ class _SiteRewrite:
         return rewrite()
 
     def _statement(self) -> list[ast.stmt]:
-        return [self._retrying([self._node, self._b.set(self._b.const(None))]), *self._finish()]
+        b = self._b
+        return [self._retrying([self._node, *b.leave_with(b.const(True))]), *self._go_on()]
 
     def _yield(self) -> list[ast.stmt]:
-        # The operand goes through T, so that `use()` has somewhere to put its value.
-        b = self._b
-        yielded: Any = sites.yielded_expression(self._node)
-        operand, yielded.value = b.box(yielded.value), b.call(b.get("pop"))
-        second = [self._node, b.set(b.const(None))]
-        return [self._two_steps(operand, b.is_a("list"), second), *self._finish()]
+        # `use()` puts its value in T, for a second copy of the statement.
+        b, node = self._b, self._node
+        operand, node.value.value = node.value.value, b.call(b.get("pop"))
+        second = [copy.deepcopy(node), b.set(b.const(True))]
+        node.value.value = operand
+        first = [node, *b.leave_with(b.const(True))]
+        return [self._two_steps(first, b.is_a("list"), second), *self._go_on()]
 
     def _if(self) -> list[ast.stmt]:
         b, node = self._b, self._node
         healed = b.when(b.holds(False, negate=True), self._dispatch(), [b.drop(), *node.orelse])
-        return [self._test(), b.when(b.holds(True), [b.drop(), *node.body], [healed])]
+        return [self._test(), b.when(b.get(), [b.drop(), *node.body], [healed])]
 
     def _while(self) -> list[ast.stmt]:
         b, node = self._b, self._node
-        leave = b.when(b.holds(True, negate=True), [b.jump(ast.Break)])
+        leave = b.when(b.is_false(), [b.jump(ast.Break)])
         loop = b.forever([self._test(), leave, b.drop(), *node.body])
         return [loop, b.when(b.holds(False), [b.drop(), *node.orelse], self._finish())]
 
@@ -269,7 +309,7 @@ class _SiteRewrite:
         item.context_expr = _Build(item.context_expr).get()
         node.body[:0] = [b.drop()]
         return [
-            self._two_steps(prepared, b.get("waiting"), enter),
+            self._two_steps([b.set(prepared)], b.get("waiting"), enter),
             b.when(b.is_a("Ending", negate=True), [self._rest()]),
             *self._finish(),
         ]
@@ -284,10 +324,8 @@ class _SiteRewrite:
 
     def _test(self) -> ast.stmt:
         b, test = self._b, self._node.test
-        truth = ast.IfExp(
-            test, b.const(True), b.const(False), **_Build(_blamed(self._node, test)).at
-        )
-        return self._retrying([b.set(truth)])
+        if_true = _Build(_blamed(self._node, test)).when(test, b.leave_with(b.const(True)))
+        return self._retrying([if_true, *b.leave_with(b.const(False))])
 
     def _rest(self) -> ast.stmt:
         b = self._b
@@ -298,12 +336,12 @@ class _SiteRewrite:
         attempt = b.attempt(body, "Error", [*self._pause(sites.START), self._retry()])
         return b.forever([self._event, attempt, b.jump(ast.Break)])
 
-    def _two_steps(self, first: ast.expr, waiting: ast.expr, second: list[ast.stmt]) -> ast.stmt:
-        """Put `first` in T, then run `second` on it; `use()` replaces T in either step."""
+    def _two_steps(
+        self, first: list[ast.stmt], waiting: ast.expr, second: list[ast.stmt]
+    ) -> ast.stmt:
+        """Run `first`, then `second` while T is `waiting`; `use()` replaces T in either step."""
         b = self._b
-        steps = [
-            b.attempt(step, "Error", self._pause(sites.START)) for step in ([b.set(first)], second)
-        ]
+        steps = [b.attempt(step, "Error", self._pause(sites.START)) for step in (first, second)]
         finish = ast.While(waiting, steps[1:], [], **b.at)
         return b.forever([self._event, steps[0], finish, self._retry(), b.jump(ast.Break)])
 
@@ -320,6 +358,11 @@ class _SiteRewrite:
             b.attempt([b.set(paused)], "TooDeep", [b.set(b.const(None))]),
             b.when(b.holds(None), [b.drop(), ast.Raise(None, None, **b.at)]),
         ]
+
+    def _go_on(self) -> list[ast.stmt]:
+        """T is True, or an ending, which is false."""
+        *steps, drop = self._dispatch()
+        return [self._b.when(self._b.is_false(), steps), drop]
 
     def _finish(self) -> list[ast.stmt]:
         b = self._b

@@ -33,12 +33,32 @@ _SAFE_SAMPLES: tuple[Any, ...] = ([], (), "", "\xe9", b"", range(0), reversed([]
 _SAFE_ITERATORS = frozenset(type(iter(each)) for each in _SAFE_SAMPLES)
 
 
+class Flag(list):  # type: ignore[type-arg]
+    """While it is true, each step calls `Support.at` first, for the dynamic guard.
+
+    A list, since nothing else that can change is as fast to test.
+    """
+
+    __slots__ = ("watching",)
+    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
+
+    def set(self, watching: bool) -> None:
+        self.watching, self[:] = watching, [True] * watching
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return eval, (rebuilding_expression(), {})
+
+
+flag = Flag()
+flag.set(False)
+
+
 class Rewritten(Mechanism):
     def __init__(self, on_error: OnError) -> None:
         self._on_error = on_error
 
     def bind(self, code: CodeType, source: SourceFile) -> CodeType:
-        return rewrite.bind(code, Support(source, self._on_error))
+        return rewrite.bind(code, Support(source, self._on_error), flag)
 
 
 class Support(Inert):

@@ -26,6 +26,9 @@ class Ending:
         )
         self.pop = [value].pop
 
+    def __bool__(self) -> bool:
+        return False
+
 
 class Held:
     """A loop's iterator. Starting the loop on this again does not start the iterator again."""
@@ -52,9 +55,17 @@ class Prepared:
 
     def __init__(self, manager: Any, is_async: bool) -> None:
         enter, leave = ("__aenter__", "__aexit__") if is_async else ("__enter__", "__exit__")
-        self.enter, exit_method = _special(manager, enter), _special(manager, leave)
-        if self.enter is _ABSENT or exit_method is _ABSENT:
-            _fail_to_enter(manager, is_async)
+        kind = type(manager)
+        try:  # nearly always, both are methods of the class itself
+            members = kind.__dict__
+            self.enter = members[enter].__get__(manager, kind)
+            exit_method = members[leave].__get__(manager, kind)
+        except (KeyError, AttributeError):
+            exit_method = _ABSENT
+        if exit_method is _ABSENT:
+            self.enter, exit_method = _special(manager, enter), _special(manager, leave)
+            if self.enter is _ABSENT or exit_method is _ABSENT:
+                _fail_to_enter(manager, is_async)
         setattr(self, leave, exit_method)
         self.waiting, self.retried = True, False
 
@@ -72,8 +83,11 @@ class Inert:
     Error, TooDeep, Ending = Exception, RecursionError, Ending
     iter, list = iter, list
     RETRY = Ending("retry")
-    watching = False  # while true, each step calls `at` first, for the dynamic guard
     at: Any = None
+    watching = False  # it stands in for the `Flag` too
+
+    def __bool__(self) -> bool:
+        return False
 
     def pause(self, number: int, phase: str) -> object:
         return None

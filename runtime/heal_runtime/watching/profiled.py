@@ -15,7 +15,7 @@ from heal_guard.flow.outline import Key
 from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.taint import arrivals, departures
 from heal_guard.taint.activation import Unit
-from heal_runtime.mechanisms.rewritten import Support
+from heal_runtime.mechanisms.rewritten import Support, flag
 from heal_runtime.state import frames
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Events:
         setattr(Support, "at", self._on_step)
 
     def start(self) -> None:
-        Support.watching = True
+        flag.set(True)
 
     def attend(self) -> bool:
         """Give this thread its call events. Returns whether it was without."""
@@ -49,7 +49,7 @@ class Events:
         """These events are never switched off one by one."""
 
     def stop(self) -> None:
-        Support.watching = False
+        flag.set(False)
 
     def _leave(self) -> None:
         profiler, self._own.profiler = self._own.profiler, None
@@ -86,7 +86,7 @@ class Events:
     def _on_profile(self, frame: FrameType, event: str, argument: Any) -> None:
         if event == "c_return" or self._thread.is_busy:
             return
-        if not Support.watching:
+        if not flag.watching:
             self._leave()
         elif event == "c_call":
             if argument.__name__ in OPERATIONS.names:

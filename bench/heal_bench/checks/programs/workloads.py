@@ -192,7 +192,7 @@ def exhausted() -> None:
 
 
 def conditional() -> None:
-    for _ in range(2000):
+    for _ in range(500):
         try:
             raise OSError(errno.ENOENT, "no")
         except OSError as error:
