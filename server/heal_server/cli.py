@@ -12,7 +12,7 @@ from heal_server import bench_command
 from heal_server.console import say
 
 USAGE_ERROR = 2
-_RUN_SWITCHES = ("--yes", "--invent", "--wait", "-h", "--help")
+_RUN_SWITCHES = ("--yes", "--invent", "--wait", "--types-only", "-h", "--help")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -127,6 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--healer", type=healer_name, metavar="NAME", help=HEALER_HELP)
     add("--heal", type=Path, metavar="FILE", help="use this heal instead of a healer")
     _add_model(run)
+    add("--types-only", action="store_true", help="send a model source and types, and no values")
     add(
         "--yes",
         action="store_true",

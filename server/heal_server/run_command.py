@@ -44,7 +44,8 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("--base-url needs a model: give --model, or set OPENAI_MODEL")
     if heal is not None and options.healer:
         raise UsageError("--heal takes the healer's place: give --heal or --healer, not both")
-    healer = HealerOptions(options.healer or project.healer, model, project.limits)
+    name, types_only = options.healer or project.healer, options.types_only or project.types_only
+    healer = HealerOptions(name, model, project.limits, types_only=types_only)
     policy = project.policy(options.allow, options.guard)
     report = ReportFile(options.report) if options.report else None
 
