@@ -1,7 +1,6 @@
 """The launched program and its children, as the bridge knows them."""
 
 import os
-import secrets
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -49,7 +48,7 @@ class Debuggee:
         self.say: Callable[[str], None] = lambda text: None
         self._relays: dict[str, Relay] = {}
         self._arrived = threading.Condition()
-        self._offer: Message = {"run": secrets.token_hex(8)}
+        self._offer: Message = {"run": os.urandom(8).hex()}
         self._ledger = Ledger(self._offer)
         self._listener = Listener(self._on_hello)
 

@@ -1,6 +1,5 @@
 """Errors that a face shows to the user as they are."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -9,5 +8,7 @@ class UsageError(Exception):
 
 
 def no_such(what: str, given: str, known: Iterable[str]) -> str:
+    import difflib  # not for every start
+
     nearest = difflib.get_close_matches(given.rpartition(".")[2], list(known), n=1, cutoff=0)[0]
     return f"there is no {what} `{given}`; the nearest is `{nearest}`"

@@ -4,7 +4,6 @@ import importlib.util
 import os
 import shutil
 import textwrap
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from heal_engine import trust
 from heal_engine.errors import UsageError, no_such
 from heal_engine.options import ModelLimits
+from heal_engine.settings_cache import validated
 from heal_guard.policy import ACTIONS, DEFAULT_ACTIONS, Policy
 from heal_runtime.scope import Scope, project_root, scope_from
 
@@ -38,18 +38,16 @@ class Project:
         path, source, table = _settings_table(root)
         if not table:
             return cls(root)
-        from heal_engine.settings import validate  # pydantic is slow to import
-
-        settings = validate(table, source)
-        actions = {**dict.fromkeys(settings.protect), **settings.actions()}
+        settings = validated(table, source)
+        actions = {**dict.fromkeys(settings.protect), **settings.actions}
         laxer = {
             key: f'`{key} = "{action}"`'
-            for key, action in settings.actions().items()
+            for key, action in settings.actions.items()
             if ACTIONS.index(action) < ACTIONS.index(DEFAULT_ACTIONS.get(key, "ask"))
         }
         # A model may read what is in scope, and the user pays for what it spends.
         wider = {e: f'the scope "{e}"' for e in settings.scope if _is_outside(root, e)}
-        limits = settings.limits.model_dump()
+        limits = settings.limits
         higher = {
             key: f"`limits.{key.replace('_', '-')} = {limit}`"
             for key, limit in limits.items()
@@ -164,6 +162,8 @@ def _settings_table(root: Path) -> tuple[Path, str, Any]:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    import tomllib  # slow, and most projects have no settings
+
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

@@ -3,7 +3,6 @@
 Git is never run: a checkout's own configuration can make it run a command.
 """
 
-import hashlib
 import os
 import re
 import shutil
@@ -62,6 +61,8 @@ def _folder(root: Path) -> Path:
 
 
 def _digest(text: str) -> str:
+    import hashlib  # slow, and only a clone needs it
+
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
 
 

@@ -20,6 +20,7 @@ _GUARD_VARIABLE, _BYTECODE_VARIABLE = "HEAL_LSP_GUARD", "HEAL_LSP_BYTECODE"
 RUNTIME_FOLDER = os.path.dirname(os.path.abspath(__file__))
 GUARD_FOLDER = os.path.dirname(os.path.abspath(heal_guard.__file__))
 OWN_FOLDERS = (RUNTIME_FOLDER + os.sep, GUARD_FOLDER + os.sep)
+HEAL_FILE = "<heal>"  # what tracebacks call a heal
 BOOT_FOLDER = os.path.join(RUNTIME_FOLDER, "boot")
 
 

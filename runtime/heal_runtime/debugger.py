@@ -15,8 +15,7 @@ from types import FrameType, ModuleType, TracebackType
 from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from heal_runtime import link as links
-from heal_runtime.config import OWN_FOLDERS
-from heal_runtime.healing.translate import FILENAME
+from heal_runtime.config import HEAL_FILE, OWN_FOLDERS
 from heal_runtime.link import Connection
 from heal_runtime.notices import say_once
 from heal_runtime.state.frames import callers
@@ -40,7 +39,7 @@ def install(repeats_pause: Callable[[FrameType, BaseException, bool], bool]) -> 
 def hide_our_files(constants: ModuleType) -> None:
     """Have the debugger take our files for its own: never shown, stepped into or stopped in."""
     ignored = getattr(constants, "IGNORE_BASENAMES_STARTING_WITH", ())
-    setattr(constants, "IGNORE_BASENAMES_STARTING_WITH", (*ignored, *OWN_FOLDERS, FILENAME))
+    setattr(constants, "IGNORE_BASENAMES_STARTING_WITH", (*ignored, *OWN_FOLDERS, HEAL_FILE))
 
 
 def is_attached() -> bool:

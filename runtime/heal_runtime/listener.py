@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hmac
 import os
-import secrets
 import selectors
 import shutil
 import socket
@@ -38,7 +36,7 @@ class Listener:
             self._socket.bind(("127.0.0.1", 0))
             address = self._socket.getsockname()[1]
         self._socket.listen(128)
-        self.endpoint = Endpoint(address, secrets.token_hex(16))
+        self.endpoint = Endpoint(address, os.urandom(16).hex())
         self._closing, self._close = socket.socketpair()
         self._thread = threading.Thread(target=self._serve, name="heal-lsp link", daemon=True)
         self._thread.start()
@@ -88,6 +86,8 @@ class Listener:
                 raw.close()
 
     def _greet(self, raw: socket.socket) -> None:
+        import hmac  # slow, and a run with no crash never needs it
+
         connection = Connection(raw)
         try:
             raw.settimeout(_HELLO_SECONDS)

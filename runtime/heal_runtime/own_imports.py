@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import gc  # noqa: F401  (what is imported late needs these, and must not go looking for them)
 import os
 import sys
-import weakref  # noqa: F401
 from _thread import RLock
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Iterator
 
 _given_back: dict[str, ModuleType] = {}
+_ours: dict[str, ModuleType] = {}  # a test may put `sys.modules` back as it was before they came
 _swapping = RLock()
+_PACKAGES = ("heal_runtime.", "heal_guard.")
 
 
 def give_back_names(ours: set[str]) -> None:
@@ -36,10 +36,14 @@ def own_modules() -> Iterator[None]:
     """For importing a part of ours after the program has started."""
     with _swapping:
         programs = {name: sys.modules[name] for name in _given_back if name in sys.modules}
-        sys.modules.update(_given_back)
+        sys.modules.update({**_ours, **_given_back})
+        count = len(sys.modules)
         try:
             yield
         finally:
+            if len(sys.modules) != count:
+                loaded = list(sys.modules.items())
+                _ours.update(each for each in loaded if str(each[0]).startswith(_PACKAGES))
             for name in _given_back:
-                del sys.modules[name]
+                sys.modules.pop(name, None)
             sys.modules.update(programs)

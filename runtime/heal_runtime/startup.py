@@ -11,10 +11,17 @@ from heal_runtime.loading.loader import Loader
 from heal_runtime.mechanisms import choose_mechanism
 from heal_runtime.own_imports import give_back_names
 
+# What the parts that we import late need. By then the program may have files of the same names
+# on its path, so they must not go looking.
+_NEEDED_LATER = "_signal _struct bisect copy ctypes errno gc stat textwrap threading time weakref"
+
 
 def start(loaded_before: set[str]) -> None:
+    for name in _NEEDED_LATER.split():
+        __import__(name)
     config = RunConfig.from_environment()
-    loader = Loader(config, choose_mechanism(Hook(config)))
-    hooks.install(loader)
+    hook = Hook(config)
+    loader = Loader(config, choose_mechanism(hook))
+    hooks.install(loader, hook.prepare)
     main_script.install(loader)
     give_back_names(set(sys.modules) - loaded_before)

@@ -8,7 +8,6 @@ from pathlib import Path
 from heal_engine.errors import UsageError
 from heal_engine.options import HEALER_HELP, healer_name
 from heal_guard.policy import MODES
-from heal_server import bench_command
 from heal_server.console import say
 
 USAGE_ERROR = 2
@@ -17,7 +16,7 @@ _RUN_SWITCHES = ("--yes", "--invent", "--wait", "--types-only", "-h", "--help")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     ours, program = _split(list(sys.argv[1:] if arguments is None else arguments))
-    options = _parser().parse_args(ours)
+    options = _parser(with_bench=ours[:1] != ["run"]).parse_args(ours)
     options.program = program
     try:
         return _dispatch(options)
@@ -96,7 +95,7 @@ def _add_model(command: argparse.ArgumentParser) -> None:
     add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(with_bench: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="heal-lsp", description="Pause a Python crash, repair the live state, and continue."
     )
@@ -159,9 +158,11 @@ def _parser() -> argparse.ArgumentParser:
     trust = commands.add_parser("trust", help="let this cloned project loosen the policy")
     trust.add_argument("--revoke", action="store_true", help="take that consent back")
 
-    bench_command.add_arguments(
-        commands.add_parser("bench", help="measure heal-lsp on a suite of cases")
-    )
+    bench = commands.add_parser("bench", help="measure heal-lsp on a suite of cases")
+    if with_bench:
+        from heal_server import bench_command
+
+        bench_command.add_arguments(bench)
 
     commands.add_parser("dap", help="debug adapter on stdio, in front of debugpy")
     serve = commands.add_parser("serve", help="language server on stdio")

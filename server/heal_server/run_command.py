@@ -1,6 +1,7 @@
 """`heal-lsp run`"""
 
 import argparse
+import gc
 import os
 import signal
 import subprocess
@@ -75,6 +76,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         process = _start(session, [python, *options.program], scope, policy, project.boundaries)
         with _forwarding_signals(process, session, options.wait):
+            gc.freeze()  # or our exit would spend 10 ms on collecting what we have imported
             if report is not None:
                 report.follow(session)
             status = process.wait()

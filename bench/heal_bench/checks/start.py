@@ -3,6 +3,7 @@
 The two take turns, and the best time of each counts, from the launch to the exit.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from heal_bench.checks import running
 
-_TURNS, _LIMIT_MILLISECONDS = 20, 150
+_TURNS, _LIMIT_MILLISECONDS = 15, 150
 _SETTINGS = (
     '[tool.heal-lsp]\nscope = ["."]\nprotect = ["main.main"]\n[tool.heal-lsp.limits]\ncalls = 3'
 )
@@ -29,6 +30,7 @@ def _seconds(command: list[str], folder: Path) -> float:
 
 def main() -> int:
     python, held = running.interpreter(running.arguments(__doc__).parse_args().python), []
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Python's own cache is to be warm too
     for name, files in _PROJECTS.items():
         with running.project(files) as folder:
             commands = [python], running.heal_lsp_run(python)

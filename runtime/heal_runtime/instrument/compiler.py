@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from types import CodeType
 from typing import Any, Callable, Iterator
 
-from heal_runtime.instrument import pads, rewrite
 from heal_runtime.instrument.sites import SiteIndex, index_sites, is_preamble
+from heal_runtime.own_imports import own_modules
 
 
 def _can_patch() -> bool:
@@ -43,11 +43,14 @@ def compile_instrumented(
     preamble = sum(is_preamble(index.blocks_of[index.tree][0], n) for n in range(len(body)))
     anchor = [ast.copy_location(ast.Pass(), node) for node in body[preamble : preamble + 1]]
     if PATCHING:
-        from heal_runtime.instrument import patch, places
+        with own_modules():
+            from heal_runtime.instrument import pads, patch, places
 
         spans = places.Spans(index)
         added = pads.add_pads(index)
     else:
+        from heal_runtime.instrument import rewrite
+
         rewrite.rewrite(index)
     if transform is not None:
         # pytest puts its imports on the line of the first statement, and a pad has none.

@@ -11,11 +11,18 @@ import runpy
 import sys
 from importlib.machinery import SourceFileLoader
 from os import fspath
+from os.path import join, realpath
 from types import ModuleType
 from typing import Any, Callable
 
 from heal_runtime import debugger
+from heal_runtime.config import OWN_FOLDERS
 from heal_runtime.loading.loader import Loader, TestRewriter
+from heal_runtime.loading.originals import uninstrumented
+from heal_runtime.notices import say_once
+
+# Once one of these is in use, a part of ours that is imported might bind a mock for good.
+_MOCKING = "unittest.mock mock _pytest freezegun time_machine pyfakefs gevent eventlet".split()
 
 
 class _Intercepted:
@@ -30,7 +37,9 @@ class _Intercepted:
         return method if instance is None else self._choose(instance, method) or method
 
 
-def install(loader: Loader) -> None:
+def install(loader: Loader, prepare: Callable[[], object]) -> None:
+    """`prepare` imports what would be imported at the first crash."""
+
     def get_code(file_loader: Any, original: Any) -> Any:
         kind = type(file_loader)
         # A subclass that reads or compiles in its own way runs something other than the file.
@@ -42,13 +51,18 @@ def install(loader: Loader) -> None:
         return lambda fullname: code if fullname == file_loader.name else original(fullname)
 
     def exec_module(file_loader: Any, original: Any) -> Any:
+        if file_loader.name in _MOCKING:
+            prepare()
         adapt = _ADAPTERS.get(file_loader.name)
         if adapt is None:
             return None
 
         def exec_then_adapt(module: ModuleType) -> None:
             original(module)
-            adapt(module, loader)
+            try:
+                adapt(module, loader)
+            except AttributeError as error:
+                say_once(f"does not know this release of {module.__name__}: {error!r}")
 
         return exec_then_adapt
 
@@ -59,7 +73,7 @@ def install(loader: Loader) -> None:
 
 
 def _adapt_runpy(module: ModuleType, loader: Loader) -> None:
-    """`run_path` compiles a script itself. multiprocessing uses it, and debugpy has a copy."""
+    """`run_path` compiles a script itself. So do debugpy's copy of it, and coverage.py."""
 
     def compile_script(source: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
         code = loader.load(fspath(path), "__main__")
@@ -98,8 +112,30 @@ def _reports_passes(config: Any) -> bool:
         return False
 
 
+def _adapt_coverage(module: Any, loader: Loader) -> None:
+    """Keep our own files out of the program's coverage."""
+    check = module.InOrOut.check_include_omit_etc
+
+    def check_not_ours(self: Any, filename: str, *args: Any, **kwargs: Any) -> Any:
+        if filename.startswith(folders):
+            return "is part of heal-lsp"
+        return check(self, filename, *args, **kwargs)
+
+    folders = (*OWN_FOLDERS, *(join(realpath(folder), "") for folder in OWN_FOLDERS))
+    module.InOrOut.check_include_omit_etc = check_not_ours
+
+
+def _adapt_numba(module: Any, loader: Loader) -> None:
+    """numba compiles a function's bytecode, and understands only what Python itself writes."""
+    get_code_object = module.get_code_object
+    module.get_code_object = lambda function: uninstrumented(get_code_object(function))
+
+
 _ADAPTERS: dict[str, Callable[[Any, Loader], None]] = {
     "_pytest.assertion.rewrite": _adapt_pytest,
+    "coverage.execfile": _adapt_runpy,
+    "coverage.inorout": _adapt_coverage,
+    "numba.core.bytecode": _adapt_numba,
     "_pydevd_bundle.pydevd_runpy": _adapt_runpy,
     debugger.CONSTANTS_MODULE: lambda module, _: debugger.hide_our_files(module),
 }

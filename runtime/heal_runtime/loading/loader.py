@@ -56,7 +56,8 @@ class Loader:
                 return None
             self._cache.put(path, source.id, variant, code)
         source.register()
-        return self._mechanism.bind(code, source)
+        source.code = self._mechanism.bind(code, source)
+        return source.code
 
     def _instrument(self, source: SourceFile, rewriter: TestRewriter | None) -> CodeType:
         def transform(tree: ast.Module) -> None:

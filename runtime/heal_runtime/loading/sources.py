@@ -8,7 +8,7 @@ import re
 import tokenize
 from binascii import crc32
 from importlib.util import decode_source, source_hash
-from types import FrameType
+from types import CodeType, FrameType
 
 from heal_runtime.instrument.compiler import parse_sites
 from heal_runtime.instrument.sites import Site, SiteIndex
@@ -30,6 +30,7 @@ class SourceFile:
     def __init__(self, path: str, data: bytes, is_test: bool = False) -> None:
         self.path, self.data, self.is_test = path, data, is_test
         self.id = source_hash(path.encode("utf-8", "surrogateescape") + b"\0" + data).hex()
+        self.code: CodeType | None = None  # as it runs
         self._index: SiteIndex | None = None
         self._lines: list[str] | None = None
         self._marks_boundaries: bool | None = None

@@ -9,10 +9,11 @@ from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any
 
-from heal_runtime.instrument import bytecode, sites
-from heal_runtime.instrument.patch import HOOK_NAME, Stub, find_stub
+from heal_runtime.instrument import sites
+from heal_runtime.instrument.stubs import HOOK_NAME, Stub, find_stub
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms.base import FINISHED, Mechanism, OnError, Spot, Streak
+from heal_runtime.own_imports import own_modules
 from heal_runtime.predict.memory import recalling
 
 _monitoring: Any = getattr(sys, "monitoring", None)
@@ -27,6 +28,8 @@ class _PatchedSpot(Spot):
         jump = "next" if jump == "break" and self.iterator is FINISHED else jump
         if self.stub is None or jump not in self.stub.jumps or not unbound:
             return None
+        with own_modules():
+            from heal_runtime.instrument import bytecode
         start = self.stub.jumps[jump]
         return bytecode.unchecked_read(self.frame.f_code, start, unbound, self.stub.first_stub)
 

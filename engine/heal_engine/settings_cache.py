@@ -1,0 +1,44 @@
+"""Settings that were valid once are valid again. Importing pydantic would double a run's start."""
+
+import json
+import os
+from binascii import crc32
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from heal_runtime.config import GUARD_FOLDER, cache_folder
+
+# What the schema is made from. A change to any of them has the settings checked again.
+_SCHEMA = (
+    Path(__file__).with_name("settings.py"),
+    Path(__file__).with_name("options.py"),
+    Path(GUARD_FOLDER, "policy.py"),
+)
+
+
+def validated(table: Any, source: str) -> SimpleNamespace:
+    """The fields of `Settings` as plain data, and its `actions`. Raises `UsageError`."""
+    entry = Path(cache_folder(), "settings", f"{crc32(os.fsencode(source)):08x}")
+    key = ascii([table, [(each.stat().st_mtime_ns, str(each)) for each in _SCHEMA]]).encode()
+    try:
+        known, _, text = entry.read_bytes().partition(b"\n")
+        if known == _sealed(key, text):
+            return SimpleNamespace(**json.loads(text))
+    except OSError:
+        pass
+    from heal_engine.settings import validate
+
+    settings = validate(table, source)
+    fields = {**settings.model_dump(), "actions": settings.actions()}
+    text = json.dumps(fields).encode()
+    try:
+        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        entry.write_bytes(_sealed(key, text) + b"\n" + text)  # half of it is only a miss
+    except OSError:
+        pass
+    return SimpleNamespace(**fields)
+
+
+def _sealed(key: bytes, text: bytes) -> bytes:
+    return b"%d %b" % (crc32(text), key)

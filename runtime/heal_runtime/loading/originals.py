@@ -1,0 +1,33 @@
+"""The code that Python would have made, for a tool that compiles bytecode."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from heal_runtime.instrument.compiler import quiet_compiler
+from heal_runtime.loading import sources
+from heal_runtime.state.frames import nested_code
+
+
+def uninstrumented(code: Any) -> Any:
+    source = sources.by_path.get(code.co_filename) if type(code) is CodeType else None
+    if source is None or source.code is None:
+        return code
+    # Several lambdas may share a line, and a `finally` body is compiled more than once.
+    ours, plain = (_namesakes(module, code) for module in (source.code, _compiled(source)))
+    return plain[ours.index(code)] if code in ours and len(ours) == len(plain) else code
+
+
+def _namesakes(module: CodeType, code: CodeType) -> list[CodeType]:
+    place = code.co_name, code.co_firstlineno
+    found = (each for each in nested_code(module) if (each.co_name, each.co_firstlineno) == place)
+    return list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: sources.SourceFile) -> CodeType:
+    with quiet_compiler():
+        code: CodeType = compile(source.data, source.path, "exec", dont_inherit=True)
+    return code
