@@ -6,6 +6,7 @@ import os
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from itertools import count
+from sys import getrefcount
 from types import FrameType
 
 from heal_runtime.loading import sources
@@ -55,6 +56,10 @@ class Episodes:
         )
 
     def keep(self, error: BaseException, episode: Episode) -> None:
+        # One that the program has dropped cannot come back, and its frames may hold much.
+        for key, entry in list(self._by_error.items()):
+            if getrefcount(entry[0]) <= 2:
+                self._by_error.pop(key, None)
         self._by_error[id(error)] = error, episode
         while len(self._by_error) > _REMEMBERED:
             self._by_error.popitem(last=False)

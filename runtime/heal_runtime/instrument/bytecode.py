@@ -178,6 +178,30 @@ class Appender:
         end, caches = skip >> 8, skip & 255
         self.code[(end - caches) * 2 - 1] = self.here - end
 
+    def start_handler(self, line: int, comes_from_it: bool) -> int:
+        """Begin a handler on this line that causes no line event. Returns where it starts."""
+        # 3.12 loses the line of a call to Python code, so it never knows that it is there already.
+        if comes_from_it and sys.version_info >= (3, 13):
+            self.emit("NOP")  # never run: 3.13 may report a line only for following another
+            self.locate(line)
+            return self.here
+        start = self.here
+        if sys.version_info[:2] == (3, 13):
+            # An empty loop skips the two instructions at its end, so the line starts unseen.
+            for name in ("BUILD_TUPLE", "GET_ITER", "FOR_ITER", "END_FOR"):
+                self.emit(name)
+            self.locate(None)
+            self.emit("POP_TOP")
+        else:
+            # END_SEND starts no line. It keeps the top value, and from 3.15 takes an index too.
+            if dis.stack_effect(OP["END_SEND"]) == -2:
+                self.emit("PUSH_NULL")
+            self.emit("COPY", -dis.stack_effect(OP["END_SEND"]))
+            self.locate(None)
+            self.emit("END_SEND")
+        self.locate(line)
+        return start
+
     def load_exception_class(self, base_name: int) -> None:
         """Push `Exception` without the builtins, as the base of `AssertionError`."""
         self.emit(

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import marshal
+import sys
 from types import CodeType
 from typing import NamedTuple
 
@@ -45,6 +46,8 @@ def patch(code: CodeType, module: Module) -> CodeType:
     for tracer in layout.tracers:
         out.code[tracer.at * 2 : tracer.at * 2 + 2] = bytes((OP["NOP"], 0))
         out.handlers[tracer.at] = _outside_pad(out.handlers, tracer.at)
+    if sys.version_info < (3, 13):
+        _start_after_pad(out, layout)
     writer = _StubWriter(out, layout, code)
     stubs = []
     for place in layout.places:
@@ -60,6 +63,13 @@ def patch(code: CodeType, module: Module) -> CodeType:
         co_consts=(*constants, marshal.dumps(notes)),
         co_stacksize=code.co_stacksize + _STUB_STACK,
     )
+
+
+def _start_after_pad(out: Appender, layout: Layout) -> None:
+    """3.12 leaves a NOP of the first pad on the `def`'s line. Before RESUME it is not traced."""
+    at = out.code[::2].index(OP["RESUME"])
+    if out.code[at * 2 + 2] == OP["NOP"] and layout.positions[at] == layout.positions[at + 1]:
+        out.code[at * 2 : at * 2 + 4] = bytes((OP["NOP"], 0)) + out.code[at * 2 : at * 2 + 2]
 
 
 def _outside_pad(handlers: list[Handler | None], at: int) -> Handler | None:
@@ -100,18 +110,21 @@ class _StubWriter:
         dispatch = out.here
         self._dispatch(place)
         # One entry for each line, so that the frame's line does not change on the way in.
-        entries: dict[int, Handler] = {}
+        entries: dict[tuple[int, bool], Handler] = {}
         for instruction in place.instructions:
-            line = self._positions[instruction.at][0] or place.site.node.lineno
-            if line not in entries:
-                entries[line] = Handler(out.here, place.depth, True)
+            own_line = self._positions[instruction.at][0]
+            line = own_line or place.site.node.lineno
+            # A RERAISE may take the frame back to the line on which the error began.
+            entry = line, own_line is not None and instruction.op != OP["RERAISE"]
+            if entry not in entries:
+                entries[entry] = Handler(out.start_handler(*entry), place.depth, True)
                 for name in caught:
                     self._let_go(name, place, guard, line)
                 self._call_hook(place, guard, line)
                 out.jump_back(dispatch)
                 out.locate(None)
             size = instruction.end - instruction.start
-            out.handlers[instruction.start : instruction.end] = [entries[line]] * size
+            out.handlers[instruction.start : instruction.end] = [entries[entry]] * size
 
     def _let_go(self, name: str, place: Place, guard: Handler, line: int) -> None:
         """[lasti, error]: an error of this class goes to its handler without asking the hook."""
