@@ -153,3 +153,26 @@ def test_a_tracer_sees_what_a_heal_calls_but_not_an_inspection_or_the_instrument
     folder = project({"main.py": main, "prices.py": "def cost(text):\n    return int(text)\n"})
     result = healed(python, folder, at_pause=lambda _, paused: paused.inspect("prices.cost('3')"))
     assert result.lines == ["['cost'] True"]
+
+
+def test_what_is_imported_at_the_first_crash_needs_no_further_standard_module(python, project):
+    folder = project("""
+        import sys
+        before = set(sys.modules)
+        print("heal_runtime.crash" in before)
+        total = 1 + "2"  #> total = 3
+        print([name for name in set(sys.modules) - before if not name.startswith("heal_")])
+    """)
+    result = healed(python, folder, at_pause=lambda _, paused: paused.inspect("len(before)"))
+    assert result.lines == ["False", "[]"]
+
+
+def test_a_crash_heals_while_the_program_has_mocks_in_place(either_tier, project):
+    folder = project("""
+        import sys
+        from unittest import mock
+        for n in range(2):
+            with mock.patch.dict(sys.modules), mock.patch("time.monotonic", side_effect=OSError):
+                print(n / 0)  #> print(n)
+    """)
+    assert healed(either_tier, folder).lines == ["0", "1"]

@@ -278,3 +278,87 @@ def test_a_function_with_builtins_of_its_own_keeps_its_error(python, project):
         except Exception as error: print(repr(error), error.__context__)
     """)
     assert healed(python, folder).out == plain(python, folder).out
+
+
+def test_an_error_that_was_handled_pauses_once_the_same_place_will_not_handle_it(python, project):
+    folder = project("""
+        import contextlib
+        def fail(kind=KeyError): raise kind  #> print("healed")
+        def deep(n, *kind): deep(n - 1, *kind) if n else fail(*kind)
+        def by_class(kind):
+            try: deep(9, kind)
+            except KeyError: pass
+        def by_variable(kinds):
+            try: deep(2)
+            except kinds: pass
+        def by_global():
+            try: fail()
+            except KINDS: pass
+        def by_condition(strict):
+            try: fail()
+            except KeyError:
+                if strict: raise
+        def insist(strict):
+            if strict: raise ValueError
+        def by_helper(strict):
+            try: fail()
+            except KeyError: insist(strict)
+        def by_manager(kind):
+            with contextlib.suppress(kind): fail()
+        class Plain:
+            @property
+            def size(self): fail(AttributeError)
+        class Lenient(Plain):
+            def __getattr__(self, name): pass
+        for KINDS in (KeyError, KeyError, ValueError):
+            strict = KINDS is ValueError
+            by_class(KINDS), by_variable(KINDS), by_global(), by_condition(strict)
+            by_helper(strict), by_manager(KINDS), (Plain() if strict else Lenient()).size
+            print("round")
+    """)
+    assert healed(python, folder).lines == ["round", "round", *["healed"] * 7, "round"]
+
+
+def test_the_handlers_of_code_without_source_are_read(python, project):
+    folder = project('''
+        import json
+        def fail(kind): raise kind  #> print("healed", kind.__name__)
+        exec("""
+        def render(kind):
+            try: {}[0]
+            except KeyError: pass
+            try:
+                try: fail(kind)
+                except (KeyError, json.JSONDecodeError): print("first")
+                except OSError: print("second")
+            finally: kind = None
+        """)
+        render(KeyError), render(OSError), render(TypeError)
+    ''')
+    result = healed(python, folder)
+    assert result.lines == ["first", "second", "healed TypeError"]
+    assert [crash.may_be_handled for crash in result.paused] == [False]
+
+
+def test_an_exit_that_asks_a_helper_is_followed(python, project):
+    folder = project("""
+        import contextlib
+        class Context:
+            def __init__(self): self.stack, self.depth = contextlib.ExitStack(), 1
+            def __enter__(self): return self
+            def __exit__(self, kind, error, trace):
+                self.depth -= 1
+                result = None
+                if self.depth == 0: result = self.close(kind, error, trace)
+                return result
+            def close(self, kind, error, trace):
+                result = self.stack.__exit__(kind, error, trace)
+                self.stack = contextlib.ExitStack()
+                return result
+        for kind in (KeyError, ValueError):
+            context = Context()
+            with context:
+                context.stack.enter_context(contextlib.suppress(KeyError))
+                raise kind  #> print("healed", kind.__name__)
+    """)
+    assert healed(python, folder).lines == ["healed ValueError"]

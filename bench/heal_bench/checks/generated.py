@@ -65,7 +65,8 @@ def main() -> int:
     missed, needless = sorted(found.crashed - found.paused), sorted(found.paused - found.crashed)
     print(
         f"{len(seeds)} cases: {len(found.differing)} runs differ. {len(found.crashed)} crash; "
-        f"these did not pause: {missed or 'none'}. These paused and did not crash: {needless or 'none'}"
+        f"these did not pause: {missed or 'none'}. "
+        f"These paused and did not crash: {needless or 'none'}"
     )
     return 1 if found.differing or missed else 0
 
