@@ -57,7 +57,7 @@ class Hook:
                 return None
             watch = self._guard.watch
             with _room_on_stack(frame), watch.looking_away() if watch else nullcontext():
-                resume = self.prepare().take(frame, error, fate is Fate.UNDECIDED, find_spot)
+                resume = self._prepared().take(frame, error, fate is Fate.UNDECIDED, find_spot)
             episode = self._episodes.find(error) if resume is None else None
             if episode is not None and episode.is_declined(fate is Fate.UNDECIDED):
                 memory.let_pass(error, passes)
@@ -70,8 +70,7 @@ class Hook:
         finally:
             thread.busy = False
 
-    def prepare(self) -> Turns:
-        """Import all that a pause needs."""
+    def _prepared(self) -> Turns:
         if self._turns is None:
             with own_modules(), untraced(self._config.debugging):
                 from heal_runtime.turns import Turns

@@ -35,8 +35,12 @@ def give_back_names(ours: set[str]) -> None:
 def own_modules() -> Iterator[None]:
     """For importing a part of ours after the program has started."""
     with _swapping:
-        programs = {name: sys.modules[name] for name in _given_back if name in sys.modules}
-        sys.modules.update({**_ours, **_given_back})
+        swapped = {
+            **_given_back,
+            **{name: copy for name, copy in _UNMOCKED.items() if _is_mocked(copy)},
+        }
+        programs = {name: sys.modules[name] for name in swapped if name in sys.modules}
+        sys.modules.update({**_ours, **swapped})
         count = len(sys.modules)
         try:
             yield
@@ -44,6 +48,21 @@ def own_modules() -> Iterator[None]:
             if len(sys.modules) != count:
                 loaded = list(sys.modules.items())
                 _ours.update(each for each in loaded if str(each[0]).startswith(_PACKAGES))
-            for name in _given_back:
+            for name in swapped:
                 sys.modules.pop(name, None)
             sys.modules.update(programs)
+
+
+def _copy_of(name: str) -> ModuleType:
+    copy = ModuleType(name)
+    vars(copy).update(vars(__import__(name)))
+    return copy
+
+
+def _is_mocked(copy: ModuleType) -> bool:
+    live = getattr(sys.modules.get(copy.__name__), "__dict__", {})
+    return any(live.get(name) is not value for name, value in vars(copy).items() if callable(value))
+
+
+# A part that was imported while the program had these mocked would keep the mocks for good.
+_UNMOCKED = {name: _copy_of(name) for name in ("_thread", "os", "time")}

@@ -20,8 +20,7 @@ def start(loaded_before: set[str]) -> None:
     for name in _NEEDED_LATER.split():
         __import__(name)
     config = RunConfig.from_environment()
-    hook = Hook(config)
-    loader = Loader(config, choose_mechanism(hook))
-    hooks.install(loader, hook.prepare)
+    loader = Loader(config, choose_mechanism(Hook(config)))
+    hooks.install(loader)
     main_script.install(loader)
     give_back_names(set(sys.modules) - loaded_before)

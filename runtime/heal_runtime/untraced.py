@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import sys
-from contextlib import contextmanager
-from typing import Iterator
+from sys import _getframe, gettrace, settrace
 
 
-@contextmanager
-def untraced(is_debugging: bool) -> Iterator[None]:
+class untraced:
     """A debugger's tracer stays, since pydevd objects to being replaced."""
-    tracer = None if is_debugging else sys.gettrace()
-    if tracer is not None:
-        sys.settrace(None)
-    try:
-        yield
-    finally:
-        if tracer is not None:
-            sys.settrace(tracer)
+
+    def __init__(self, is_debugging: bool) -> None:
+        self._tracer = None if is_debugging else gettrace()
+
+    def __enter__(self) -> None:
+        if self._tracer is not None:
+            self._local_tracer = _getframe().f_trace
+            settrace(None)
+
+    def __exit__(self, *error: object) -> None:
+        if self._tracer is not None:
+            # coverage.py keeps a stack. It saw `__enter__` called, so it must see this return.
+            _getframe().f_trace = self._local_tracer
+            settrace(self._tracer)

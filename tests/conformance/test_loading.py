@@ -176,3 +176,18 @@ def test_a_crash_heals_while_the_program_has_mocks_in_place(either_tier, project
                 print(n / 0)  #> print(n)
     """)
     assert healed(either_tier, folder).lines == ["0", "1"]
+
+
+def test_a_tracer_sees_as_many_returns_as_calls(either_tier, project):
+    main = """
+        import sys
+        events = []
+        def trace(frame, event, _):
+            events.append(event)
+            return trace
+        sys.settrace(trace)
+        import helper
+        sys.settrace(None)
+        print(events.count("call") - events.count("return"))
+    """
+    assert healed(either_tier, project({"main.py": main, "helper.py": "x = 1"})).lines == ["0"]

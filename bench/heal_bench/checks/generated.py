@@ -17,7 +17,7 @@ _CASES_A_PROGRAM = 50
 
 @dataclass
 class Comparison:
-    differing: list[tuple[str, str]] = field(default_factory=list)  # lines
+    differing: list[tuple[str, ...]] = field(default_factory=list)  # lines
     crashed: set[str] = field(default_factory=set)  # cases, under the boundary
     paused: set[str] = field(default_factory=set)
 

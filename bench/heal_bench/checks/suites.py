@@ -4,6 +4,7 @@ Fails if a result changes, or if a passing test pauses other than as "may be han
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -29,6 +30,7 @@ _ANYIO = (
     "concurrency_utils contextmanagers from_thread functools futures itertools lowlevel "
     "synchronization taskgroups to_thread"
 )
+_TIME = re.compile(r"\d\d:\d\d:\d\d")
 SUITES = {
     "click": Suite("8.5.1"),
     "jinja2": Suite("3.1.6", ("trio",)),
@@ -61,7 +63,8 @@ def _sources(name: str, python: Path) -> Path:
 def _results(log: Path) -> dict[str, list[str]]:
     results: dict[str, list[str]] = {}
     for test, outcome in map(json.loads, log.read_text().splitlines() if log.exists() else ()):
-        results.setdefault(test, []).append(outcome)
+        # marshmallow names some tests after the time of day.
+        results.setdefault(_TIME.sub("", test), []).append(outcome)
     return results
 
 
@@ -92,6 +95,7 @@ def check(name: str, version: str, only: str) -> bool:
         ended = running.declining(command, folder, on_pause, variables[1], [name.replace("-", "_")])
         after = _results(logs[1])
     passing = {test for test, outcomes in before.items() if set(outcomes) == {"started", "passed"}}
+    pauses = [(_TIME.sub("", test), crash) for test, crash in pauses]
     changed = sorted(test for test in {*before, *after} if before.get(test) != after.get(test))
     # A pause before the first test is in collection, which passed too.
     counted = [(test, crash) for test, crash in pauses if test in passing or not test]

@@ -25,7 +25,7 @@ _ANY = "*"
 
 class Module(NamedTuple):
     source_id: str
-    index: SiteIndex
+    sites: SiteIndex
     pads: Pads
     spans: Spans
     # Whether a clause here may be a declared boundary, which only the hook can tell.
@@ -38,7 +38,7 @@ def patch(code: CodeType, module: Module) -> CodeType:
         patch(constant, module) if type(constant) is CodeType else constant
         for constant in code.co_consts
     )
-    layout = Layout(code, module.index, module.pads, module.spans)
+    layout = Layout(code, module.sites, module.pads, module.spans)
     if not layout.places and not layout.tracers:
         return code.replace(co_consts=constants)
     lines = (line for line, *_ in reversed(layout.positions) if line is not None)

@@ -21,9 +21,6 @@ from heal_runtime.loading.loader import Loader, TestRewriter
 from heal_runtime.loading.originals import uninstrumented
 from heal_runtime.notices import say_once
 
-# Once one of these is in use, a part of ours that is imported might bind a mock for good.
-_MOCKING = "unittest.mock mock _pytest freezegun time_machine pyfakefs gevent eventlet".split()
-
 
 class _Intercepted:
     """A method of `SourceFileLoader` for which `choose` may offer a replacement."""
@@ -37,9 +34,7 @@ class _Intercepted:
         return method if instance is None else self._choose(instance, method) or method
 
 
-def install(loader: Loader, prepare: Callable[[], object]) -> None:
-    """`prepare` imports what would be imported at the first crash."""
-
+def install(loader: Loader) -> None:
     def get_code(file_loader: Any, original: Any) -> Any:
         kind = type(file_loader)
         # A subclass that reads or compiles in its own way runs something other than the file.
@@ -51,8 +46,6 @@ def install(loader: Loader, prepare: Callable[[], object]) -> None:
         return lambda fullname: code if fullname == file_loader.name else original(fullname)
 
     def exec_module(file_loader: Any, original: Any) -> Any:
-        if file_loader.name in _MOCKING:
-            prepare()
         adapt = _ADAPTERS.get(file_loader.name)
         if adapt is None:
             return None
