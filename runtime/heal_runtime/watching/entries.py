@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import dis
-from typing import Any, Tuple
+from typing import Any, Iterator, Tuple
 
 from heal_guard.flow.outline import Step
 from heal_guard.taint.activation import Unit
@@ -23,21 +23,28 @@ def entries_of(unit: Unit) -> dict[int, Step]:
     entries: dict[int, Step] = {}
     firsts: dict[Step, object] = {}
     previous, prefix = None, None
-    for instruction in dis.get_instructions(unit.code):
-        if instruction.opname == "EXTENDED_ARG":
-            prefix = instruction.offset if prefix is None else prefix
+    for offset, name, place in _instructions(unit.code):
+        if name == "EXTENDED_ARG":
+            prefix = offset if prefix is None else prefix
             continue
-        place: Any = getattr(instruction, "positions")
-        step = None if instruction.opname in _PREAMBLE else _owner(spans, place)  # type: ignore[assignment]
-        beginning = place, instruction.opname[:9]
+        step = None if name in _PREAMBLE else _owner(spans, place)  # type: ignore[assignment]
+        beginning = place, name[:9]
         if (
             step is not None
             and step is not previous
             and firsts.setdefault(step, beginning) == beginning
         ):
-            entries[instruction.offset if prefix is None else prefix] = step
+            entries[offset if prefix is None else prefix] = step
         previous, prefix = step, None
     return entries
+
+
+def _instructions(code: Any) -> Iterator[tuple[int, str, Any]]:
+    """`dis.get_instructions` takes tens of milliseconds a function on 3.13, in each rehearsal."""
+    positions = getattr(dis, "Positions")
+    for number, (operation, place) in enumerate(zip(code.co_code[::2], code.co_positions())):
+        if dis.opname[operation] != "CACHE":
+            yield 2 * number, dis.opname[operation], positions(*place)
 
 
 def _spans(step: Step) -> list[tuple[_Point, _Point, bool]]:
