@@ -221,6 +221,53 @@ REACHED = {
         rows.append({"n": value})
         sink(rows[-1])
     """,
+    "a pair in a long list": """
+        pairs = [(n, str(n)) for n in range(1500)]
+        pairs[LATE] = (LATE, str(healed))
+        for place, (n, text) in enumerate(pairs):
+            if place == LATE:
+                sink(text)
+                break
+    """,
+    "a vast list that was clean when last looked at": """
+        kept, rows = [healed], [{"tags": 0} for n in range(2500)]
+        for n in TURNS:
+            value = max(rows[:0] or [rows], key=len)
+            if n == LATE - 1:
+                rows[7]["tags"] = tags = []
+                tags.append({"n": healed})
+            if n == LATE: sink(json.dumps(rows))
+    """,
+    "a value sent through one generator to another": """
+        def inner():
+            while True:
+                if (yield) == 1: sink(0)
+        def outer():
+            yield from inner()
+        steps = outer()
+        next(steps)
+        for n in TURNS:
+            steps.send(0)
+        steps.send(healed)
+    """,
+    "an error thrown into a generator": """
+        def steps():
+            try:
+                while True:
+                    yield
+            except ValueError as error:
+                yield sink(error)
+        def outer():
+            yield from steps()
+        running = outer()
+        for n in TURNS:
+            next(running)
+        running.throw(ValueError(healed))
+    """,
+    "the end of a long list": """
+        pairs = [*[(n, "") for n in range(1500)], (0, str(healed)), (1, "")]
+        sink(pairs[-2][1])
+    """,
     "a second frame": """
         def work(count, rate):
             for n in range(count):
@@ -260,6 +307,20 @@ NOT_REACHED = {
             totals["b"] += n
             pair = [healed * 2, n]
             if n == LATE: sink(totals["b"] + pair[1] + len(totals))
+    """,
+    "the pairs before a tainted one": """
+        pairs = [(n, str(n)) for n in range(1500)]
+        pairs = [(str(healed), ""), *pairs, (0, str(healed))]
+        pairs = pairs + [(0, str(healed))]
+        for n, text in pairs[1:]:
+            if n == LATE:
+                sink(text)
+                break
+    """,
+    "a vast list with no taint in it": """
+        kept, rows = [healed], [{"n": n} for n in range(2500)]
+        for n in TURNS:
+            if n == LATE: sink(json.dumps(rows))
     """,
     "a source that is replaced": """
         rate = healed

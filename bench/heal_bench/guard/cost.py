@@ -12,8 +12,8 @@ from typing import Any
 
 from heal_bench.guard.trial import run_in
 
-_TOUCHING = ("running_total", "job", "arithmetic", "documents", "records")
-_ELSEWHERE = ("loop", "calls", "generators", "objects")
+_TOUCHING = ("running_total", "job", "arithmetic", "documents", "records", "one_row")
+_ELSEWHERE = ("loop", "calls", "generators", "objects", "rows")
 _REUSING = ("summed", "written")
 _RECORDS, _RECORDS_A_HEAL = 1_000_000, 100
 

@@ -57,6 +57,14 @@ def job(rate: float, account: Account) -> None:
         amounts.append(amount)
 
 
+def one_row(rate: float, account: Account) -> None:
+    """One of many rows was healed."""
+    priced = [*ROWS[:20_000], (0, str(rate))]
+    total = 0.0
+    for number, price in priced:
+        total += float(price) * (number % 7)
+
+
 def documents(rate: float, account: Account) -> None:
     text = json.dumps({"items": [{"name": f"item {n}", "price": n} for n in range(20)]})
     for _ in range(4000):
@@ -93,6 +101,15 @@ def objects(rate: float, account: Account) -> None:
     for number in range(100_000):
         made = Account(number)
         by_name[str(number % 100)] = made.totals.get("n")
+
+
+ROWS = [(n, f"{n % 90}.25") for n in range(100_000)]
+
+
+def rows(rate: float, account: Account) -> None:
+    total = 0.0
+    for number, price in ROWS:
+        total += float(price) * (number % 7)
 
 
 def seconds(work: Callable[[float, Account], None], rate: float, account: Account) -> float:

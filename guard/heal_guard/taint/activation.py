@@ -24,6 +24,8 @@ COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
 # or only in the cells, if a closure may assign it.
 LOCAL, PUBLISHED, CELL = "local", "published", "cell"
 
+_SUSPENDING = (ast.Yield, ast.YieldFrom, ast.Await)
+
 
 class Unit:
     """A code object that is in scope."""
@@ -47,16 +49,17 @@ class Unit:
         self.rest = stars.pop(0) if code.co_flags & inspect.CO_VARARGS else None
         self.more = stars.pop(0) if code.co_flags & inspect.CO_VARKEYWORDS else None
         self.parameters = [*self.named, *filter(None, [self.rest, self.more])]
-        self._by_line: dict[int, Step | None] = {}
+        self._by_line: dict[tuple[int, bool], Step | None] = {}
 
-    def step_at(self, line: int) -> Step | None:
-        """The step that is making a call from this line."""
-        if line not in self._by_line:
+    def step_at(self, line: int, is_suspended: bool = False) -> Step | None:
+        """The step that is making a call from this line, or that is suspended there."""
+        key, kinds = (line, is_suspended), _SUSPENDING if is_suspended else ast.Call
+        if key not in self._by_line:
             steps = [step for scope in self.scopes for step in scope.steps if step.kind != "item"]
             held = [step for step in steps if step.first_line <= line <= step.last_line]
-            calling = [step for step in held if any(type(n) is ast.Call for n in step.nodes)]
-            self._by_line[line] = (calling or held or [None])[-1]  # type: ignore[list-item]
-        return self._by_line[line]
+            calling = [step for step in held if any(isinstance(n, kinds) for n in step.nodes)]
+            self._by_line[key] = (calling or held or [None])[-1]  # type: ignore[list-item]
+        return self._by_line[key]
 
 
 class Activation:
@@ -79,6 +82,7 @@ class Activation:
         self.regions: dict[Region, Taint] = {}
         self.loops: dict[Step, Value] = {}  # what each `for` runs over
         self.turns: dict[Step, list[Value]] = {}  # its items to come, last first, if they are known
+        self.cursors: dict[Step, dict[int, tuple[int, list[Any] | None]]] = {}  # see cursors.py
         self.about_loops: dict[
             Step, tuple[Value, dict[str, tuple[bool, int]]]
         ] = {}  # see `rest.py`

@@ -22,7 +22,9 @@ def as_planned(call: Call | None, receiver: Any, first: Any) -> tuple[Arguments,
             return first if position == 0 else UNKNOWN
         value = call.argument(position, name)
         if value is None:
-            return UNKNOWN if any(each.pick or each.taint for each in call.spread) else MISSING
+            may_be_spread = position >= 0 or call.spreads_keywords
+            is_hidden = may_be_spread and any(each.pick or each.taint for each in call.spread)
+            return UNKNOWN if is_hidden else MISSING
         is_first = position == 0 and call.args and value.obj is UNKNOWN and first is not UNKNOWN
         return first if is_first else _plain(value)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
 from types import CodeType, FrameType, FunctionType
@@ -16,6 +17,7 @@ from heal_guard.taint.tracker import Tracker, Way
 from heal_guard.taint.values import ATOMS, CONTAINERS, Draft, Taint, Value, is_same, one_of
 
 _EXITS = ("__exit__", "__aexit__")
+_SENDING = ("send", "asend", "throw", "athrow")
 _ITERATING = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "starmap", "imap", "sub")
 
 
@@ -44,7 +46,7 @@ def on_resume(tracker: Tracker, frame: FrameType, unit: Unit) -> None:
     ):
         return
     way = tracker.way_up(frame.f_back)
-    state, outer = tracker.sync(frame), _caller(tracker, way, unit)
+    state, outer = tracker.sync(frame, is_suspended=True), _caller(tracker, way, unit)
     tracker.rest.on_frame(state)
     heal = tracker.thread.heal if way.is_from_heal else None
     if unit.code.co_flags & inspect.CO_COROUTINE:
@@ -53,16 +55,33 @@ def on_resume(tracker: Tracker, frame: FrameType, unit: Unit) -> None:
     state.inherited = state.born or (heal.origin if heal else outer and outer.control) or None
     if state.inherited is not None:
         tracker.rest.on_frame(state)
+    while outer is not None and _delegates(outer):
+        frame = outer.frame
+        outer = _caller(tracker, tracker.way_up(frame.f_back), unit)
     for call in outer.plan.calls if outer and outer.plan and state.plan else ():
         generator = call.receiver.obj if call.receiver else None
-        if call.name in ("send", "asend", "throw") and call.args and state.plan is not None:
-            if (
-                any(peek(generator, name) is frame for name in ("gi_frame", "ag_frame"))
-                or generator is UNKNOWN
-            ):
-                state.plan.sent = call.args[0].under(call.control)
-                state.plan.is_joined_late = True
-                tracker.evaluate(state)
+        if call.name in _SENDING and call.args:
+            frames = (peek(generator, name) for name in ("gi_frame", "ag_frame", "cr_frame"))
+            if generator is UNKNOWN or any(each is frame for each in frames):
+                _hand_in(tracker, state, call)
+
+
+def _delegates(state: Activation) -> bool:
+    """What is sent to a generator at a `yield from` goes on to the one that it runs."""
+    nodes = state.step.nodes if state.step and state.unit.is_lazy else ()
+    return any(isinstance(each, ast.YieldFrom) for each in nodes)
+
+
+def _hand_in(tracker: Tracker, state: Activation, call: Call) -> None:
+    plan, members, given = state.plan, tracker.members, call.args[0]
+    assert plan is not None
+    if call.name.endswith("send"):
+        plan.sent, plan.is_joined_late = given.under(call.control), True
+        tracker.evaluate(state)
+    else:
+        plan.risk = plan.risk or call.control or members.own(given)
+        if members.any_deep(call.args):
+            plan.thrown = given.under(members.any_deep(call.args[1:]))
 
 
 def _caller(tracker: Tracker, way: Way, unit: Unit) -> Activation | None:

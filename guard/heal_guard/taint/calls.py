@@ -9,7 +9,15 @@ from typing import Any
 
 from heal_guard.protected.lookup import identify, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known, peek
-from heal_guard.taint import containers, layered, library, models, reading, waiting  # noqa: F401
+from heal_guard.taint import (  # noqa: F401 - some only register their models
+    containers,
+    layered,
+    library,
+    models,
+    reading,
+    templates,
+    waiting,
+)
 from heal_guard.taint.activation import LAZY
 from heal_guard.taint.evaluation import Evaluation, rule
 from heal_guard.taint.expressions import spread_out
@@ -91,6 +99,7 @@ def _add_keyword(ev: Evaluation, call: Call, name: str | None, value: Value) -> 
     keys, values, shape = members.apart(value), members.apart(value, True), members.shape(value)
     if keys is None or values is None or shape is not None:
         call.spread.append(members.element(value, True).under(shape))
+        call.spreads_keywords = True
     else:
         call.keywords.update({str(key.obj): each for key, each in zip(keys, values)})
 
@@ -163,13 +172,14 @@ def _wrapped(ev: Evaluation, call: Call) -> Value:
             [fresh, *ev.tracker.handover.cached_for(key, inner)],
             ev.members.any_deep(inner.inputs()),
         )
-    inner.repeats = True
+    inner.repeats, chooser = True, None
     if is_known(peek(wrapper, "registry")):  # `singledispatch`: the argument chooses the function
-        inner.control = inner.control or next(map(ev.members.own, call.args), None)
+        chooser = next(map(ev.members.own, call.args), None)
+        inner.control = inner.control or chooser
         ev.plan.calls.append(inner.of(wrapper, call.args, call.receiver))
         ev.tracker.rest.wants("*")
         ev.plan.expect(None)
-    result = enter(ev, inner)
+    result = enter(ev, inner).under(chooser)
     return result if result.code else result.under(ev.members.any_deep(ev.plan.expect(None)))
 
 

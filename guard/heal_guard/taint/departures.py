@@ -42,7 +42,7 @@ def on_yield(tracker: Tracker, frame: FrameType, unit: Unit, real: Any) -> None:
     if state is None:
         return
     if state.plan is None and (not tracker.rest.is_resting or state.control):
-        tracker.sync(frame)
+        tracker.sync(frame, is_suspended=True)
     if type(real).__name__ == "async_generator_wrapped_value":
         real = gc.get_referents(real)[0]
     elif unit.code.co_flags & inspect.CO_ASYNC_GENERATOR and not (state.plan and state.plan.yields):

@@ -117,8 +117,13 @@ class Evaluation:
 
     def links(self, holder: Any, value: Value) -> None:
         """`value` goes into `holder`, through which other code may now come to its taint."""
-        if self.tracker.rest.is_resting and type(value.obj) not in ATOMS and holder is not UNKNOWN:
-            self.tracker.rest.on_link(holder, value)
+        rest, searches = self.tracker.rest, self.heap.searches
+        if type(value.obj) in ATOMS or holder is UNKNOWN or not (rest.is_resting or searches.vast):
+            return
+        if rest.may_link(value):
+            self.plan.last.append(searches.on_spread)
+            if rest.is_resting:
+                rest.on_link(holder)
 
     def shares(self, name: str, value: Value) -> None:
         """The same, for a global or a cell."""

@@ -99,10 +99,19 @@ def _display(ev: Evaluation, node: Any) -> Value:
         return bag(set, members + others, shape or ev.members.any_deep(members + others))
     kind = list if isinstance(node, ast.List) else tuple
     if others:
-        return Value(draft=Draft(kind, dict(enumerate(members)), others, shape))
+        stars = [n for n, each in enumerate(node.elts) if type(each) is ast.Starred]
+        cut = len(others) - (len(node.elts) - 1 - stars[-1])
+        return _ends_known(kind, members, others[:cut], others[cut:], shape)
     if kind is tuple and all(type(each.obj) in ATOMS and not each.taint for each in members):
         return Value(tuple(each.obj for each in members))  # it may be a key
     return sequence(kind, members, shape)
+
+
+def _ends_known(
+    kind: Any, head: list[Value], middle: list[Value], tail: list[Value], shape: Taint | None
+) -> Value:
+    parts = {**dict(enumerate(head)), **dict(enumerate(tail, -len(tail)))}
+    return Value(draft=Draft(kind, parts, middle, shape))
 
 
 def spread_out(ev: Evaluation, nodes: list[Any]) -> tuple[list[Value], list[Value], Taint | None]:
@@ -203,8 +212,8 @@ def operate(ev: Evaluation, node: ast.AST, name: str, left: Value, right: Value)
         first, second, shape = members.apart(left), members.apart(right), members.shape(left)
         if first is not None and second is not None:
             return sequence(kind, first + second, shape or members.shape(right))
-        some = [members.element(left), members.element(right)]
-        return bag(kind, some, shape or members.shape(right))
+        middle = [members.element(v) for v, known in ((left, first), (right, second)) if not known]
+        return _ends_known(kind, first or [], middle, second or [], shape or members.shape(right))
     if name == "mul" and kind in SEQUENCES:
         return bag(kind, [members.element(left)], members.shape(left) or members.deep(right))
     if name == "or" and kind is dict and _container_kind(right) is dict:

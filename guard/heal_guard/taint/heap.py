@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import gc
-import types
-from itertools import islice
 from sys import getrefcount
-from typing import Any, Callable, Generator, Hashable, Iterator
+from typing import Any, Callable, Hashable
 
 from heal_guard.resolve import UNKNOWN, is_a
-from heal_guard.taint import attributes
-from heal_guard.taint.values import ATOMS, CONTAINERS, Draft, Taint
+from heal_guard.taint import ambient, attributes
+from heal_guard.taint.searches import Searches
+from heal_guard.taint.values import ATOMS, Draft, Taint
 
-# A walk through an object stops here: what lies beyond is read by code that is itself followed.
-_ENDS = (type, types.ModuleType, types.FunctionType, types.CodeType, types.TracebackType)
 _FEW_SHADOWS = 16
-_MOST_OBJECTS = 300_000
-_NEWEST_MEMBERS = 128
 
 
 class Shadow:
@@ -55,18 +49,27 @@ class Heap:
         self, on_spread: Callable[[], None], on_global: Callable[[str, Any], None]
     ) -> None:
         self.shadows: dict[int, Shadow] = {}
-        self._owned: dict[int, int] = {}  # instances, to their dictionaries that have shadows
+        self.owned: dict[int, int] = {}  # instances, to their dictionaries that have shadows
         self.objects = 0  # how many shadows are not a module's namespace
+        self.contexts: set[int] = set()  # those of the shadows that are ambient state
         self.version = 1  # grows with every new taint
-        self.on_spread = on_spread  # taint has come to something that other code may hold
-        self._on_global = on_global  # or only to this name, in this namespace
+        self._on_spread = on_spread
+        self._on_global = on_global  # taint has come to this name alone, in this namespace
+        self.searches = Searches(self)
         # A frame's cells cannot be seen from Python, so a cell goes by its name and its contents.
         self.cells: dict[tuple[Hashable, str], dict[int, list[Any]]] = {}
 
     def clear(self) -> None:
         self.shadows.clear()
         self.cells.clear()
+        self.contexts.clear()
+        self.searches.vast.clear()
         self.objects = 0
+
+    def on_spread(self) -> None:
+        """Taint has come to something that other code may hold."""
+        self.searches.on_spread()
+        self._on_spread()
 
     def shadow(self, obj: Any, is_new: bool = False) -> Shadow:
         """For adding taint. An object that `is_new` is not yet known to other code."""
@@ -76,8 +79,10 @@ class Heap:
             is_namespace = _is_namespace(obj)
             shadow = self.shadows[id(obj)] = Shadow(obj, is_namespace)
             self.objects += not is_namespace
+            if ambient.is_context(obj):
+                self.contexts.add(id(obj))
             if id(obj) in attributes.owners:
-                self._owned[attributes.owners[id(obj)]] = id(obj)
+                self.owned[attributes.owners[id(obj)]] = id(obj)
             if not is_new:
                 self.on_spread()
         return shadow
@@ -137,6 +142,7 @@ class Heap:
 
     def forget(self, obj: Any) -> None:
         shadow = self.shadows.pop(id(obj), None)
+        self.contexts.discard(id(obj))
         self.objects -= shadow is not None and not shadow.is_namespace
 
     def cell(self, name: tuple[Hashable, str], contents: Any) -> Taint | None:
@@ -158,55 +164,29 @@ class Heap:
             if entry[2] <= 0:
                 self.cells[name].pop(id(contents), None)
 
-    def shadows_in(self, obj: Any, most: int = _MOST_OBJECTS) -> Iterator[Shadow]:
-        """Those of `obj` and all that it holds. If it holds too much to look at, all that exist."""
-        is_vast = type(obj) in CONTAINERS and len(obj) > most
-        if is_vast or not (yield from self._walk([obj], most)):
-            yield from list(self.shadows.values())
-
-    def surely_holds_taint(self, obj: Any, most: int) -> bool:
-        """Of a vast container only the newest members are looked at."""
-        if id(obj) in self.shadows:
-            return not self.shadows[id(obj)].is_namespace
-        is_vast = type(obj) in CONTAINERS and len(obj) > _NEWEST_MEMBERS
-        found = self._walk(_newest(obj) if is_vast else [obj], most)
-        return any(not each.is_namespace for each in found)
-
-    def _walk(self, level: list[Any], most: int) -> Generator[Shadow, None, bool]:
-        """Returns whether it came to the end."""
-        shadows, seen = self.shadows, set(map(id, level))
-        while level:
-            for key in shadows.keys() & map(id, level):
-                yield shadows[key]
-            inner = gc.get_referents(*[each for each in level if not issubclass(type(each), _ENDS)])
-            if self._owned and not self._owned.keys().isdisjoint(map(id, level)):
-                inner += [
-                    attributes.attributes_of(each) for each in level if id(each) in self._owned
-                ]
-            inner += [attributes.behind(each) for each in level if type(each) in attributes.VIEWS]
-            most -= len(inner)
-            if most < 0:
-                return False
-            fresh = {id(each): each for each in inner if type(each) not in ATOMS}
-            level = [each for key, each in fresh.items() if key not in seen and _is_data(each)]
-            seen.update(fresh)
-        return True
-
     def drop_orphans(self) -> None:
         """A program may count on a file being closed as soon as its holder is gone."""
+        self._drop_vast_orphans()
         for shadow in list(self.shadows.values()) if 0 < self.objects <= _FEW_SHADOWS else ():
             if is_orphan(shadow.obj):
                 self.forget(shadow.obj)
 
+    def _drop_vast_orphans(self) -> None:
+        vast = self.searches.vast
+        for key, entry in list(vast.items()):
+            if is_orphan(entry[0], 1 + (key in self.shadows)) or len(vast) > _FEW_SHADOWS:
+                vast.pop(key, None)
+
     def sweep(self) -> None:
         """Let go of what only we still hold."""
+        self._drop_vast_orphans()
         for shadow in list(self.shadows.values()):
             shadow.index = None
             for key in [k for k, entry in list(shadow.loose.items()) if is_orphan(entry[0])]:
                 shadow.loose.pop(key, None)
             if is_orphan(shadow.obj) or shadow.is_empty():
                 self.forget(shadow.obj)
-        self._owned = {key: own for key, own in list(self._owned.items()) if own in self.shadows}
+        self.owned = {key: own for key, own in list(self.owned.items()) if own in self.shadows}
         for name, held in list(self.cells.items()):
             for key in [k for k, entry in list(held.items()) if is_orphan(entry[0])]:
                 held.pop(key, None)
@@ -216,19 +196,6 @@ class Heap:
 
 def _is_namespace(obj: Any) -> bool:
     return type(obj) is dict and "__spec__" in obj and "__name__" in obj
-
-
-def _newest(container: Any) -> list[Any]:
-    members = container.values() if type(container) is dict else container
-    is_ordered = type(members) is tuple or hasattr(members, "__reversed__")
-    return list(islice(reversed(members) if is_ordered else members, _NEWEST_MEMBERS))
-
-
-def _is_data(obj: Any) -> bool:
-    """A generator's frame leads on to its module, whose globals are no part of the generator."""
-    if type(obj) is dict:
-        return "__spec__" not in obj
-    return type(obj) is not types.FrameType or obj.f_back is None
 
 
 def is_orphan(obj: Any, ours: int = 1) -> bool:

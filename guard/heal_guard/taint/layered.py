@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import weakref
 from typing import Any
 
 from heal_guard.resolve import MISSING, is_a, is_known, peek
@@ -20,6 +21,55 @@ def _chain_map(ev: Evaluation, call: Call) -> Value | None:
     if call.function is not collections.ChainMap:
         return None
     return Value(draft=Draft(collections.ChainMap, {"maps": sequence(list, call.args)}))
+
+
+@model("{collections.UserDict,weakref.WeakKeyDictionary}.__setitem__", 2)
+def _set_entry(ev: Evaluation, call: Call) -> Value | None:
+    found = _entry(ev, call)
+    if found is None:
+        return None
+    storing.item(ev, call.node, *found, call.args[1], is_raw=True)
+    return Value(None)
+
+
+@model("{collections.UserDict,weakref.WeakKeyDictionary}.__getitem__")
+def _get_entry(ev: Evaluation, call: Call) -> Value | None:
+    found = _entry(ev, call)
+    if found is None or found[1].obj not in found[0].obj:
+        return None
+    return reading.item(ev, call.node, *found, is_raw=True)
+
+
+def _entry(ev: Evaluation, call: Call) -> tuple[Value, Value] | None:
+    """The dictionary that a wrapper keeps its entries in, and the key there."""
+    assert call.receiver is not None
+    owner, key = call.receiver, call.args[0]
+    is_changed = owner.taint or id(owner.obj) in ev.heap.shadows or ev.members.own(key)
+    if is_changed or not (is_known(key.obj) and reading.is_hashable(key.obj)):
+        return None
+    data = reading.attribute(ev, call.node, owner, "data")
+    if type(data.obj) is not dict:
+        return None
+    if is_a(owner.obj, collections.UserDict):
+        return data, key
+    is_by_identity = type(key.obj).__hash__ is object.__hash__ and type(key.obj).__weakrefoffset__
+    return (data, Value(weakref.ref(key.obj))) if is_by_identity else None
+
+
+@model("configparser.SectionProxy.{items,keys,values}", 0)
+def _whole_section(ev: Evaluation, call: Call) -> Value | None:
+    assert call.receiver is not None
+    section = call.receiver
+    parser = peek(section.obj, "_parser")
+    if type(parser).__module__ != "configparser" or section.taint:
+        return None
+    layers = [peek(parser, "_sections").get(peek(section.obj, "_name"), {}), parser.defaults()]
+    is_built_from_others = any("$" in str(text) for each in layers for text in each.values())
+    if is_built_from_others or not ev.heap.shadows.keys().isdisjoint(
+        map(id, (parser, section.obj))
+    ):
+        return None
+    return None if ev.members.any_deep(map(Value, layers)) else Value()
 
 
 @model("configparser.RawConfigParser.set", 3)

@@ -9,7 +9,7 @@ from typing import Any
 
 from heal_guard.protected.lookup import OPERATIONS, Callee, expand, owners_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known
-from heal_guard.taint import containers, storing
+from heal_guard.taint import ambient, containers, storing
 from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.plan import Call
@@ -71,6 +71,8 @@ def opaque(ev: Evaluation, call: Call, callee: Callee) -> Value:
     given = call.inputs()[1:] if owner is not None else call.inputs()
     passed = _inputs(ev, call, given)
     taint = passed or (owner and (owner.taint if is_handle else _inputs(ev, call, [owner])))
+    if callee.package == "decimal" and not call.name.endswith("context"):
+        taint = taint or ambient.current(ev.heap)
     if ev.is_quiet:
         return Value(taint=taint or None)
     is_parser = callee.name in _PARSERS or callee.owners[:1] in (

@@ -8,6 +8,7 @@ import itertools
 from typing import Any, Iterator
 
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a
+from heal_guard.taint import ambient
 from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.heap import Heap, Shadow
 from heal_guard.taint.values import (
@@ -23,6 +24,7 @@ from heal_guard.taint.values import (
 )
 
 _FEW, _MANY = 16, 256  # a container is taken apart if it has few members, or many and some taint
+_COST_OF_A_MEMBER = 50  # to look into it, in objects walked
 _EMPTY: dict[Any, Any] = {}
 _KEYS, _VALUES, _ITEMS = type(_EMPTY.keys()), type(_EMPTY.values()), type(_EMPTY.items())
 _SAMPLES: tuple[Any, ...] = ([], (), {}, {}.values(), {}.items(), set(), collections.deque())
@@ -98,12 +100,13 @@ class Members:
             return None
         if type(obj) in _KEY_WINDOWS:
             return self.shape(Value(obj))
-        for shadow in self.heap.shadows_in(obj):
+        for shadow in self.heap.searches.shadows_in(obj):
             taint = shadow.direct() or (shadow.draft and self._deep_hidden(shadow))
             if taint and not shadow.is_namespace:
                 return taint
         own = self.heap.shadows.get(id(obj))
-        return own.direct() if own else None
+        taint = own.direct() if own else None
+        return taint or (ambient.of(self.heap, obj) if self.heap.contexts else None)
 
     def _deep_hidden(self, shadow: Shadow) -> Taint | None:
         draft, shadow.draft = shadow.draft, None  # it may lead back to its own object
@@ -199,10 +202,18 @@ class Members:
         base = base_of(source.obj, "__iter__")
         if taint is None or base is None:
             return [Value(taint=taint)]
-        real = list(source.obj.values() if of_values and base is dict else source.obj)
+        stamp = self.heap.version if hidden else None
+        marked = self.heap.searches.recall(
+            source.obj, of_values, stamp, lambda: self._marked_members(pick, base)
+        )
+        return [Value(taint=taint)] if marked is None else marked
+
+    def _marked_members(self, pick: Pick, base: Any) -> tuple[list[Value] | None, int]:
+        obj, of_values = pick[0].obj, pick[1]
+        real = list(obj.values() if of_values and base is dict else obj)
         found = (Value(each, self.drawn(pick, each)) for each in real)
         marked = list(itertools.islice(filter(self.deep, found), _MANY + 1))
-        return marked if len(marked) <= _MANY else [Value(taint=taint)]
+        return marked if len(marked) <= _MANY else None, len(real) * _COST_OF_A_MEMBER
 
     def drawn(self, pick: Pick, real: Any) -> Taint | None:
         """The taint of `real`, which turned out to be the member that was picked."""

@@ -42,7 +42,9 @@ def model(names: str, fewest: int = 1) -> Callable[[_Model], _Model]:
 def apply(ev: Evaluation, call: Call, callee: Callee) -> Value | None:
     if call.receiver is not None and type(call.receiver.obj) in ATOMS and not call.keywords:
         if callee.name not in ("join", "format_map", "center", "ljust", "rjust", "zfill"):
-            return _plain(ev, call)
+            worked = _plain(ev, call)
+            if worked is not None and (callee.name != "format" or worked.taint is None):
+                return worked
     if callee.name == "_replace":
         return replaced_fields(ev, call)
     if callee.name not in _METHODS:
@@ -242,11 +244,15 @@ def _passed_on(ev: Evaluation, call: Call) -> Value:
     return bag(None, list(map(ev.members.element, sources)), shape or limits)
 
 
-@model("builtins.{next,anext} builtins.generator.{send,__next__} builtins.async_generator.asend", 0)
+@model("builtins.{next,anext} builtins.{generator,coroutine}.{send,throw,__next__}", 0)
+@model("builtins.async_generator.{asend,athrow}", 0)
 def _next(ev: Evaluation, call: Call) -> Value | None:
     if not call.inputs():
         return None
     given = call.inputs()[0]
+    if call.receiver is not None and not ev.is_quiet and ev.tracker.rest.is_resting:
+        if call.control or any(map(ev.tracker.rest.may_hold_taint, call.args)):
+            ev.tracker.rest.wake()  # a generator that was left alone is about to get taint
     method = special(ev, given.obj, "__next__")
     source = storing.iterated(ev, given)
     item = invoke(ev, call.node, method, given) if method else ev.members.element(source)

@@ -28,7 +28,16 @@ class Call:
             "is_cached",
             "is_indirect",
         ),
-        *("keywords", "name", "node", "receiver", "repeats", "result", "spread"),
+        *(
+            "keywords",
+            "name",
+            "node",
+            "receiver",
+            "repeats",
+            "result",
+            "spread",
+            "spreads_keywords",
+        ),
     )
 
     def __init__(self, node: ast.AST, function: Any, name: str, control: Taint | None) -> None:
@@ -40,7 +49,7 @@ class Call:
         self.spread: list[Value] = []  # from a `*` or `**` whose members are not known
         self.code: CodeType | None = None  # if the function is the program's own
         self.is_certain, self.repeats = True, False
-        self.is_done = self.is_cached = self.is_indirect = False
+        self.is_done = self.is_cached = self.is_indirect = self.spreads_keywords = False
         self.result: Value | None = None
         self.effects: list[Effect] = []
 
@@ -56,6 +65,7 @@ class Call:
         call = Call(self.node, function, getattr(function, "__name__", self.name), self.control)
         call.args, call.receiver = args, receiver
         call.keywords, call.spread = self.keywords, self.spread
+        call.spreads_keywords = self.spreads_keywords
         call.is_certain, call.repeats = self.is_certain, self.repeats
         return call
 

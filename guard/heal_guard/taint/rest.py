@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 # Steps awake before a rest. The tests lower it, so that short programs rest too.
 PATIENCE = int(os.environ.get("HEAL_LSP_GUARD_PATIENCE", "200"))
 _STEPS_BETWEEN_SURVEYS = 20_000
-_OBJECTS_LOOKED_AT = 2000  # a name that leads to more is hot
 _READ_ANYTHING = frozenset("locals globals vars eval exec getattr hasattr *".split())
 _BLOCKS_SEARCHED_IN_A_START = 3000  # of memory, in the time that one start takes to follow
 _FIRST_COOLING, _LAST_COOLING = 8, 512  # steps after a heal
@@ -262,7 +261,8 @@ class Rest:
         held = peek(obj, "__dict__") if callable(obj) and not is_a(obj, type) else None
         if self._looked_at is not None and id(obj) in self._looked_at:
             return self._looked_at[id(obj)][1]
-        shadows = heap.shadows_in([obj, held] if type(held) is dict else obj, _OBJECTS_LOOKED_AT)
+        parts = [obj, held] if type(held) is dict else [obj]
+        shadows = (each for part in parts for each in heap.searches.shadows_in(part))
         leads = any(not each.is_namespace for each in shadows)
         if self._looked_at is not None:
             self._looked_at[id(obj)] = obj, leads
@@ -505,12 +505,10 @@ class Rest:
         if self.is_resting and self.is_live(state, header):
             self.keep(state.unit, *header.scope.steps[header.number : header.number + 2])
 
-    def on_link(self, holder: Any, value: Value) -> None:
+    def on_link(self, holder: Any) -> None:
         """Only if the holder has taint already are all the names that lead to it hot."""
-        if self.may_link(value):
-            heap = self._tracker.heap
-            if is_a(holder, type) or not heap.surely_holds_taint(holder, _OBJECTS_LOOKED_AT):
-                self.wake()
+        if is_a(holder, type) or not self._tracker.heap.searches.surely_holds_taint(holder):
+            self.wake()
 
     def may_link(self, value: Value) -> bool:
         return bool(self._tracker.heap.objects or value.draft) and self.may_hold_taint(value)

@@ -9,7 +9,7 @@ from typing import Any
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek
 from heal_guard.taint.attributes import attributes_of, holder_of
 from heal_guard.taint.members import Members, stored
-from heal_guard.taint.values import ATOMS, CONTAINERS, SETS, Draft, Taint, Value, is_same
+from heal_guard.taint.values import ATOMS, CONTAINERS, SEQUENCES, SETS, Draft, Taint, Value, is_same
 
 _DEEPEST = 12
 
@@ -68,6 +68,8 @@ class Settler(Members):
             self.heap.shadow(real, is_new).draft = draft
             return None
         for key, part in draft.parts.items():
+            if is_a(real, SEQUENCES) and type(key) is int and key < 0:
+                key += len(real)
             member = peek(real, key) if is_object else stored(real, key)
             taint = self.settle(part, member, depth + 1)
             if taint is not None and member is MISSING:
@@ -140,7 +142,7 @@ class Settler(Members):
                 attributes_of(original), copy if type(copy) is dict else attributes_of(copy), seen
             )
         else:
-            inner = (s.direct() for s in self.heap.shadows_in(original) if s is not shadow)
+            inner = (s.direct() for s in self.heap.searches.shadows_in(original) if s is not shadow)
             for taint in islice(filter(None, inner), 1):
                 self.heap.taint_whole(copy, taint)
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from heal_guard.flow.outline import Step
 from heal_guard.flow.writes import writes_of
 from heal_guard.resolve import mangle, subscript_key
-from heal_guard.taint import mentions, places, statements, targets
+from heal_guard.taint import cursors, mentions, places, statements, targets
 from heal_guard.taint.activation import Activation
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.places import Place, Unfit
@@ -44,7 +44,7 @@ class Shortcuts:
 
     def take(self, state: Activation, step: Step) -> bool:
         tracker = self._tracker
-        if not (tracker.heals or tracker.lost or tracker.handover.strays):
+        if not (tracker.heals or tracker.lost or tracker.handover.strays or tracker.heap.contexts):
             shortcut = self.made.get(step) or self.made_for(state, step)
             if shortcut is not None:
                 try:
@@ -362,7 +362,13 @@ class _Item(Shortcut):
     def run(self, state: Activation) -> None:
         rest, header = self._tracker.rest, self._header
         control = state.control if state.regions else state.inherited
-        if rest.is_marked(state, header) or (control and not state.unit.is_function):
+        if control and not state.unit.is_function:
+            raise Unfit
+        if state.cursors and cursors.is_next_clean(Evaluation(self._tracker, state, Plan(header))):
+            for target in self._targets:
+                target.put(state, control, control)
+            return
+        if rest.is_marked(state, header):
             raise Unfit
         if self._heap.objects:
             # The tuples of `enumerate` and its like are new. Others may have taint in them.

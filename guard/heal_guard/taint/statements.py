@@ -13,7 +13,16 @@ from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
 from heal_guard.flow.regions import Region
 from heal_guard.resolve import UNKNOWN, class_attribute, is_a, subscript_key
-from heal_guard.taint import calls, comprehensions, containers, mentions, reading, storing, untaken  # noqa: F401
+from heal_guard.taint import (  # noqa: F401
+    calls,
+    comprehensions,
+    containers,
+    cursors,
+    mentions,
+    reading,
+    storing,
+    untaken,
+)
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.expressions import OPERATORS, note_defaults, operate, truth
 from heal_guard.taint.members import base_of
@@ -191,6 +200,7 @@ def _for(ev: Evaluation, node: Any) -> None:
         source = invoke(ev, node, method, source)
     ev.state.loops[step] = source
     ev.state.turns.pop(step, None)
+    ev.state.cursors.pop(step, None)
     # With taint in the source, no turn goes unplanned, and so they can be counted.
     if _is_written_out(ev, node.iter) and source.draft and not ev.plan.is_joined_late:
         members = ev.members.apart(source)
@@ -233,7 +243,8 @@ def _item(ev: Evaluation, node: Any) -> None:
         own = [ev.members.element(source)] if hidden else []
         item = one_of([*own, *late], source.taint or (hidden and hidden.whole) or None)
     else:
-        item = ev.members.element(storing.iterated(ev, source))
+        near = cursors.narrowed(ev, step.header, source) if ev.heap.objects else source
+        item = ev.members.element(storing.iterated(ev, near))
         item = one_of([item, *late]) if late and source.obj is UNKNOWN else item
     ev.is_ahead = True
     storing.assign(ev, node.target, item)

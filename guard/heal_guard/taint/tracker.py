@@ -64,7 +64,7 @@ class Tracker:
     @property
     def must_go_on(self) -> bool:
         """Whether every event is needed, whatever is tainted."""
-        return bool(self.heals or self.is_holding or self.lost)
+        return bool(self.heals or self.is_holding or self.lost or self.heap.contexts)
 
     def _begin(self) -> None:
         self.rest = Rest(self)
@@ -171,6 +171,7 @@ class Tracker:
                 state.loops.pop(header, None)
                 state.about_loops.pop(header, None)
                 state.turns.pop(header, None)
+                state.cursors.pop(header, None)
         handler = step.handler
         if handler is not None and self.heap.objects:
             if previous is None or not handler.start <= previous.number < handler.end:
@@ -293,7 +294,7 @@ class Tracker:
         ev = Evaluation(self, state, Plan(header))
         statements.control(ev, region, count, "decides how often a loop runs")
 
-    def sync(self, frame: FrameType) -> Activation:
+    def sync(self, frame: FrameType, is_suspended: bool = False) -> Activation:
         """The state of a frame in the middle of a step, which we may not have seen begin."""
         unit = self.unit_of(frame.f_code)
         assert unit is not None
@@ -302,7 +303,7 @@ class Tracker:
         state.variables, plan, line = None, state.plan, frame.f_lineno or 0
         if plan is not None and plan.step.first_line <= line <= plan.step.last_line:
             return state
-        step, previous = unit.step_at(line), state.step
+        step, previous = unit.step_at(line, is_suspended), state.step
         if step is None:
             return state
         is_back = previous is not None and step.number < previous.number < step.end

@@ -94,7 +94,7 @@ class Draft:
         shape: Taint | None = None,
     ) -> None:
         self.kind = kind
-        self.parts = {} if parts is None else parts  # by index, key or attribute
+        self.parts = {} if parts is None else parts  # by index from either end, key or attribute
         self.is_whole = others is None  # `parts` are all that it has
         self.others = [] if others is None else others  # in places that are not known
         self.is_open = False  # another thread may yet add to `others`
