@@ -3,12 +3,14 @@ import {
   debug,
   DebugConfigurationProviderTriggerKind,
   type ExtensionContext,
+  languages,
   Uri,
   window,
   workspace,
 } from "vscode";
 import { DebugpyProvider } from "./debug/debugpy";
 import { heal } from "./debug/healCommand";
+import { LensReminder } from "./debug/lenses";
 import { debugFile, OWN_TYPE, OwnType, suggestions } from "./debug/ownType";
 import { Stops } from "./debug/stops";
 import { HealDocuments } from "./heals/documents";
@@ -45,6 +47,7 @@ function start(context: ExtensionContext): void {
   const server = new Server(context, [panels, documents, list, new Models(context)]);
   const optIn = new OptIn(context.workspaceState, server);
   const [ownType, status] = [new OwnType(server), new Status(server, optIn)];
+  const lenses = new LensReminder();
   activeServer = server;
 
   const restart = async () => {
@@ -86,7 +89,10 @@ function start(context: ExtensionContext): void {
     debug.registerDebugConfigurationProvider(OWN_TYPE, ownType),
     debug.registerDebugConfigurationProvider(OWN_TYPE, suggestions, dynamic),
     debug.registerDebugAdapterDescriptorFactory(OWN_TYPE, ownType),
-    ...["debugpy", OWN_TYPE].map((type) => debug.registerDebugAdapterTrackerFactory(type, stops)),
+    ...["debugpy", OWN_TYPE].flatMap((type) =>
+      [stops, lenses].map((tracker) => debug.registerDebugAdapterTrackerFactory(type, tracker)),
+    ),
+    languages.registerCodeLensProvider("python", lenses),
     debug.onDidChangeActiveDebugSession(() => stops.refresh()),
     workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("heal-lsp.serverPath") && server.isUp) void told(restart);

@@ -60,6 +60,7 @@ export interface ModelSettings {
   apiKey?: string;
   destination?: string;
   isApproved?: boolean;
+  typesOnly?: boolean;
 }
 
 export interface ChatMessage {

@@ -50,9 +50,10 @@ export class Models implements Feature {
     }
     const destination = `${name} ${source === "editor" ? "through the editor" : `at ${baseUrl}`}`;
     const isApproved = this.context.workspaceState.get("approvedModel") === destination;
-    if (source === "editor") return { source, name, destination, isApproved };
+    const typesOnly = workspace.getConfiguration("heal-lsp.model").get("typesOnly", false);
+    if (source === "editor") return { source, name, destination, isApproved, typesOnly };
     const apiKey = (await this.context.secrets.get(secretName(baseUrl))) ?? "";
-    return { source, name, baseUrl, apiKey, destination, isApproved };
+    return { source, name, baseUrl, apiKey, destination, isApproved, typesOnly };
   }
 }
 
