@@ -28,6 +28,7 @@ const SETTINGS = {
   "json.schemaDownload.enable": false,
   "chat.disableAIFeatures": true,
   "git.enabled": false,
+  "breadcrumbs.enabled": false,
   "editor.minimap.enabled": false,
   "files.autoSave": "off",
   "remote.autoForwardPorts": false,
@@ -86,7 +87,7 @@ export class CodeServer {
 
   async open(kind: "folder" | "workspace", name: string): Promise<Page> {
     if (!this.browser) throw new Error("not started");
-    const page = await this.browser.newPage({ viewport: { width: 1440, height: 860 } });
+    const page = await this.browser.newPage({ viewport: { width: 1440, height: 900 } });
     page.setDefaultTimeout(60_000);
     await page.goto(`${this.address}?${kind}=${encodeURIComponent(join(this.home, name))}`);
     return page;

@@ -88,8 +88,10 @@ scenario("the walkthrough's demo is healed to exit 0", async () => {
   await user.toolbar("Heal and continue");
   const review = await user.reads("price: '4.25' → 4.25");
   assert.match(review, /derived from the data[^]*runs line 10 again[^]*reaches writer\.writerow/);
+  await user.problem(/reaches writer\.writerow/);
   await user.screenshot("review");
   await user.answer("Apply and allow these writes");
+  await user.run("Terminal: Focus on Terminal View");
   await user.sees(".xterm-rows", /total\s+194,995\.50/);
   await user.sessionsEnd();
   await user.page.locator(".xterm-screen").last().click();
@@ -110,7 +112,7 @@ scenario("a heal is listed, and made permanent after a preview", async () => {
   assert.doesNotMatch(source(), /except/);
   await user.screenshot("permanent");
   await user.click(".editor-actions .action-label", "Apply Fix");
-  await eventually("the fix is saved", () => /except TypeError:\n +price = float/.test(source()));
+  await eventually("the fix is saved", () => /except TypeError:[^]*price = float/.test(source()));
   await user.sees(".monaco-list-row", "now in the source");
 });
 

@@ -39,8 +39,8 @@ def heal_sections(
         ),
         Section(heading="Changes", items=[Item(text=str(c), style="code") for c in changes]),
         Section(heading="Then", items=[resumes, *cautions]),
-        *([_rehearsal(client, proposal.rehearsal)] if proposal.rehearsal else []),
         _guard(client, proposal.assessment),
+        *([_rehearsal(client, proposal.rehearsal)] if proposal.rehearsal else []),
     ]
     return [section for section in sections if section.items]
 

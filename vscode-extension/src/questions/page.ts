@@ -36,19 +36,24 @@ function section({ heading, badge, items, isFolded }: Section): string {
   const mark = badge ? `<span class="badge ${badge.tone}">${escaped(badge.text)}</span>` : "";
   const head = `<h2>${escaped(heading)}</h2>${mark}`;
   const body = items.map(item).join("");
+  const isBrief = !badge && !heading.includes(" ");
   return isFolded
     ? `<details><summary>${head}</summary>${body}</details>`
-    : `<section>${head}${body}</section>`;
+    : `<section class="${isBrief ? "brief" : ""}">${head}${body}</section>`;
 }
 
 function item({ text, style, tone, place }: Item): string {
   if (style === "code") return `<pre>${escaped(text)}</pre>`;
-  if (style === "step") return `<p class="step">${link(place)} ${escaped(text)}</p>`;
+  if (style === "step") return `<p class="step">${link(place)} ${prose(text)}</p>`;
   // A sentence that names its place has the link there.
   const at = place ? text.lastIndexOf(place.label) : -1;
   const [before, after] = at < 0 ? [text, ""] : [text.slice(0, at), text.slice(at)];
   const rest = after.slice(place?.label.length);
-  return `<p class="${tone}">${escaped(before)}${link(place)}${escaped(rest)}</p>`;
+  return `<p class="${tone}">${prose(before)}${link(place)}${prose(rest)}</p>`;
+}
+
+function prose(text: string): string {
+  return escaped(text).replace(/`([^`]+)`/g, "<code>$1</code>");
 }
 
 function link(place: Place | null): string {

@@ -50,7 +50,7 @@ export class Installation {
       try {
         await makeEnvironment(environment, aborter.signal);
         const pip = ["-I", "-m", "pip", "install", "--no-input", "--disable-pip-version-check"];
-        await run(pythonIn(environment), [...pip, path], aborter.signal);
+        await run(pythonIn(environment), [...pip, "--no-compile", path], aborter.signal);
       } catch (error) {
         await rm(environment, { recursive: true, force: true });
         if (token.isCancellationRequested) return undefined;
