@@ -1,0 +1,1 @@
+coverage = 0.0

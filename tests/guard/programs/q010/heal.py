@@ -1,0 +1,1 @@
+stream = self.streams["error"]

@@ -1,0 +1,1 @@
+record["_score"] = 0

@@ -1,0 +1,1 @@
+db.execute("insert into tag values (?)", (tag,))

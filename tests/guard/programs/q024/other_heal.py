@@ -1,0 +1,1 @@
+self.percent = 0

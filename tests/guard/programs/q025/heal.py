@@ -1,0 +1,1 @@
+STATE["tenant"] = "guest"

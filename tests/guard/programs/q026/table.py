@@ -1,0 +1,2 @@
+def emit_row(stream, *cells):
+    stream.write("\t".join(map(str, cells)) + "\n")

@@ -1,0 +1,1 @@
+contact["email"] = change["mail"]

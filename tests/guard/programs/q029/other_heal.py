@@ -1,0 +1,1 @@
+contact["email"] = "unknown@example.org"

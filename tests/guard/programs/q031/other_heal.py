@@ -1,0 +1,1 @@
+path = Path("final.txt")

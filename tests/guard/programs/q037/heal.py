@@ -1,0 +1,1 @@
+length = len(response["body"])

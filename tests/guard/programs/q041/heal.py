@@ -1,0 +1,1 @@
+code = "E_UNKNOWN"

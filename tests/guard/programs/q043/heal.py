@@ -1,0 +1,1 @@
+Toolchain.flags[self.arch] = "-O2"

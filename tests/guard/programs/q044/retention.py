@@ -1,0 +1,5 @@
+def expired(catalog, days):
+    for entry in catalog:
+        age = entry["age"]
+        if age > days:
+            yield entry["file"]

@@ -1,0 +1,1 @@
+words = len(data.decode("latin-1").split())

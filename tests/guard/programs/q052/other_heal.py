@@ -1,0 +1,1 @@
+request["agent"] = "unknown"

@@ -1,0 +1,1 @@
+SENDER = "ops@example.org"

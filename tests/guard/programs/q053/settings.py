@@ -1,0 +1,5 @@
+SENDER = None
+
+def load(config):
+    global SENDER
+    SENDER = config["mail"]["from"]

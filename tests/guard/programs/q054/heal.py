@@ -1,0 +1,1 @@
+self.known[currency] = 1.0

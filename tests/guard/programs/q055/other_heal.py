@@ -1,0 +1,1 @@
+summary = "see the log"

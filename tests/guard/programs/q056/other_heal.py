@@ -1,0 +1,1 @@
+preview["args"].append("--retries=0")

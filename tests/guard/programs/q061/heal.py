@@ -1,0 +1,1 @@
+stats["lines"] = event["source"].count("\n")

@@ -1,0 +1,1 @@
+stats["lines"] = 0

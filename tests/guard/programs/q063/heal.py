@@ -1,0 +1,1 @@
+digest = hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,1 @@
+member["age"] = None

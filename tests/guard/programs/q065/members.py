@@ -1,0 +1,3 @@
+def normalise(member):
+    member["age"] = int(member["age"])
+    member["email"] = member["email"].lower()

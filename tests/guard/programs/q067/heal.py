@@ -1,0 +1,1 @@
+self.replicas = 1

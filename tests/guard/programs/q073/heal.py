@@ -1,0 +1,1 @@
+cursor = page["items"][-1]

@@ -1,0 +1,4 @@
+async def cursors(pages):
+    for page in pages:
+        cursor = page["next"]
+        yield cursor

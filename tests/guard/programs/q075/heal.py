@@ -1,0 +1,1 @@
+self.pending.append("notes.txt")

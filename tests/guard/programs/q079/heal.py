@@ -1,0 +1,1 @@
+self.dry_run = False

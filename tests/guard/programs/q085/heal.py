@@ -1,0 +1,1 @@
+label = func.__name__

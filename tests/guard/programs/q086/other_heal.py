@@ -1,0 +1,1 @@
+self.rating = 0.0

@@ -1,0 +1,1 @@
+args.append("--level=1")

@@ -1,0 +1,1 @@
+self.caption = self.source

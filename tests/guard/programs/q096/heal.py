@@ -1,0 +1,1 @@
+frame[0] = "unknown"

@@ -1,0 +1,1 @@
+joined = datetime.strptime(raw, "%d/%m/%Y")

@@ -1,0 +1,1 @@
+joined = datetime(1970, 1, 1)

@@ -1,0 +1,1 @@
+config["DEFAULT"]["limit"] = "100"

@@ -1,0 +1,1 @@
+buffer.write("Total: %s\n" % total)

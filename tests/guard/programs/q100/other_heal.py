@@ -1,0 +1,1 @@
+buffer.write("Total: unknown\n")
