@@ -41,6 +41,9 @@ class Report(Sheet):
     def rows(self):
         parts = self.layout.parts
         return parts[0].height
+class Options:
+    def __getattr__(self, name):
+        return object.__getattribute__(self, name)
 def scaled(sizes):
     unit = sizes[0].unit
     return unit.scale(sizes)
@@ -167,6 +170,14 @@ def test_each_family_finds_its_heal_and_marks_it_truthfully(project):
     outcomes = zip(result.lines, (each["mark"] for each in result.crashes), strict=False)
     expected = {name: (printed, mark) for name, (_, printed, mark) in GUESSED.items()}
     assert dict(zip(GUESSED, outcomes, strict=False)) == expected, result.news
+
+
+@needs_rehearsal
+def test_a_missing_attribute_is_healed_where_it_is_asked_for_and_not_in_its_hook(project):
+    result = run(project, ["options = Options()\nreturn options.depth"], invent=True)
+    healed = [each["heal"] for each in result.crashes if each["outcome"] == "healed"]
+    assert (result.lines, healed) == (["None"], ["return None"])
+    assert result.crashes[0]["site"] != result.crashes[0]["raised_at"]
 
 
 @needs_rehearsal

@@ -89,7 +89,8 @@ class Search:
     def _enter(self, scene: Scene) -> None:
         self._labs.append(scene.lab)
         self.saw_every_caller = not scene.crash.has_caller_in_scope
-        for number, family in enumerate(FAMILIES):
+        is_for_the_caller = scene.crash.has_caller_in_scope and scene.is_an_answer
+        for number, family in enumerate(() if is_for_the_caller else FAMILIES):
             self._add(scene, family.least_cost, number)
         if scene.crash.has_caller_in_scope and scene.lab.depth < _DEEPEST:
             # An absent value is a case that this frame should have allowed for.

@@ -11,6 +11,7 @@ from heal_engine.messages import Crash, Reply, Value
 from heal_runtime.redaction import REDACTED
 
 _MOST_PARTS = 80
+_HOOKS = ("__getattr__", "__getattribute__")
 
 
 class Scene:
@@ -42,7 +43,17 @@ class Scene:
     def is_raised_deeper(self) -> bool:
         """Whether the error comes out of a Python function that the statement calls."""
         left = (frame.function for frame in self.crash.stack if frame.number < 0)
-        return any(not name.startswith("<") for name in left)
+        return not all(name.startswith("<") or name.endswith(_HOOKS) for name in left)
+
+    @property
+    def is_an_answer(self) -> bool:
+        """Whether the error is how an attribute hook says that the name asked for is not there.
+
+        A heal in the hook would be reused for every such name, even when native code only probes.
+        """
+        is_hook = self.crash.statement.function.endswith(_HOOKS)
+        names = (text[1:-1] for text in self.variables.values() if text.startswith("'"))
+        return is_hook and self.raised("AttributeError") and any(map(self.mentions, names))
 
     @cached_property
     def variables(self) -> dict[str, str]:
