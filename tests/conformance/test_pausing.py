@@ -235,19 +235,22 @@ def test_a_future_is_in_doubt_until_its_result_is_asked_for(python, project):
         from concurrent.futures import ThreadPoolExecutor
         def inner(): return 1 / 0
         def work(): return inner()
+        def awaited():
+            import time; time.sleep(0.3); 1 / 0
         with ThreadPoolExecutor() as pool:
-            try: pool.submit(work).result()
+            try: pool.submit(awaited).result()
             except ZeroDivisionError: print("handled")
             print(pool.submit(work).result())  #> print("healed")
+            pool.submit(work)
     """)
     result = healed(python, folder)
     assert result.lines == ["handled", "healed"]
     assert [(c.site, c.may_be_handled) for c in result.paused] == [
         ("main.py:2", True),
+        ("main.py:9", False),
         ("main.py:2", True),
-        ("main.py:7", False),
     ]
-    assert [c["outcome"] for c in result.crashes] == ["declined", "healed"]
+    assert [c["outcome"] for c in result.crashes] == ["healed", "declined"]
 
 
 def test_under_unittest_a_crash_pauses_and_a_failed_assertion_does_not(python, project):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from heal_bench.checks import running
 from heal_bench.environments import environment
 
-REQUIREMENTS = ("django", "fastapi", "flask", "httpx", "pytest")
+REQUIREMENTS = ("django", "djangorestframework", "fastapi", "flask", "httpx", "pytest")
 _PRICES = "def total(price):\n    result = price + 1\n    return result\n"
 _HEAL, _SITE = "price = int(price)\nretry()", "prices.py:2"
 
@@ -27,6 +27,7 @@ _DJANGO = """
     import django
     from django.conf import settings
     settings.configure(ROOT_URLCONF=__name__, ALLOWED_HOSTS=["*"], SECRET_KEY="check",
+                       INSTALLED_APPS=["django.contrib.contenttypes", "django.contrib.auth"],
                        MIDDLEWARE=["django.middleware.common.CommonMiddleware"])
     django.setup()
     import asyncio
@@ -39,6 +40,9 @@ _DJANGO = """
     async def get(address): return await AsyncClient().get(address)
     get_now = {1}
     print(get_now("/absent").status_code, get_now("/").content.decode())
+"""
+_REST = """    from rest_framework.decorators import api_view
+    view, absent = api_view()(view), api_view()(absent)
 """
 _FASTAPI = """
     import asyncio, fastapi, httpx
@@ -113,6 +117,10 @@ HOSTS = {
         "403 404 42",
     ),
     "django": Host(_DJANGO.format("", "Client().get"), "404 42"),
+    "django-rest": Host(
+        _DJANGO.format("", "Client().get").replace("    urlpatterns", _REST + "    urlpatterns"),
+        "404 42",
+    ),
     "django-async": Host(_DJANGO.format("async ", "lambda at: asyncio.run(get(at))"), "404 42"),
     "django-asgi": Host(_DJANGO.format("", "lambda at: asyncio.run(get(at))"), "404 42"),
     "fastapi": Host(_FASTAPI.format("", ""), "403 404 42"),

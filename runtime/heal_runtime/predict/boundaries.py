@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 import enum
+from functools import reduce
 from types import FrameType
-from typing import NamedTuple
+from typing import Any, Iterator, NamedTuple
 
-from heal_guard.resolve import UNKNOWN, bases
+from heal_guard.resolve import UNKNOWN, bases, is_a, is_known, peek
 from heal_runtime.predict.conditions import Flight
+from heal_runtime.state.frames import FrameNames
 
 
 class Fate(enum.Enum):
@@ -23,8 +25,12 @@ class Boundary(NamedTuple):
     fate: Fate = Fate.UNHANDLED
     # Errors that the framework takes for an answer, by the name of their class or a base of it.
     answers: tuple[str, ...] = ()
+    # Variables of its frame: a table whose keys are further such classes; where the error is kept.
+    handlers: str = ""
+    future: str = ""
 
 
+_DJANGO_ANSWERS = ("Http404", "PermissionDenied", "BadRequest", "SuspiciousOperation")
 _BOUNDARIES = (
     # Match the package: the file that holds pluggy's loop has moved between releases.
     Boundary("pluggy", ("_multicall", "execute"), answers=("SkipTest", "Exit", "UsageError")),
@@ -45,23 +51,33 @@ _BOUNDARIES = (
     Boundary("multiprocessing.process", ("_bootstrap",)),
     Boundary("socketserver", ("_handle_request_noblock", "process_request_thread")),
     Boundary("wsgiref.handlers", ("run",)),
-    Boundary("flask.app", ("full_dispatch_request", "wsgi_app"), answers=("HTTPException",)),
+    Boundary(
+        "flask.app",
+        ("full_dispatch_request", "wsgi_app"),
+        answers=("HTTPException",),
+        handlers="self.error_handler_spec",
+    ),
     Boundary(
         "django.core.handlers",
         ("inner", "_get_response", "_get_response_async"),
-        answers=("Http404", "PermissionDenied", "BadRequest", "SuspiciousOperation"),
+        answers=_DJANGO_ANSWERS,
     ),
+    Boundary("rest_framework.views", ("dispatch",), answers=("APIException", *_DJANGO_ANSWERS)),
     Boundary("aiohttp.web_protocol", ("_handle_request", "start"), answers=("HTTPException",)),
     Boundary(
         "starlette",
         ("wrapped_app",),
         answers=("HTTPException", "WebSocketException", "RequestValidationError"),
+        handlers="exception_handlers",
     ),
     Boundary("tornado.web", ("_execute",), answers=("HTTPError", "Finish")),
     Boundary("_pydevd_bundle.pydevd_runpy", ()),
     Boundary("_pydev_bundle._pydev_execfile", ()),
     # These keep the error for whoever asks for the result, who may be ready for it.
-    Boundary("concurrent.futures.thread", ("run",), Fate.UNDECIDED),
+    Boundary("concurrent.futures.thread", ("run",), Fate.UNDECIDED, future="self.future"),
+    Boundary("anyio._backends._asyncio", ("run",), Fate.UNDECIDED, future="future"),
+    Boundary("asgiref.current_thread_executor", ("run",), Fate.UNDECIDED, future="self.future"),
+    Boundary("asgiref.sync", ("main_wrap",), Fate.UNDECIDED, answers=_DJANGO_ANSWERS),
     Boundary("concurrent.futures.process", ("_process_worker",), Fate.UNDECIDED),
     Boundary("multiprocessing.pool", ("worker",), Fate.UNDECIDED),
 )
@@ -72,8 +88,8 @@ for _boundary in _BOUNDARIES:
 # `with` blocks of a test runner that record a failure and go on.
 _REPORTING_MANAGERS = ("testPartExecutor", "subTest")
 
-# These wrap what reaches them in a group, which `except*` and the task rules look through.
-GROUPING_MANAGERS = ("asyncio.taskgroups.TaskGroup",)
+# These wrap what reaches them in a group.
+GROUPING_MANAGERS = ("asyncio.taskgroups.TaskGroup", "anyio._backends._asyncio.TaskGroup")
 
 
 def frame_name(frame: FrameType) -> str:
@@ -84,17 +100,38 @@ def is_loop_callback(frame: FrameType) -> bool:
     return frame.f_code.co_name == "_run" and frame_name(frame) == "asyncio.events._run"
 
 
-def fate_at(frame: FrameType, flight: Flight) -> Fate | None:
-    """The error's fate if this frame is a boundary."""
+def boundary_at(frame: FrameType) -> Boundary | None:
     module = frame.f_globals.get("__name__")
     if type(module) is not str:
         return None
     for boundary in _BY_PACKAGE.get(module.partition(".")[0], ()):
         if (module + ".").startswith(boundary.module + "."):
             if not boundary.functions or frame.f_code.co_name in boundary.functions:
-                names = () if flight.kind is UNKNOWN else [b.__name__ for b in bases(flight.kind)]
-                return boundary.fate if set(boundary.answers).isdisjoint(names) else Fate.HANDLED
+                is_kept = not boundary.future or is_known(variable(frame, boundary.future))
+                return boundary if is_kept else None
     return None
+
+
+def is_answer(boundary: Boundary, frame: FrameType, flight: Flight) -> bool:
+    kinds = () if flight.kind is UNKNOWN else bases(flight.kind)
+    if any(kind.__name__ in boundary.answers for kind in kinds):
+        return True
+    # A handler that the program has registered for every error is only another catch-all.
+    registered = (
+        set(map(id, _keys(variable(frame, boundary.handlers)))) if boundary.handlers else ()
+    )
+    return any(id(kind) in registered for kind in kinds if kind not in bases(Exception))
+
+
+def variable(frame: FrameType, dotted: str) -> Any:
+    name, *attributes = dotted.split(".")
+    return reduce(peek, attributes, FrameNames(frame)(name))
+
+
+def _keys(table: Any) -> Iterator[object]:
+    for key, value in list(dict.items(table)) if is_a(table, dict) else ():
+        yield key
+        yield from _keys(value)
 
 
 def is_reporting_manager(name: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import enum
 import operator
 import sys
@@ -18,6 +19,13 @@ class Flight(NamedTuple):
 
     kind: Any  # an exception class, or UNKNOWN
     error: Any = UNKNOWN
+
+    def grouped(self) -> Flight:
+        """As it leaves a task group."""
+        group = getattr(builtins, "ExceptionGroup", None)
+        if group is None or not is_a(self.error, Exception):
+            return Flight(UNKNOWN)
+        return self if is_a(self.error, group) else Flight(group, group("", [self.error]))
 
 
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {

@@ -222,9 +222,12 @@ def _through_expression(
     function = environment.value(node.func)
     if boundaries.expects_errors(node.func):
         expected = environment.value(node.args[0]) if node.args else UNKNOWN
-        return flight if is_subclass(flight.kind, expected) is False else None
+        is_other = is_subclass(flight.kind, expected) is False
+        return flight if is_other and is_subclass(flight.kind, _GROUP) is False else None
     if getattr(node.func, "attr", "") == "_recreate_cm":  # a manager used as a decorator
         return _through_decorator(environment.value(getattr(node.func, "value")), flight, depth)
+    if qualified_name(type(bound)) in boundaries.GROUPING_MANAGERS:
+        return flight.grouped()
     if is_a(function, type):
         if is_known(bound) and type(bound) is function:
             return _through_manager(bound, flight, depth)
@@ -324,7 +327,7 @@ def _through_exit(kind: type, instance: Any, flight: Flight, depth: int) -> Flig
     method = class_attribute(kind, "__exit__")
     method = method if is_known(method) else class_attribute(kind, "__aexit__")
     if qualified_name(kind) in boundaries.GROUPING_MANAGERS:
-        return flight
+        return flight.grouped()
     entered = enter_call(method, [instance, flight.kind, flight.error, UNKNOWN], {})
     if entered is None:
         return flight

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import builtins
 import functools
 import sys
-from types import FrameType, MethodType
+from types import FrameType, FunctionType, MethodType
 from typing import Any
 
 from heal_guard.resolve import UNKNOWN, is_a, is_known, peek
@@ -41,17 +40,22 @@ def waiter(future: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] |
             if not is_known(name):  # before 3.10 the native wake-up is an object of its own
                 name = type(function).__name__
                 owner = owner if is_known(owner) else _task_waiting_for(future)
-            if name == "_run_until_complete_cb":
+            if name in ("_run_until_complete_cb", "done_cb"):  # the second is uvloop's
                 return None
             if name in ("task_wakeup", "__wakeup", "TaskWakeupMethWrapper") and owner is not None:
                 return owner, _frames(owner)[::-1], flight
             if name == "_on_task_done":
-                return _to_group_parent(owner, flight)
+                return _to_group_parent(owner, peek(owner, "_parent_task"), flight)
+            if name == "task_done" and is_a(function, FunctionType):  # of a group of anyio's
+                closure = closure_of(function)
+                onward, group = closure.get("task_status_future"), closure.get("self")
+                if peek(onward, "_state") != "PENDING":  # or else `start()` is still waiting
+                    host = peek(peek(group, "cancel_scope"), "_host_task")
+                    return _to_group_parent(group, host, flight)
             if name == "_release_waiter":  # wait_for
                 onward = callback.args[0]
             elif name in ("_done_callback", "_inner_done_callback"):  # gather and shield
-                cells = zip(function.__code__.co_freevars, function.__closure__ or ())
-                closure = {key: peek(cell, "cell_contents") for key, cell in cells}
+                closure = closure_of(function)
                 if closure.get("return_exceptions") is True:
                     return Fate.HANDLED
                 onward = closure.get("outer")
@@ -61,8 +65,14 @@ def waiter(future: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] |
     return Fate.UNDECIDED
 
 
-def _to_group_parent(group: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] | Fate:
-    parent = peek(group, "_parent_task")
+def closure_of(function: Any) -> dict[str, Any]:
+    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
+    return {key: peek(cell, "cell_contents") for key, cell in cells}
+
+
+def _to_group_parent(
+    group: Any, parent: Any, flight: Flight
+) -> tuple[Any, list[FrameType], Flight] | Fate:
     if not is_known(parent) or parent is None or not is_a(flight.error, Exception):
         return Fate.UNDECIDED
     frames = _frames(parent)
@@ -70,8 +80,7 @@ def _to_group_parent(group: Any, flight: Flight) -> tuple[Any, list[FrameType], 
     holders = [n for n, frame in enumerate(frames) if _holds(frame, group)]
     if not holders:
         return Fate.UNDECIDED
-    wrapped = getattr(builtins, "ExceptionGroup")("", [flight.error])
-    return parent, frames[holders[0] :: -1], Flight(type(wrapped), wrapped)
+    return parent, frames[holders[0] :: -1], flight.grouped()
 
 
 def _holds(frame: FrameType, value: object) -> bool:

@@ -7,14 +7,23 @@ from typing import Any, NamedTuple
 
 from heal_guard.resolve import UNKNOWN
 from heal_runtime.loading import sources
-from heal_runtime.predict import boundaries, declared, memory, protocols, settled, sourceless, tasks
+from heal_runtime.predict import (
+    boundaries,
+    declared,
+    futures,
+    memory,
+    protocols,
+    settled,
+    sourceless,
+    tasks,
+)
 from heal_runtime.predict.boundaries import Fate
 from heal_runtime.predict.conditions import Environment, Flight, is_subclass
 from heal_runtime.predict.handlers import Reported, through_regions
 from heal_runtime.predict.regions import has_handlers, position_of
 from heal_runtime.state.frames import FrameNames, callers
 
-_MOST_TASKS = 50
+_MOST_TASKS, _MOST_FUTURES = 50, 4
 
 
 class Prediction(NamedTuple):
@@ -26,24 +35,23 @@ def predict(start: FrameType, error: BaseException) -> Prediction:
     """What becomes of `error`, which is about to leave the statement that `start` is on."""
     if tasks.is_cancellation(error):
         return Prediction(Fate.HANDLED)
-    walk = _Walk(error)
-    fate = walk.from_frame(start)
+    walk = _Walk(start, error)
+    fate = walk.up_from(start, Flight(type(error), error), tasks.current_task())
     if fate is Fate.HANDLED and walk.is_settled:
         memory.learn(type(error), walk.path, walk.passes)
     return Prediction(fate, walk.passes)
 
 
 class _Walk:
-    def __init__(self, error: BaseException) -> None:
-        self._error, self._in_this_task = error, True
+    def __init__(self, start: FrameType, error: BaseException) -> None:
+        self._start, self._error, self._in_this_task = start, error, True
+        self._futures = 0
         self.path: list[FrameType] = []
         self.passes = 0
         self.is_settled = True  # so far, every error of this class would have gone the same way
 
-    def from_frame(self, start: FrameType) -> Fate:
-        going: Flight | Fate = Flight(type(self._error), self._error)
+    def up_from(self, start: FrameType, going: Flight | Fate, task: Any = None) -> Fate:
         frame: FrameType | None = start
-        task = tasks.current_task()
         root = tasks.root_frame(task) if task is not None else None
         while frame is not None and isinstance(going, Flight):
             if boundaries.is_loop_callback(frame):
@@ -63,9 +71,13 @@ class _Walk:
         return going if isinstance(going, Fate) else Fate.UNHANDLED
 
     def _through(self, frame: FrameType, flight: Flight) -> Flight | Fate:
-        fate = boundaries.fate_at(frame, flight)
-        if fate is not None:
-            return fate
+        boundary = boundaries.boundary_at(frame)
+        if boundary is not None:
+            if boundaries.is_answer(boundary, frame, flight):
+                return Fate.HANDLED
+            if boundary.future:
+                return self._through_future(boundaries.variable(frame, boundary.future), flight)
+            return boundary.fate
         going = self._through_handlers(frame, flight) if has_handlers(frame.f_code) else flight
         if isinstance(going, Fate):
             return going
@@ -95,6 +107,24 @@ class _Walk:
         if self.is_settled:
             self.is_settled = settled.holds_at(frame, position.regions, flight, environment)
         return going or Fate.HANDLED
+
+    def _through_future(self, future: Any, flight: Flight) -> Fate:
+        self.is_settled = self._in_this_task = False
+        self._futures += 1
+        for _ in futures.looks(self._start) if self._futures <= _MOST_FUTURES else ():
+            awaited = futures.in_asyncio(future)
+            going = Fate.UNDECIDED if awaited is None else self._through_waiters(awaited, flight)
+            if isinstance(going, Flight):
+                runner = futures.loop_runner(awaited)
+                return self.up_from(runner, going) if runner else Fate.UNDECIDED
+            if going is not Fate.UNDECIDED:
+                return going
+            asking = futures.asking_for(future)
+            if asking is not None:
+                # If this one is not ready for the error, another thread may yet be.
+                is_handled = self.up_from(asking, flight) is Fate.HANDLED
+                return Fate.HANDLED if is_handled else Fate.UNDECIDED
+        return Fate.UNDECIDED
 
     def _through_waiters(self, task: Any, flight: Flight) -> Flight | Fate:
         for _ in range(_MOST_TASKS):
