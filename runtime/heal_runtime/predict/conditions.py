@@ -19,13 +19,14 @@ class Flight(NamedTuple):
 
     kind: Any  # an exception class, or UNKNOWN
     error: Any = UNKNOWN
+    member: Any = None  # the flight inside a group that has not been made yet
 
     def grouped(self) -> Flight:
         """As it leaves a task group."""
         group = getattr(builtins, "ExceptionGroup", None)
-        if group is None or not is_a(self.error, Exception):
+        if group is None or self.kind is UNKNOWN:
             return Flight(UNKNOWN)
-        return self if is_a(self.error, group) else Flight(group, group("", [self.error]))
+        return self if self.kind is group else Flight(group, member=self)
 
 
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
@@ -133,7 +134,7 @@ class Environment:
             found = peek(arguments[0], arguments[1])
             return arguments[2] if found is MISSING else found
         if function is sys.exc_info and self.handling:
-            return (*self.handling, UNKNOWN)
+            return (self.handling.kind, self.handling.error, UNKNOWN)
         return UNKNOWN
 
 

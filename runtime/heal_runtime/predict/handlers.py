@@ -105,6 +105,8 @@ def _matches(
     kinds = environment.value(clause.type)
     if flight.kind is UNKNOWN and (kinds is Exception or kinds is BaseException):
         return True
+    if star and flight.member is not None:
+        return _matches(flight.member, clause, environment, True)
     if star and is_a(flight.error, _GROUP):
         return is_subclass(flight.kind, kinds) or all(
             _matches(Flight(type(each), each), clause, environment, True)

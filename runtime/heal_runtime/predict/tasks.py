@@ -73,7 +73,7 @@ def closure_of(function: Any) -> dict[str, Any]:
 def _to_group_parent(
     group: Any, parent: Any, flight: Flight
 ) -> tuple[Any, list[FrameType], Flight] | Fate:
-    if not is_known(parent) or parent is None or not is_a(flight.error, Exception):
+    if not is_known(parent) or parent is None:
         return Fate.UNDECIDED
     frames = _frames(parent)
     # The error comes out where the group's `with` is, and not where its body has got to.
