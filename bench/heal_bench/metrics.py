@@ -14,17 +14,22 @@ _RESAMPLES = 1000
 
 
 def summarize(
-    by_mode: Mapping[Mode, Sequence[Result]], suite: str, healer: str, model: str | None
+    by_mode: Mapping[Mode, Sequence[Result]],
+    suite: str,
+    healer: str,
+    model: str | None,
+    replayed: Sequence[Result] = (),
 ) -> Summary:
-    """The last mode's figures stand at the top."""
-    modes = {mode: _scores(results, by_mode.get("off")) for mode, results in by_mode.items()}
+    """The last mode's figures stand at the top. `replayed` has earlier results with no guard."""
+    unguarded = by_mode.get("off", replayed)
+    modes = {mode: _scores(results, unguarded) for mode, results in by_mode.items()}
     guard = list(modes)[-1]
     top = dict(modes[guard])
     return Summary(**top, suite=suite, healer=healer, model=model, guard=guard, modes=modes)
 
 
-def _scores(results: Sequence[Result], unguarded: Sequence[Result] | None) -> Scores:
-    passing = {each.facts.id for each in unguarded or () if each.is_correct}
+def _scores(results: Sequence[Result], unguarded: Sequence[Result]) -> Scores:
+    passing = {each.facts.id for each in unguarded if each.is_correct}
     flagged = sum(each.flagged_by is not None for each in results if each.facts.id in passing)
     return Scores(
         **dict(score(results)),

@@ -1,5 +1,6 @@
 """The folder that a benchmark writes to, and resumes from."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -31,6 +32,9 @@ class Output:
         """The one made under this guard, or else under the weakest."""
         saved = (self._load(mode, instance) for mode in (guard, *MODES))
         return next((each.trajectory for each in saved if each and each.trajectory), None)
+
+    def unguarded(self, instances: Iterable[str]) -> list[Result]:
+        return [result for each in instances if (result := self._load("off", each))]
 
     def _load(self, guard: Mode, instance: str) -> Result | None:
         return results.load(self._path(guard, instance), Result)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -141,8 +142,7 @@ class _Stage:
         elif broken_limit == "memory":
             verdict, reason = "memory", f"it took more than {limits.megabytes} MB"
         elif observation is None:
-            last_line = output.strip().rpartition("\n")[2]
-            verdict, reason = "broken", f"pytest died with {process.returncode}: {last_line}"
+            verdict, reason = "broken", _death(process.returncode, output)
         else:
             verdict, reason = observation.verdict()
         return Trial(verdict, reason, observation, output, seconds)
@@ -162,6 +162,11 @@ def _stage(instance: Instance, release: Release, limits: Limits) -> Iterator[_St
                 yield _Stage(launch, harness, output.fileno())
             finally:
                 tempfile.tempdir = usual
+
+
+def _death(code: int, output: str) -> str:
+    last_line = output.strip().rpartition("\n")[2]
+    return f"pytest died with {code}: {signal.strsignal(-code) if code < 0 else last_line[:500]}"
 
 
 def _tail(path: Path) -> str:

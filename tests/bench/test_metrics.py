@@ -52,6 +52,8 @@ def test_rates_divide_by_all_instances_and_again_by_the_allowed():
         50,
     )
     assert (summary.floor_pr, summary.floor_cr, summary.flagged_passing) == (60, 40, 50)
+    assert summarize({"both": guarded}, "toys", "builtin", None).flagged_passing is None
+    assert summarize({"both": guarded}, "toys", "replay", None, unguarded).flagged_passing == 50
     assert (summary.beyond_floor.instances, summary.beyond_floor.cr) == (3, 33.33)
     assert (summary.healbench.instances, summary.healbench.cr) == (1, 100)
     assert {name: each.pr for name, each in summary.by_error.items()} == {

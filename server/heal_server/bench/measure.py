@@ -40,7 +40,9 @@ def measure(options: argparse.Namespace) -> int:
 
     finished = sorted(_run(jobs, output, options), key=lambda result: result.facts.id)
     by_mode = {mode: [each for each in finished if each.guard == mode] for mode in modes}
-    summary = summarize(by_mode, suite, *method_names(jobs[0].method))
+    names = (each.facts.id for each in instances)
+    replayed = Output(options.replay).unguarded(names) if options.replay else []
+    summary = summarize(by_mode, suite, *method_names(jobs[0].method), replayed)
     results.save(output.summary, summary)
     write_report(output.folder / _PAGE, summary, finished)
     Console().print(tables(summary))
