@@ -37,6 +37,8 @@ function scenario(name: string, steps: () => Promise<void>): void {
       await user.sessionsEnd();
     } catch (error) {
       await user.screenshot(`failed ${name}`);
+      await user.page.locator("#status\\.notifications").click();
+      context.diagnostic(await user.page.locator(".notifications-center").innerText());
       hasFailed = true;
       throw error;
     }
