@@ -10,6 +10,7 @@ from typing import Any
 
 from heal_guard.flow import regions
 from heal_guard.resolve import UNKNOWN
+from heal_guard.taint import mentions
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.arrivals import is_scheduled
 from heal_guard.taint.calls import NEW
@@ -185,7 +186,7 @@ def _from_function(
     call = state.call if state.outer is plan else _in_flight(plan, state)
     cached = call or next((each for each in plan.calls if each.code is code), None)
     if is_dirty and cached is not None and cached.is_cached:
-        tracker.handover.cache(state.unit.key, cached, value)
+        tracker.handover.cache(state.unit.key, _arguments(state), value)
     if call is None:
         if (is_dirty and _arrive(tracker, plan, state, value)) or (
             plan.version != tracker.heap.version and not plan.late
@@ -198,6 +199,14 @@ def _from_function(
     is_plain = value.taint is None and (type(value.obj) in ATOMS or not tracker.heap.objects)
     if not (is_plain and plan.version == tracker.heap.version and _is_last_word(plan, call)):
         tracker.evaluate(outer)
+
+
+def _arguments(state: Activation) -> list[Any]:
+    """Those that a function was given by position, where they cannot have been replaced."""
+    unit = state.unit
+    bound = {name for each in unit.scopes for step in each.steps for name in mentions.bound(step)}
+    values = [(name, state.read(name)) for name in unit.positional]
+    return [UNKNOWN if name in bound or each.taint else each.obj for name, each in values]
 
 
 def _in_flight(plan: Plan, state: Activation) -> Call | None:

@@ -178,15 +178,15 @@ class Handover:
         is_holder = type(obj).__name__.endswith(("Result", "Iterator"))
         return self.strays.get(package_of(type(obj).__module__)) if is_holder else None
 
-    def cache(self, key: CodeKey, call: Call, value: Value) -> None:
+    def cache(self, key: CodeKey, given: list[Any], value: Value) -> None:
         kept = self._cached.setdefault(key, [])
-        kept.append(([each.obj for each in call.inputs()], value))
+        kept.append((given, value))
         if len(kept) > _MOST_KEPT:
             kept[:] = [([], Value(taint=self._tracker.members.deep(value)))]
         self._tracker.heap.on_spread()
 
     def cached_for(self, key: CodeKey, call: Call) -> list[Value]:
-        given = [each.obj for each in call.inputs()]
+        given = [each.obj for each in call.positional()]
         return [
             value
             for args, value in self._cached.get(key, ())

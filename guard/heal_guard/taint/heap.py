@@ -18,7 +18,7 @@ class Shadow:
 
     __slots__ = (
         *("draft", "every", "index", "is_namespace", "items", "loose", "obj", "present"),
-        *("shape", "since", "whole"),
+        *("is_shaped_by_keys", "shape", "since", "whole"),
     )
 
     def __init__(self, obj: Any, is_namespace: bool) -> None:
@@ -30,6 +30,7 @@ class Shadow:
         self.draft: Draft | None = None  # members that cannot be seen: an iterator's, a queue's
         self.shape: Taint | None = None  # the length, and the positions from `since` on
         self.since = 0
+        self.is_shaped_by_keys = False  # those in `present` are the only reason for `shape`
         self.every: Taint | None = None  # any member may be the tainted one
         self.whole: Taint | None = None
 
@@ -134,7 +135,21 @@ class Heap:
     def taint_shape(self, obj: Any, taint: Taint, since: int = 0) -> None:
         shadow = self.shadow(obj)
         shadow.since = min(shadow.since, since) if shadow.shape else since
-        shadow.shape = shadow.shape or taint
+        shadow.shape, shadow.is_shaped_by_keys = shadow.shape or taint, False
+
+    def taint_presence(self, obj: Any, key: Any, taint: Taint) -> None:
+        shadow = self.shadow(obj)
+        is_shaped_by_keys = shadow.shape is None or shadow.is_shaped_by_keys
+        self.taint_shape(obj, taint)
+        shadow.present[key], shadow.is_shaped_by_keys = taint, is_shaped_by_keys
+
+    def clear_presence(self, obj: Any, key: Any) -> None:
+        """The key is gone, whatever made it come."""
+        shadow = self.shadows.get(id(obj))
+        if shadow is not None and shadow.is_shaped_by_keys and key not in obj:
+            if shadow.present.pop(key, None) and not shadow.present:
+                shadow.shape = None
+                self.tidy(shadow)
 
     def tidy(self, shadow: Shadow) -> None:
         if shadow.is_empty():

@@ -53,9 +53,11 @@ class Call:
         self.result: Value | None = None
         self.effects: list[Effect] = []
 
+    def positional(self) -> list[Value]:
+        return self.args if self.receiver is None else [self.receiver, *self.args]
+
     def inputs(self) -> list[Value]:
-        receiver = [] if self.receiver is None else [self.receiver]
-        return [*receiver, *self.args, *self.keywords.values(), *self.spread]
+        return [*self.positional(), *self.keywords.values(), *self.spread]
 
     def argument(self, position: int, keyword: str = "") -> Value | None:
         return self.args[position] if 0 <= position < len(self.args) else self.keywords.get(keyword)

@@ -157,7 +157,7 @@ class Rest:
                 self._shared_names.update(shadow.items)
         self._namespaces = list(self._program_namespaces()) if tracker.heap.objects else []
         self.is_resting = False  # nothing below needs to restart events for itself
-        self._looked_at = {}
+        self._looked_at, tracker.heap.searches.asker = {}, None
         for frame in list(tracker.running_frames()):
             unit = tracker.unit_of(frame.f_code)
             assert unit is not None

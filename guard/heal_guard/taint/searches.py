@@ -1,7 +1,7 @@
 """Find the taint that an object holds, at a cost for each step that its size does not decide.
 
 A small object is walked each time. What is found in a vast one is remembered until taint next
-spreads. Walks of vast objects are rationed, and without one the answer is that it may hold any.
+spreads. Each step has a ration of such walks, and without one the answer is that it may hold any.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _ENDS = (type, types.ModuleType, types.FunctionType, types.CodeType, types.Trace
 _NEWEST_MEMBERS = 128
 # All in objects walked, of which ten million take about a second.
 _SMALL, _LARGEST = 2000, 5_000_000
-_RATION, _EARNED_BY_A_QUESTION = 20_000_000, 200
+_RATION, _EARNED_BY_A_QUESTION = 10_000_000, 200
 
 
 class _Answer(NamedTuple):
@@ -33,8 +33,9 @@ class _Answer(NamedTuple):
 
 class Searches:
     def __init__(self, heap: Heap) -> None:
-        self._heap, self._ration = heap, _RATION
-        self._spreads = 0
+        self._heap, self._spreads = heap, 0
+        self.asker: object = None  # the step that was last planned
+        self._rations: dict[object, int] = {}
         # By identity: the object, so that no other takes its place, and answers by their question.
         self.vast: dict[int, tuple[Any, dict[Any, _Answer]]] = {}
 
@@ -66,17 +67,18 @@ class Searches:
         search: Callable[[], tuple[list[Any] | None, int]],
     ) -> list[Any] | None:
         """What `search` finds, or None. It gives its cost too, and holds while `stamp` does."""
-        self._ration = min(self._ration + _EARNED_BY_A_QUESTION, _RATION)
+        rations, asker = self._rations, self.asker
+        ration = rations[asker] = min(rations.get(asker, _RATION) + _EARNED_BY_A_QUESTION, _RATION)
         answers, stamp = self.vast.setdefault(id(obj), (obj, {}))[1], (self._spreads, stamp)
         known = answers.get(question)
         if known is not None and known.stamp == stamp:
             # What was found may have left the object since, so look again while that is cheap.
-            if not known.found or self._ration - known.cost < _RATION * 0.9:
+            if not known.found or ration - known.cost < _RATION * 0.9:
                 return known.found
-        if self._ration <= (known.cost if known else 0):
+        if ration <= (known.cost if known else 0):
             return None
         known = answers[question] = _Answer(stamp, *search())
-        self._ration -= known.cost
+        rations[asker] = ration - known.cost
         return known.found
 
     def _search(self, obj: Any) -> tuple[list[Any] | None, int]:

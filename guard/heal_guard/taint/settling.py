@@ -51,6 +51,9 @@ class Settler(Members):
         kind = member.draft.kind if member.draft else None
         if kind is not None and not is_a(real, kind):
             return None
+        is_iterator = member.draft is not None and kind is None and member.code is None
+        if is_iterator and type(real) not in ATOMS and not hasattr(type(real), "__iter__"):
+            return member.taint
         return self.settle(member, real, depth + 1)
 
     def furnish(self, draft: Draft, real: Any, depth: int = 0, start: int = 0) -> Taint | None:

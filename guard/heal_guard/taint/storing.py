@@ -209,16 +209,13 @@ def _dict_item(ev: Evaluation, obj: Any, key: Any, value: Value, cause: Taint | 
         return
     is_there = stored(obj, key) is not MISSING
     if cause is not None and is_there == (value is DELETED):
-        mark_presence(ev, obj, key, cause)
+        ev.heap.taint_presence(obj, key, cause)
+    elif cause is None and value is DELETED and ev.is_certain and id(obj) in ev.heap.shadows:
+        ev.plan.last.append(lambda: ev.heap.clear_presence(obj, key))
     text = (
         f"goes into the item {key!r:.40}" if type(key) in (str, int) else "goes into a dictionary"
     )
     _member(ev, obj, key, value, cause, lambda: stored(obj, key), text)
-
-
-def mark_presence(ev: Evaluation, obj: Any, key: Any, taint: Taint) -> None:
-    ev.heap.taint_shape(obj, taint)
-    ev.heap.shadow(obj).present[key] = taint
 
 
 def _member(

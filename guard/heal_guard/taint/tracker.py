@@ -195,7 +195,7 @@ class Tracker:
         self.groove.leave()
         state.variables, plan.is_stale, plan.is_evaluated = None, False, True
         plan.calls, plan.effects, plan.yields, plan.tainted = [], [], [], []
-        ev = Evaluation(self, state, plan)
+        ev, self.heap.searches.asker = Evaluation(self, state, plan), plan.step
         ev.is_ahead = plan.is_joined_late or plan.is_adding_only
         version = self.heap.version  # another thread may move it on while we look
         statements.plan(ev)

@@ -178,7 +178,7 @@ class _Marker:
         key = self._key(node)
         if is_a(owner, dict) and key is not UNKNOWN:
             if stored(owner, key) is MISSING or isinstance(node.ctx, ast.Del):
-                storing.mark_presence(self._ev, owner, key, taint)
+                self._ev.heap.taint_presence(owner, key, taint)
             heap.put(owner, key, taint, stored(owner, key))
         elif is_a(owner, list) and type(key) is int and isinstance(node.ctx, ast.Store):
             index = key + len(owner) * (key < 0)
