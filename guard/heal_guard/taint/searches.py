@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _ENDS = (type, types.ModuleType, types.FunctionType, types.CodeType, types.TracebackType)
 _NEWEST_MEMBERS = 128
 # All in objects walked, of which ten million take about a second.
-_SMALL, _LARGEST = 2000, 5_000_000
+_SMALL, _LARGEST, _COST_OF_A_LEVEL = 2000, 5_000_000, 50
 _RATION, _EARNED_BY_A_QUESTION = 10_000_000, 200
 
 
@@ -102,7 +102,7 @@ class Searches:
             if owned and not owned.keys().isdisjoint(map(id, level)):
                 inner += [attributes.attributes_of(each) for each in level if id(each) in owned]
             inner += [attributes.behind(each) for each in level if type(each) in attributes.VIEWS]
-            met += len(inner)
+            met += len(inner) + _COST_OF_A_LEVEL
             if met > most:
                 return None
             fresh = {id(each): each for each in inner if type(each) not in ATOMS}
