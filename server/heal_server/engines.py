@@ -45,7 +45,7 @@ class Engines:
         asking, first = Engine(self._healer(), TerminalDecider(waiting), recorder, policy), None
         if unattended := self._unattended(waiting.tell):
             first = Engine(self._healer(), Patient(waiting.tell, unattended), recorder, policy)
-        return Holder(asking, first, waiting, recorder, root, policy)
+        return Holder(asking, first, waiting, recorder, root, policy, self._options.types_only)
 
     def _healer(self) -> Healer:
         return self._given or Contained(choose_healer(self._options))

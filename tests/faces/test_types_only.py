@@ -3,12 +3,13 @@
 import json
 import os
 import re
+import subprocess
 import sys
 
 import pytest
 
 from heal_engine.healers.types_only.errors import without_values
-from support.clients import Editor
+from support.clients import HEAL_LSP, Editor
 from support.command import run
 from support.model import ScriptedModel, call, calls, says, submits
 
@@ -90,6 +91,22 @@ def test_an_editor_asks_for_it_as_it_starts_the_server(project, start, debugger)
         debugger.launch(folder, sys.executable)
         assert editor.heal(folder / "main.py", "Apply") == "healed"
     assert (debugger.exit_code(), len(model.requests), data_sent(model)) == (0, 2, [])
+
+
+@pytest.mark.long
+def test_a_held_run_asks_it_of_the_editor_that_answers(project, start):
+    folder = project({**FILES, "heal-lsp.toml": ""})
+    command = [*HEAL_LSP, "run", "--python", sys.executable, "--wait", "--types-only", "main.py"]
+    held = subprocess.Popen(command, cwd=folder, start_new_session=True)
+    try:
+        with ScriptedModel(submits(RIGHT)) as model:
+            environment = {**os.environ, "OPENAI_MODEL": "m", "OPENAI_BASE_URL": model.url}
+            editor = start(Editor, "serve", env=environment)
+            editor.open(folder)
+            assert editor.heal(folder / "main.py", "Apply") == "healed"
+        assert (held.wait(60), len(model.requests), data_sent(model)) == (0, 1, [])
+    finally:
+        held.kill()
 
 
 @pytest.mark.parametrize(

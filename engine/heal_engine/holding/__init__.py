@@ -51,11 +51,17 @@ class Holder:
         recorder: Recorder,
         project: Path,
         policy: Policy,
+        types_only: bool = False,
     ) -> None:
         self._asking, self._unattended, self._audience = asking, unattended, audience
         self._recorder = recorder
         self._answers = Answers(asking, recorder, audience.tell)
-        self._run = {"run": secrets.token_hex(8), "project": str(project), "policy": asdict(policy)}
+        self._run = {
+            "run": secrets.token_hex(8),
+            "project": str(project),
+            "policy": asdict(policy),
+            "types_only": types_only,  # for an editor, which asks a model of its own
+        }
         self._one_question = threading.Lock()
 
     def handle(self, paused: SharedPause) -> None:
