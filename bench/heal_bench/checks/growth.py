@@ -1,7 +1,5 @@
 """Processor time and peak memory of a whole `heal-lsp run` at ten times the size. Needs POSIX."""
 
-import os
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +7,12 @@ from typing import NamedTuple
 
 from heal_bench.checks import running
 
+# A small process in between, since a child's peak memory starts at its parent's.
+_METER = """
+import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 _DEEP = """
     import sys, threading
     sys.setrecursionlimit(5000)
@@ -59,13 +63,11 @@ JOBS = {
 def _usage(job: Job, python: str, folder: Path) -> tuple[float, int]:
     """Seconds of all the run's processes, and the memory of the largest."""
     command = [*running.heal_lsp_run(python, *job.options), "main.py"]
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != job.exit_code:
-        raise SystemExit(f"The job ended with {process.returncode}.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+    ended = running.plain([sys.executable, "-S", "-c", _METER, *command], folder)
+    code, seconds, memory = ended.out.split()[-3:]
+    if int(code) != job.exit_code:
+        raise SystemExit(f"The job ended with {code}:\n{ended.err[-2000:]}")
+    return float(seconds), int(memory)
 
 
 def measure(job: Job, python: str, size: int) -> tuple[float, int]:
