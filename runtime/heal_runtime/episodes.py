@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections import OrderedDict
-from dataclasses import dataclass, field
 from itertools import count
 from sys import getrefcount
 from types import FrameType
@@ -23,15 +22,15 @@ def new_id() -> str:
     return f"{_getpid()}-{next(_numbers)}"
 
 
-@dataclass
 class Episode:
-    id: str
-    frames: set[int] = field(default_factory=set)  # that have had their turn
-    passed_at: list[str] = field(default_factory=list)  # signatures of the turns that passed it on
-    left_a_loop: bool = False
-    declined: bool = False
+    left_a_loop = declined = False
     # Declined while it might still have been handled. It pauses again once that is ruled out.
-    declined_in_doubt: bool = False
+    declined_in_doubt = False
+
+    def __init__(self, name: str) -> None:
+        self.id = name
+        self.frames: set[int] = set()  # that have had their turn
+        self.passed_at: list[str] = []  # signatures of the turns that passed it on
 
     def is_declined(self, in_doubt: bool) -> bool:
         return self.declined or (self.declined_in_doubt and in_doubt)

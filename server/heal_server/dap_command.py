@@ -1,30 +1,25 @@
 """`heal-lsp dap`"""
 
-import json
 import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
-from heal_bridge.bridge import OWN_ADAPTER, serve
+from heal_bridge.bridge import serve
 from heal_bridge.debuggee import LaunchError, Settings
 from heal_engine.errors import UsageError
 from heal_engine.project import Project, find_python
 
-# From the VS Code extension's launcher: the adapter that the user had chosen, and its arguments.
-_ADAPTER_VARIABLE, _ARGUMENTS_VARIABLE = "HEAL_LSP_ADAPTER", "HEAL_LSP_ADAPTER_ARGUMENTS"
 _OLDEST_PYTHON = (3, 10)  # debugpy's
 _ANSWER_SECONDS = 20
 
 
-def serve_dap() -> int:
+def serve_dap(adapter: "subprocess.Popen[bytes]") -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     # A stream of our own: at exit Python would wait for the thread that is reading `sys.stdin`.
     reader = open(os.dup(sys.stdin.fileno()), "rb")  # noqa: SIM115
-    adapter = json.loads(os.environ.pop(_ADAPTER_VARIABLE, "[]")) or OWN_ADAPTER
-    arguments = json.loads(os.environ.pop(_ARGUMENTS_VARIABLE, "[]"))
-    serve(reader, sys.stdout.buffer, _Projects(), [*adapter, *arguments])
+    serve(reader, sys.stdout.buffer, _Projects(), adapter)
     return 0
 
 

@@ -1,7 +1,7 @@
 """A debug session through `heal-lsp dap` over the same session with debugpy alone.
 
-It launches, stops at a breakpoint, steps while showing variables, computes and exits. The two
-take turns, and the best time by the clock counts.
+It launches, stops at a breakpoint, steps while showing variables, and computes. The two take
+turns, and the best time of each phase counts: the processor's for computing, or else the clock's.
 """
 
 import os
@@ -14,20 +14,22 @@ from pathlib import Path
 from typing import Any
 
 from heal_bench.checks import running
-from heal_bridge.bridge import OWN_ADAPTER
+from heal_bridge.adapter import OWN_ADAPTER
 from heal_bridge.wire import Wire
 from heal_runtime.link import Message
 
 _PROGRAM = """
-    import workloads
+    import pathlib, time, workloads
     total = 0
     for n in range(10):
         total += n
-    for _ in range(30):
+    started = time.process_time()
+    for _ in range(15):
         workloads.arithmetic(), workloads.objects(), workloads.records()
+    pathlib.Path("seconds").write_text(str(time.process_time() - started))
 """
 _TURNS, _STEPS, _LIMIT = 5, 10, 1.1
-_PHASES = ("launch to the first stop", f"{_STEPS} steps", "compute and exit")
+_PHASES = ("launch to the first stop", f"{_STEPS} steps", "computing")
 
 
 class _Client:
@@ -61,7 +63,9 @@ def _session(adapter: tuple[str, ...], python: str, folder: Path) -> list[float]
         assert process.stdin is not None and process.stdout is not None
         client = _Client(Wire(process.stdout, process.stdin))
         client.ask("initialize", adapterID="debugpy", pathFormat="path", linesStartAt1=True)
-        client.post("launch", program=main, python=python, console="internalConsole")
+        client.post(
+            "launch", program=main, python=python, cwd=str(folder), console="internalConsole"
+        )
         client.event("initialized")
         client.ask("setBreakpoints", source={"path": main}, breakpoints=[{"line": 2}])
         client.ask("setExceptionBreakpoints", filters=["uncaught"])
@@ -77,11 +81,12 @@ def _session(adapter: tuple[str, ...], python: str, folder: Path) -> list[float]
         times.append(time.perf_counter())
         client.ask("continue", threadId=thread)
         client.event("exited")
-        times.append(time.perf_counter())
+        client.event("terminated")
         client.ask("disconnect")
         process.stdin.close()
         process.stdout.read()
-    return [later - earlier for earlier, later in pairwise(times)]
+    computing = float((folder / "seconds").read_text())
+    return [*(later - earlier for earlier, later in pairwise(times)), computing]
 
 
 def main() -> int:

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import ast
 import sys
-from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Iterator
+from typing import Any, Iterator
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -35,29 +34,33 @@ _NEVER_SITES = {"Pass", "Break", "Continue", "Global", "Nonlocal", "Try", "TrySt
 _LITERALS = {"Constant", "Str", "Num", "Bytes", "NameConstant", "Ellipsis"}
 
 
-@dataclass(eq=False)
+# Every process imports these, and a dataclass takes a millisecond to define.
 class Block:
     """A list of statements, and the jumps that are legal in it."""
 
-    statements: list[ast.stmt]
-    owner: ast.AST
-    role: str  # body, orelse, handler, finalbody or case
-    parent: Block | None  # None for the body of a module, class or function
-    scope: ast.AST
-    class_name: str | None  # the class that mangles private names here
     loop: ast.stmt | None = None
-    can_return: bool = False
-    returns_values: bool = True  # false in an async generator
-    can_break: bool = False
-    can_continue: bool = False
+    can_return = can_break = can_continue = False
+    returns_values = True  # false in an async generator
+
+    def __init__(self, scope: Any, class_name: str | None) -> None:
+        """The body of a module, class or function."""
+        self.statements: list[ast.stmt] = scope.body
+        self.owner: ast.AST = scope
+        self.scope: ast.AST = scope
+        self.role = "body"  # or orelse, handler, finalbody or case
+        self.parent: Block | None = None
+        self.class_name = class_name  # the class that mangles private names here
+
+    def inner(self, statements: list[ast.stmt], owner: ast.AST, role: str) -> Block:
+        block = Block(self.scope, self.class_name)
+        vars(block).update(vars(self), statements=statements, owner=owner, role=role, parent=self)
+        return block
 
 
-@dataclass(eq=False)
 class Site:
-    number: int
-    node: ast.stmt
-    kind: str  # statement, yield, if, while, for, with or match
-    block: Block
+    def __init__(self, number: int, node: ast.stmt, kind: str, block: Block) -> None:
+        self.number, self.node, self.block = number, node, block
+        self.kind = kind  # statement, yield, if, while, for, with or match
 
     @property
     def parts(self) -> list[ast.AST]:
@@ -78,13 +81,13 @@ class Site:
         return [node]
 
 
-@dataclass
 class SiteIndex:
-    tree: ast.Module
-    sites: list[Site] = field(default_factory=list)
-    site_of: dict[ast.stmt, Site] = field(default_factory=dict)
-    # The blocks that a statement (or the module) holds, in source order.
-    blocks_of: dict[ast.AST, list[Block]] = field(default_factory=dict)
+    def __init__(self, tree: ast.Module) -> None:
+        self.tree = tree
+        self.sites: list[Site] = []
+        self.site_of: dict[ast.stmt, Site] = {}
+        # The blocks that a statement (or the module) holds, in source order.
+        self.blocks_of: dict[ast.AST, list[Block]] = {}
 
     def block(self, owner: ast.AST, role: str) -> Block | None:
         return next((b for b in self.blocks_of.get(owner, ()) if b.role == role), None)
@@ -93,7 +96,7 @@ class SiteIndex:
 def index_sites(tree: ast.Module) -> SiteIndex:
     """Index `tree`, first nesting each `with a, b:` so that every item has a site."""
     index = SiteIndex(tree)
-    _visit(index, Block(tree.body, tree, "body", None, tree, None))
+    _visit(index, Block(tree, None))
     return index
 
 
@@ -179,17 +182,17 @@ def _kind(node: ast.stmt) -> str | None:
 
 def _blocks(node: ast.stmt, parent: Block) -> Iterator[Block]:
     if isinstance(node, FUNCTIONS):
-        body = Block(node.body, node, "body", None, node, parent.class_name, can_return=True)
+        body = Block(node, parent.class_name)
+        body.can_return = True
         if isinstance(node, ast.AsyncFunctionDef):
             body.returns_values = not any(isinstance(n, ast.Yield) for n in own_nodes(node))
         yield body
         return
     if isinstance(node, ast.ClassDef):
-        yield Block(node.body, node, "body", None, node, node.name)
+        yield Block(node, node.name)
         return
     for role, statements in _suites(node):
-        block = Block(**{**vars(parent), "statements": statements, "owner": node, "role": role})
-        block.parent = parent
+        block = parent.inner(statements, node, role)
         if role == "body" and isinstance(node, LOOPS):
             block.loop, block.can_break, block.can_continue = node, True, True
         elif role == "handler" and type(node).__name__ == "TryStar":

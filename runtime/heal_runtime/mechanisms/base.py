@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any, Callable, Collection, NamedTuple, Optional
 
@@ -13,14 +12,13 @@ from heal_runtime.loading.sources import SourceFile
 FINISHED = object()
 
 
-@dataclass
-class Streak:
+class Streak(NamedTuple):
     """The retries of one execution of a statement that have all failed so far."""
 
     site: Site
     crash_id: str
     error: tuple[type, str]
-    heals: list[str] = field(default_factory=list)
+    heals: list[str]
 
 
 class Resume(NamedTuple):
@@ -29,17 +27,21 @@ class Resume(NamedTuple):
     streak: Streak | None = None  # given when the same statement runs again
 
 
-@dataclass
 class Spot:
     """One failed execution of a site."""
 
-    frame: FrameType
-    source: SourceFile
-    site: Site
-    phase: str
-    jumps: Collection[str]
-    iterator: Any = None  # of a `for` whose `next()` failed
-    streak: Streak | None = None  # if this execution was a retry
+    def __init__(
+        self,
+        frame: FrameType,
+        source: SourceFile,
+        site: Site,
+        phase: str,
+        jumps: Collection[str],
+        iterator: Any,  # of a `for` whose `next()` failed
+        streak: Streak | None,  # if this execution was a retry
+    ) -> None:
+        self.frame, self.source, self.site, self.phase = frame, source, site, phase
+        self.jumps, self.iterator, self.streak = jumps, iterator, streak
 
     def unchecked_read(self, jump: str, unbound: set[str]) -> str | None:
         """One of `unbound` that would crash the interpreter if we made this jump."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import sys
-from dataclasses import dataclass
 from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any
@@ -20,13 +19,14 @@ _monitoring: Any = getattr(sys, "monitoring", None)
 _FREE_TOOL_IDS = (4, 3)  # the others are reserved for debuggers, coverage and profilers
 
 
-@dataclass
 class _PatchedSpot(Spot):
-    stub: Stub | None = None
+    def __init__(self, stub: Stub, *rest: Any) -> None:
+        super().__init__(*rest)
+        self.stub = stub
 
     def unchecked_read(self, jump: str, unbound: set[str]) -> str | None:
         jump = "next" if jump == "break" and self.iterator is FINISHED else jump
-        if self.stub is None or jump not in self.stub.jumps or not unbound:
+        if jump not in self.stub.jumps or not unbound:
             return None
         with own_modules():
             from heal_runtime.instrument import bytecode
@@ -64,8 +64,8 @@ class Patched(Mechanism):
         iterator = iterator if stub.phase == sites.NEXT else None
         if _lost_its_generator(stub, error):
             jumps = {*stub.jumps, "break", "continue"}
-            return _PatchedSpot(frame, source, site, sites.NEXT, jumps, FINISHED, streak, stub)
-        return _PatchedSpot(frame, source, site, stub.phase, stub.jumps, iterator, streak, stub)
+            return _PatchedSpot(stub, frame, source, site, sites.NEXT, jumps, FINISHED, streak)
+        return _PatchedSpot(stub, frame, source, site, stub.phase, stub.jumps, iterator, streak)
 
 
 def _lost_its_generator(stub: Stub, error: BaseException) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import weakref
-from dataclasses import dataclass
 from itertools import repeat
 from sys import _getframe
 from types import CodeType, FrameType
@@ -160,7 +159,6 @@ class Support(Inert):
         return Ending(jump, value)
 
 
-@dataclass
 class _RewrittenSpot(Spot):
     def usable(self, value: Any) -> Any:
         node = self.site.node
