@@ -1,9 +1,10 @@
 """How much longer `heal-lsp run` takes than plain Python over a short program, with a warm cache.
 
-The two take turns, and the best time of each counts, from the launch to the exit.
+The two take turns, and the best time of each counts, from the launch to the exit. Needs POSIX.
 """
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -22,10 +23,16 @@ _PROJECTS = {
 }
 
 
-def _seconds(command: list[str], folder: Path) -> float:
-    started = time.perf_counter()
+def _seconds(command: list[str], folder: Path) -> tuple[float, float]:
+    """By the clock, and in processor time."""
+    started, used = time.perf_counter(), _processor_time()
     subprocess.run([*command, "main.py"], cwd=folder, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - started
+    return time.perf_counter() - started, _processor_time() - used
+
+
+def _processor_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def main() -> int:
@@ -35,10 +42,9 @@ def main() -> int:
         with running.project(files) as folder:
             commands = [python], running.heal_lsp_run(python)
             turns = [[_seconds(each, folder) for each in commands] for _ in range(_TURNS)]
-        plain, ours = (1000 * min(times) for times in zip(*turns, strict=True))
-        held.append(
-            running.judge(f"{name}, {plain:.0f} ms", ours - plain, _LIMIT_MILLISECONDS, " ms more")
-        )
+        for clock, label, limit in ((0, name, _LIMIT_MILLISECONDS), (1, "    processor", None)):
+            plain, ours = (1000 * min(turn[side][clock] for turn in turns) for side in (0, 1))
+            held.append(running.judge(f"{label}, {plain:.0f} ms", ours - plain, limit, " ms more"))
     return 0 if all(held) else 1
 
 
