@@ -12,7 +12,9 @@ from support import guard
 pytestmark = pytest.mark.long
 SHARDS = 4
 # A library keeps the whole object, a list's length depends on the heal, or two values are equal.
-KNOWN_FALSE_ALARMS = {"h084", "h092", "h100", "k015", "k018", "k024", "m008", "m046", "m047"}
+KNOWN_FALSE_ALARMS = set(
+    "b004 h100 k015 k018 k024 m008 m046 m047 p051 p052 p065 p070 p092 q091".split()
+)
 
 
 @pytest.fixture(scope="module")

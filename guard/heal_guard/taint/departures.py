@@ -206,7 +206,8 @@ def _arguments(state: Activation) -> list[Any]:
     unit = state.unit
     bound = {name for each in unit.scopes for step in each.steps for name in mentions.bound(step)}
     values = [(name, state.read(name)) for name in unit.positional]
-    return [UNKNOWN if name in bound or each.taint else each.obj for name, each in values]
+    bound.update(name for name, each in values if each.taint and not each.taint.before)  # by a heal
+    return [UNKNOWN if name in bound else each.obj for name, each in values]
 
 
 def _in_flight(plan: Plan, state: Activation) -> Call | None:
