@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-import weakref
 from itertools import repeat
 from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any, Iterator
+from weakref import ref
 
 from heal_runtime.instrument import rewrite, sites
 from heal_runtime.instrument.sites import Site
@@ -18,6 +18,7 @@ from heal_runtime.predict.memory import recalling
 from heal_runtime.state import frames
 
 _MOST_FRAMES = 10_000
+_new = object.__new__
 _FETCHES = (
     "FOR_ITER",
     "GET_ANEXT",
@@ -66,7 +67,7 @@ class Support(Inert):
     def __init__(self, source: SourceFile, on_error: OnError) -> None:
         self._source, self._on_error = source, on_error
         self._recall = recalling(self._ask, depth=2)
-        self._loops: dict[tuple[int, int], weakref.ref[Held]] = {}
+        self._loops: dict[tuple[int, int], ref[Held]] = {}
         self._streaks: dict[int, Streak] = {}
         self._entering_again: set[int] = set()
 
@@ -93,7 +94,13 @@ class Support(Inert):
     def hold(self, iterator: Any, number: int) -> Iterator[Any]:
         if type(iterator) in _SAFE_ITERATORS:
             return repeat(iterator)
-        return self._keep(Held(iterator), _getframe(1), number)
+        # `_keep`, spelt out: a short inner loop pays for each call here.
+        held = _new(Held)
+        held.iterator, held.retried = iterator, False
+        if len(self._loops) > _MOST_FRAMES:
+            return self._keep(held, _getframe(1), number)
+        self._loops[id(_getframe(1)), number] = ref(held)
+        return repeat(held)
 
     def hold_async(self, iterable: Any, number: int) -> Iterator[Any]:
         return self._keep(Held(self.aiter(iterable)), _getframe(1), number)
@@ -107,8 +114,10 @@ class Support(Inert):
 
     def _keep(self, held: Held, frame: FrameType, number: int) -> Iterator[Any]:
         if len(self._loops) > _MOST_FRAMES:
-            self._loops = {key: ref for key, ref in list(self._loops.items()) if ref() is not None}
-        self._loops[id(frame), number] = weakref.ref(held)
+            self._loops = {
+                key: each for key, each in list(self._loops.items()) if each() is not None
+            }
+        self._loops[id(frame), number] = ref(held)
         return repeat(held)
 
     def _held(self, frame: FrameType, number: int) -> Held | None:
