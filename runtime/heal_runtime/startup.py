@@ -13,7 +13,10 @@ from heal_runtime.own_imports import give_back_names
 
 # What the parts that we import late need. By then the program may have files of the same names
 # on its path, so they must not go looking.
-_NEEDED_LATER = "_signal _struct bisect copy ctypes errno gc stat textwrap threading time weakref"
+_NEEDED_LATER = (
+    "_signal _string _struct bisect copy ctypes errno gc inspect linecache stat textwrap "
+    "threading time weakref"
+)
 
 
 def start(loaded_before: set[str]) -> None:

@@ -161,7 +161,7 @@ def test_what_is_imported_at_the_first_crash_needs_no_further_standard_module(py
         before = set(sys.modules)
         print("heal_runtime.crash" in before)
         total = 1 + "2"  #> total = 3
-        print([name for name in set(sys.modules) - before if not name.startswith("heal_")])
+        print(sorted({name.partition(".")[0] for name in sys.modules} - before))
     """)
     result = healed(python, folder, at_pause=lambda _, paused: paused.inspect("len(before)"))
     assert result.lines == ["False", "[]"]
