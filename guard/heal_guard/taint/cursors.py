@@ -14,7 +14,7 @@ from heal_guard.flow.outline import Step
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.values import Value, bag, sequence
 
-_ITERATORS = (type(iter([])), type(iter(())))
+_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
 _SHORT = 256
 _BLOCKS_SEARCHED_FOR_A_MEMBER = 100  # of memory, in the time that one member takes to look at
 

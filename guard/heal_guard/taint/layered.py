@@ -52,7 +52,8 @@ def _entry(ev: Evaluation, call: Call) -> tuple[Value, Value] | None:
         return None
     if is_a(owner.obj, collections.UserDict):
         return data, key
-    is_by_identity = type(key.obj).__hash__ is object.__hash__ and type(key.obj).__weakrefoffset__
+    kind: Any = type(key.obj)
+    is_by_identity = kind.__hash__ is object.__hash__ and kind.__weakrefoffset__
     return (data, Value(weakref.ref(key.obj))) if is_by_identity else None
 
 

@@ -29,7 +29,7 @@ def _format(ev: Evaluation, call: Call) -> Value | None:
                     return None
                 first, rest = formatter_field_name_split(field)
                 first = next(automatic) if first == "" else first
-                value = call.args[first] if type(first) is int else _named(ev, call, mapping, first)
+                value = _named(ev, call, mapping, first) if type(first) is str else call.args[first]
                 used.append(_followed(ev, call, value, rest))
     except (ValueError, LookupError, StopIteration):
         return None
