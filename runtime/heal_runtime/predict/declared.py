@@ -12,6 +12,7 @@ from heal_runtime.instrument.sites import FUNCTIONS
 from heal_runtime.loading import sources
 from heal_runtime.predict.conditions import Environment
 from heal_runtime.predict.regions import Position, first_line
+from heal_runtime.state.frames import FrameNames
 
 names: set[str] = set()
 
@@ -36,6 +37,16 @@ def reporting_clauses(
         if _is_marked(lines, clause)
         or ((is_declared or _is_marked(lines, region.node)) and _catches_all(clause, environment))
     ]
+
+
+def is_under_a_catch_all(frame: FrameType, position: Position) -> bool:
+    environment = Environment(FrameNames(frame), position.class_name)
+    return any(
+        _catches_all(clause, environment)
+        for region in position.regions
+        if region.catches
+        for clause in getattr(region.node, "handlers", ())
+    )
 
 
 def _is_named(frame: FrameType, position: Position) -> bool:

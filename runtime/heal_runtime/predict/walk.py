@@ -72,6 +72,11 @@ class _Walk:
 
     def _through(self, frame: FrameType, flight: Flight) -> Flight | Fate:
         boundary = boundaries.boundary_at(frame)
+        if boundary is not None and boundary.future:
+            # A worker does more than run its job, and keeps only the job's error.
+            position = position_of(frame)
+            if position.statement and not declared.is_under_a_catch_all(frame, position):
+                boundary = None
         if boundary is not None:
             if boundaries.is_answer(boundary, frame, flight):
                 return Fate.HANDLED
