@@ -23,10 +23,13 @@ _PROGRAM = """
     total = 0
     for n in range(10):
         total += n
-    started = time.process_time()
-    for _ in range(15):
-        workloads.arithmetic(), workloads.objects(), workloads.records()
-    pathlib.Path("seconds").write_text(str(time.process_time() - started))
+    def seconds(work):
+        started = time.process_time()
+        work()
+        return time.process_time() - started
+    works = workloads.arithmetic, workloads.objects, workloads.records
+    best = [min(seconds(work) for _ in range(15)) for work in works]
+    pathlib.Path("seconds").write_text(str(15 * sum(best)))
 """
 _TURNS, _STEPS, _LIMIT = 5, 10, 1.1
 _PHASES = ("launch to the first stop", f"{_STEPS} steps", "computing")
@@ -59,7 +62,8 @@ class _Client:
 def _session(adapter: tuple[str, ...], python: str, folder: Path) -> list[float]:
     """The seconds of each phase."""
     main, times = str(folder / "main.py"), [time.perf_counter()]
-    with subprocess.Popen(adapter, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    pipe, quiet = subprocess.PIPE, subprocess.DEVNULL  # debugpy logs its own races as it ends
+    with subprocess.Popen(adapter, stdin=pipe, stdout=pipe, stderr=quiet) as process:
         assert process.stdin is not None and process.stdout is not None
         client = _Client(Wire(process.stdout, process.stdin))
         client.ask("initialize", adapterID="debugpy", pathFormat="path", linesStartAt1=True)
