@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from json import dumps
 from typing import Iterable, Iterator, Mapping
 
@@ -58,9 +59,8 @@ class Redactor:
         if may_hold_one and len(text) >= 2 * _SHORTEST_SECRET and self._read < _MOST_READ:
             text = text[:_LONGEST_SECRET]
             self._read += len(text)
-            for start, end in (*secret_forms.by_shape(text), *secret_forms.by_name(text, True)):
-                if not text[start:end].isalpha():
-                    self.learn(text[start:end])
+            for secret in _secrets_within(text):
+                self.learn(secret)
 
     def knows(self, text: str) -> bool:
         """Whether `text` holds a value that is known to be secret, or has the shape of one."""
@@ -97,6 +97,12 @@ class Redactor:
                 end = at + max(_shared(each, text[at : at + len(each)]) for each in secrets)
                 yield at, end
                 at = text.find(start, end)
+
+
+@lru_cache(maxsize=1024)  # one crash after another meets the same values
+def _secrets_within(text: str) -> tuple[str, ...]:
+    spans = *secret_forms.by_shape(text), *secret_forms.by_name(text, True)
+    return tuple(text[start:end] for start, end in spans if not text[start:end].isalpha())
 
 
 def _shared(secret: str, text: str) -> int:
