@@ -83,6 +83,9 @@ class Counter:
     async def __anext__(self): raise StopAsyncIteration
 hasattr(Protocols(), "x"), getattr(Protocols(), "x", None), copy.copy(Protocols()), list(Protocols())
 hasattr(Lazy(), "size"), Fallback().size, list(Counter()), next(Counter(), None)
+class Cached(Protocols):
+    total = property(__import__("functools").partial(getattr, Protocols(), "_cache"))
+Cached().total
 from collections.abc import Mapping
 class Table(Mapping):
     def __getitem__(self, key): raise KeyError(key)

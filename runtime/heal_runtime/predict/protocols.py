@@ -64,6 +64,17 @@ def falls_back(frame: FrameType) -> bool:
     )
 
 
+def is_asked_on_the_side(frame: FrameType) -> bool:
+    """Whether native code asks this hook for one attribute while it gets the caller another."""
+    code, caller = frame.f_code, frame.f_back
+    if code.co_name not in ("__getattr__", "__getattribute__") or code.co_argcount < 2:
+        return False
+    if caller is None or _operation(caller) not in _ATTRIBUTE_LOADS:
+        return False
+    name = frames.FrameNames(frame)(code.co_varnames[1])
+    return type(name) is str and name not in caller.f_code.co_names
+
+
 def _owner(frame: FrameType) -> type:
     code = frame.f_code
     return type(frames.FrameNames(frame)(code.co_varnames[0]) if code.co_argcount else None)
@@ -75,7 +86,7 @@ def _is_getter(frame: FrameType) -> bool:
 
 
 def _is_probed(frame: FrameType, caller: FrameType) -> bool:
-    if falls_back(frame):
+    if falls_back(frame) or is_asked_on_the_side(frame):
         return True
     name, is_getter = frame.f_code.co_name, _is_getter(frame)
     is_hook = is_getter or name in _ATTRIBUTE_HOOKS

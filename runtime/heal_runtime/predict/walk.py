@@ -92,7 +92,9 @@ class _Walk:
         if left is None and self.is_settled:
             # Whether a protocol takes the error depends on what the caller is doing.
             self.path += [frame.f_back] if frame.f_back else []
-            depends = is_subclass(going.kind, AttributeError) and protocols.falls_back(frame)
+            depends = is_subclass(going.kind, AttributeError) and (
+                protocols.falls_back(frame) or protocols.is_asked_on_the_side(frame)
+            )
             self.is_settled = frame.f_back is not None and not depends
         return left or Fate.HANDLED
 
