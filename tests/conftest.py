@@ -37,6 +37,8 @@ def pytest_generate_tests(metafunc):
 def pytest_itemcollected(item):
     if "python" in item.fixturenames:
         item.add_marker("every_python")
+    if "debuggable" in item.fixturenames and item.callspec.params["either_tier"] == "rewrite":
+        item.add_marker("slow")  # the other debug sessions run on this tier already
 
 
 @pytest.fixture

@@ -262,8 +262,7 @@ class Rest:
         if self._looked_at is not None and id(obj) in self._looked_at:
             return self._looked_at[id(obj)][1]
         parts = [obj, held] if type(held) is dict else [obj]
-        shadows = (each for part in parts for each in heap.searches.shadows_in(part))
-        leads = any(not each.is_namespace for each in shadows)
+        leads = any(map(heap.searches.may_hold_taint, parts))
         if self._looked_at is not None:
             self._looked_at[id(obj)] = obj, leads
         return leads

@@ -50,6 +50,18 @@ class Searches:
             keys = self.recall(obj, "shadows", None, lambda: self._search(obj))
             yield from filter(None, map(shadows.get, list(shadows) if keys is None else keys))
 
+    def may_hold_taint(self, obj: Any) -> bool:
+        """Of vast objects only a container is searched. Others tend to be a web that all share."""
+        if type(obj) in CONTAINERS:
+            return any(not each.is_namespace for each in self.shadows_in(obj))
+        walk = self._walk([obj], _SMALL)
+        try:
+            while next(walk).is_namespace:
+                pass
+        except StopIteration as end:
+            return end.value is None
+        return True
+
     def surely_holds_taint(self, obj: Any) -> bool:
         """Of a large container only the newest members are looked at."""
         shadows = self._heap.shadows
