@@ -6,9 +6,13 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import pytest
+
 from support import harness
 from support.clients import Debugger, Editor
 from support.model import Reply, ScriptedModel
+
+pytestmark = pytest.mark.slow
 
 PRICED = """
     import os

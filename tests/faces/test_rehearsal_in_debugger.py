@@ -26,7 +26,7 @@ def test_the_copy_runs_on_and_the_debugger_sees_nothing(project, debuggable, deb
     folder, links = project(PROGRAM), queue.Queue()
     server = Listener(lambda _, link: links.put(link))
     registration = Registration(server.endpoint)
-    registration.publish([str(folder)])
+    registration.publish([str(folder)], None)
     try:
         debugger.launch(folder, debuggable)
         stop, paused = debugger.stop(), Paused(links.get(timeout=30))

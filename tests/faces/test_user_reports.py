@@ -11,6 +11,8 @@ from support import pythons
 from support.clients import Debugger, Editor
 from support.model import ScriptedModel, call, error, says
 
+pytestmark = pytest.mark.slow
+
 HANDLED = """
     import asyncio, json, sys
 

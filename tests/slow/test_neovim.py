@@ -7,7 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.clients import TIMEOUT, Debugger
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 USER = """

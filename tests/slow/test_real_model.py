@@ -8,7 +8,7 @@ import pytest
 from support import harness, llama_server
 from support.command import run
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 # No value in reach says what the rate is, so any heal would make one up.
 PROGRAM = """
     rates = {}
