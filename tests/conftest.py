@@ -37,8 +37,9 @@ def pytest_generate_tests(metafunc):
 def pytest_itemcollected(item):
     if "python" in item.fixturenames:
         item.add_marker("every_python")
-    if "debuggable" in item.fixturenames and item.callspec.params["either_tier"] == "rewrite":
-        item.add_marker("slow")  # the other debug sessions run on this tier already
+    is_session = "debugger" in item.fixturenames and not item.get_closest_marker("long")
+    if is_session and "demo" not in item.name:
+        item.add_marker("slow")  # a debug session takes seconds to start
 
 
 @pytest.fixture

@@ -138,6 +138,7 @@ def test_a_file_held_by_changed_state_is_flushed_at_exit(python, project):
     assert (folder / "out").read_text() == "kept"
 
 
+@pytest.mark.slow
 def test_a_stop_under_pytest_exits_77_and_its_bookkeeping_is_free(project):
     test = "import os\ndef test_a(tmp_path):\n    name = {}['key']\n    print(name)\n    assert name\n    REST\n"
     for rest, code in (("pass", 0), ("(tmp_path / name).touch()", 77)):

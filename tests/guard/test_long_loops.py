@@ -359,11 +359,8 @@ def source(body, is_in_function):
     return PRELUDE + body.replace("\nglobal shared", "")
 
 
-@pytest.mark.parametrize(
-    "is_in_function",
-    [True, pytest.param(False, marks=pytest.mark.slow)],
-    ids=["function", "module"],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("is_in_function", [True, False], ids=["function", "module"])
 def test_a_late_flow_is_seen_and_no_other(either_tier, project, is_in_function):
     flows = {name.replace(" ", "_"): body for name, body in {**REACHED, **NOT_REACHED}.items()}
     files = {f"{name}.py": source(body, is_in_function) for name, body in flows.items()}

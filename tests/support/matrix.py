@@ -172,8 +172,11 @@ def _heals(scope, blocks, kind, version):
     return heals
 
 
-def programs(version, deep_samples, seed=0):
-    """The crashing program and its twin: every single block, and a sample of deeper nestings."""
+def programs(version, deep_samples, stride=1, seed=0):
+    """The crashing program and its twin: every single block, and a sample of deeper nestings.
+
+    With a `stride`, each Python takes another share of them.
+    """
     chance = random.Random(seed)
     shapes = [(scope, (), kind) for scope, kind in itertools.product(SCOPES, STATEMENTS)]
     shapes += [
@@ -202,7 +205,7 @@ def programs(version, deep_samples, seed=0):
                     body = _fill(template, body) + f"\nnote('left', {block!r})"
                 name = repr(f"{scope} / {' / '.join(blocks)} / {kind} / {heal}".replace("\n", " "))
                 into.append(_fill(SCOPES[scope], body).replace("NAME", name))
-    return [_in_modules(cases) for cases in (crashing, twins)]
+    return [_in_modules(cases[version[1] % stride :: stride]) for cases in (crashing, twins)]
 
 
 def _in_modules(cases, size=40):
