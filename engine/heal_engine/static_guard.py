@@ -1,5 +1,6 @@
 """Put a heal before the static guard, and the policy on what it finds."""
 
+import gc
 import os
 import time
 
@@ -25,6 +26,15 @@ class StaticGuard:
             return Assessment()
         if heal.passes_on:
             return Assessment("clear")
+        collects = gc.isenabled()
+        gc.disable()  # a full collection of a server that has run long overshoots the deadline
+        try:
+            return self._assess(turn, heal)
+        finally:
+            if collects:
+                gc.enable()
+
+    def _assess(self, turn: Turn, heal: Heal) -> Assessment:
         deadline = time.monotonic() + _SECONDS
         names = frozenset(healcore.names_in(heal.code))
         snapshot = next((each for known, each in turn.snapshots.items() if names <= known), None)
