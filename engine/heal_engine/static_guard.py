@@ -1,6 +1,5 @@
 """Put a heal before the static guard, and the policy on what it finds."""
 
-import gc
 import os
 import time
 
@@ -10,6 +9,7 @@ from heal_engine.healers import Turn
 from heal_engine.messages import Operation, TrailStep
 from heal_guard import healcore
 from heal_guard.policy import Policy
+from heal_runtime.collector import without_collecting
 from heal_static.analysis import Result, analyse
 from heal_static.machine import Finding
 
@@ -26,13 +26,8 @@ class StaticGuard:
             return Assessment()
         if heal.passes_on:
             return Assessment("clear")
-        collects = gc.isenabled()
-        gc.disable()  # a full collection of a server that has run long overshoots the deadline
-        try:
+        with without_collecting():
             return self._assess(turn, heal)
-        finally:
-            if collects:
-                gc.enable()
 
     def _assess(self, turn: Turn, heal: Heal) -> Assessment:
         deadline = time.monotonic() + _SECONDS

@@ -204,7 +204,7 @@ def _from_function(
 def _arguments(state: Activation) -> list[Any]:
     """Those that a function was given by position, where they cannot have been replaced."""
     unit = state.unit
-    bound = {name for each in unit.scopes for step in each.steps for name in mentions.bound(step)}
+    bound = set(mentions.bound_in(unit))
     values = [(name, state.read(name)) for name in unit.positional]
     bound.update(name for name, each in values if each.taint and not each.taint.before)  # by a heal
     return [UNKNOWN if name in bound else each.obj for name, each in values]

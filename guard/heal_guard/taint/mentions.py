@@ -51,6 +51,11 @@ def bound(step: Step) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=None)
+def bound_in(unit: Unit) -> frozenset[str]:
+    return frozenset(name for scope in unit.scopes for step in scope.steps for name in bound(step))
+
+
+@functools.lru_cache(maxsize=None)
 def names_in(unit: Unit) -> frozenset[str]:
     steps = [step for scope in unit.scopes for step in scope.steps]
     return frozenset(name for step in steps for name in (*mentioned(step), *bound(step)))

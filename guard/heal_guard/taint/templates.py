@@ -9,7 +9,6 @@ from typing import Any
 from heal_guard.resolve import MISSING, is_known, peek
 from heal_guard.taint import reading
 from heal_guard.taint.evaluation import Evaluation
-from heal_guard.taint.members import base_of
 from heal_guard.taint.models import model
 from heal_guard.taint.plan import Call
 from heal_guard.taint.values import CLEAN, Value
@@ -57,7 +56,7 @@ def _substitute(ev: Evaluation, call: Call) -> Value | None:
 
 def _is_plain(mapping: Value) -> bool:
     if is_known(mapping.obj):
-        return type(mapping.obj) is dict and base_of(mapping.obj, "__getitem__") is dict
+        return type(mapping.obj) is dict
     return mapping.draft is not None and mapping.draft.kind is dict
 
 

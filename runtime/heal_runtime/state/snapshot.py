@@ -8,7 +8,6 @@ from __future__ import annotations
 import builtins
 import collections
 import functools
-import gc
 import os
 import sys
 import types
@@ -32,6 +31,7 @@ from heal_guard.resolve import (
     qualified_name,
 )
 from heal_runtime import describe
+from heal_runtime.collector import without_collecting
 from heal_runtime.link import Message
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Spot
@@ -57,13 +57,8 @@ def snapshot(spot: Spot, heal: str, scope: Scope, redactor: Redactor) -> Message
         elif shown[-1]["code"] is not None:
             shown.append({"code": None})
     reply = {"frames": shown, "builtins": taker.number(builtins), "modules": taker.modules}
-    collects = gc.isenabled()
-    gc.disable()  # a full collection of a large program takes longer than the whole snapshot
-    try:
+    with without_collecting():
         taker.expand()
-    finally:
-        if collects:
-            gc.enable()
     return {
         **reply,
         "things": taker.things,
