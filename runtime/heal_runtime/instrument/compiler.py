@@ -44,7 +44,7 @@ def compile_instrumented(
     anchor = [ast.copy_location(ast.Pass(), node) for node in body[preamble : preamble + 1]]
     if PATCHING:
         with own_modules():
-            from heal_runtime.instrument import pads, patch, places
+            from heal_runtime.instrument import borrowing, pads, patch, places
 
         spans = places.Spans(index)
         added = pads.add_pads(index)
@@ -59,6 +59,9 @@ def compile_instrumented(
         index.tree.body[:] = [node for node in index.tree.body if node not in anchor]
     with quiet_compiler():
         code = compile(index.tree, path, "exec", dont_inherit=True)
+        # pytest stores what an assertion loads, so there the plain code is no guide.
+        if PATCHING and borrowing.IS_LOST and transform is None:
+            code = borrowing.restored(code, compile(source, path, "exec", dont_inherit=True))
     if not PATCHING:
         return rewrite.with_bare_flag(code)
     return patch.patch(code, patch.Module(source_id, index, added, spans, may_have_boundaries))

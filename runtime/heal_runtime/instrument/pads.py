@@ -9,11 +9,12 @@ The patcher finds a pad by the column of its marker and jumps to the handler's t
 from __future__ import annotations
 
 import ast
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
 from heal_runtime.instrument.bindings import surely_bound
-from heal_runtime.instrument.sites import FUNCTIONS, Block, Site, SiteIndex, is_preamble
+from heal_runtime.instrument.sites import FUNCTIONS, WITHS, Block, Site, SiteIndex, is_preamble
 
 # No real column is this large. A marker's column is this plus its pad's number.
 MARKER_COLUMN = 1 << 24
@@ -82,15 +83,15 @@ class _Padder:
             start += 1
         if start == len(statements):
             return
-        line = statements[start].lineno
+        first = statements[start]
         padded = statements[:start]
         is_finally = block.role == "finalbody"
         if is_finally:
             group = len(self.pads.all)
-        previous: Pad | None = self._add(padded, line, group, traced=is_finally)
+        previous: Pad | None = self._add(padded, first, group, traced=is_finally)
         self.pads.entry[block] = self.pads.all[-1]
         if not isinstance(block.owner, ast.If) and block.role != "case":
-            exits = self._add_exits(padded, block, line, group)
+            exits = self._add_exits(padded, block, first, group)
         self.pads.exits[block] = exits
 
         for node in statements[start:]:
@@ -102,23 +103,23 @@ class _Padder:
                 previous = None
                 stores: set[str] = set()
             else:
-                self.pads.before[site] = previous or self._add(padded, node.lineno, group)
+                self.pads.before[site] = previous or self._add(padded, node, group)
                 stores = surely_bound(node) if isinstance(block.scope, FUNCTIONS) else set()
             for child in self.index.blocks_of.get(node, ()):
                 self.pad(child, exits, group, depth)
             if site is not None:
-                previous = self._add(padded, node.lineno, group, node, stores - self.declared)
+                previous = self._add(padded, node, group, True, stores - self.declared)
                 self.pads.after[site] = previous
         statements[:] = padded
 
     def _add_exits(
-        self, padded: list[ast.stmt], block: Block, line: int, group: int | None
+        self, padded: list[ast.stmt], block: Block, first: ast.stmt, group: int | None
     ) -> dict[str, Pad]:
         exits = {}
-        where = _at(line, 0)
+        where = _at(first.lineno, 0)
         # An async generator may not return a value, so its pad returns none.
         if block.can_return:
-            exits["return"] = self._add(padded, line, group)
+            exits["return"] = self._add(padded, first, group)
             handler = _handler_of(padded[-1])
             if block.returns_values:
                 handler[:] = [ast.Return(getattr(handler[0], "value"), **where)]
@@ -129,21 +130,21 @@ class _Padder:
             ("continue", block.can_continue, ast.Continue),
         ):
             if legal:
-                exits[name] = self._add(padded, line, group)
+                exits[name] = self._add(padded, first, group)
                 _handler_of(padded[-1]).append(jump(**where))
         return exits
 
     def _add(
         self,
         padded: list[ast.stmt],
-        line: int,
+        node: ast.stmt,
         group: int | None,
-        skipped: ast.stmt | None = None,
+        skips: bool = False,
         stores: set[str] | None = None,
         traced: bool = False,
     ) -> Pad:
-        """Append a pad that leads to this point, or past `skipped` if that is given."""
-        pad = Pad(len(self.pads.all), group)
+        """Append a pad that leads to `node`; or one that holds it, and `skips` it."""
+        pad, line = Pad(len(self.pads.all), group), node.lineno
         self.pads.all.append(pad)
         where = _at(line, 0)
         none = ast.Constant(None, **where)
@@ -157,8 +158,23 @@ class _Padder:
         # One real instruction under the pad tells the patcher which copy of a `finally` it is in.
         body = ast.Expr(ast.List([], _LOAD, **_NOWHERE), **_NOWHERE) if traced else _PASS
         clause = ast.ExceptHandler(None, None, handler, **_NOWHERE)
-        padded.append(ast.Try([body], [clause], [skipped] if skipped else [], [], **_NOWHERE))
+        # A `try` leaves a NOP, which the compiler drops if the next instruction is on its line.
+        start = _at(line, 0) if _begins_on_its_line(node) and not traced else _NOWHERE
+        padded.append(ast.Try([body], [clause], [node] if skips else [], [], **start))
         return pad
+
+
+def _begins_on_its_line(node: ast.stmt) -> bool:
+    """Whether the statement surely has a first instruction, and that on its first line."""
+    if isinstance(node, (ast.Global, ast.Nonlocal, *FUNCTIONS, ast.ClassDef)):
+        return False
+    if isinstance(node, ast.AnnAssign) and node.value is None:
+        return False
+    if isinstance(node, ast.Assert) and sys.flags.optimize:
+        return False
+    head = getattr(node, "test", None) or getattr(node, "iter", None)
+    head = node.items[0].context_expr if isinstance(node, WITHS) else head or node
+    return hasattr(node, "handlers") or getattr(head, "end_lineno") == node.lineno
 
 
 def _at(line: int, column: int) -> dict[str, Any]:
