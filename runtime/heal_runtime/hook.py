@@ -7,7 +7,7 @@ import sys
 from _thread import _local
 from contextlib import contextmanager, nullcontext
 from types import FrameType
-from typing import TYPE_CHECKING, Callable, Iterator
+from typing import TYPE_CHECKING, Callable, Hashable, Iterator
 
 from heal_runtime import debugger, episodes
 from heal_runtime.config import RunConfig
@@ -44,14 +44,18 @@ class Hook:
             debugger.install(self._repeats_pause)
 
     def __call__(
-        self, frame: FrameType, error: Exception, find_spot: Callable[[], Spot | None]
+        self,
+        frame: FrameType,
+        error: Exception,
+        place: Hashable,
+        find_spot: Callable[[], Spot | None],
     ) -> Resume | None:
         thread = self._thread
         if thread.busy:
             return None
         thread.busy = True
         try:
-            fate, passes = predict(frame, error)
+            fate, passes = predict(frame, error, place)
             if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
                 memory.let_pass(error, passes)
                 return None

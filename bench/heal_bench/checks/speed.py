@@ -16,7 +16,7 @@ from heal_bench.checks import running
 CPU_BOUND = "arithmetic branches calls objects generators records matrices locks".split()
 RAISING = (
     "raised_here missing_key one_call_down three_calls_down twenty_calls_down wrapped suppressed "
-    "probed exhausted conditional"
+    "probed exhausted conditional by_variable under_a_lock managed"
 ).split()
 _PAIRS, _TURNS = 3, 7  # where a process lies in memory moves its speed, so there are several
 

@@ -48,7 +48,7 @@ def patch(code: CodeType, module: Module) -> CodeType:
         out.handlers[tracer.at] = _outside_pad(out.handlers, tracer.at)
     if sys.version_info < (3, 13):
         _start_after_pad(out, layout)
-    writer = _StubWriter(out, layout, code)
+    writer = _StubWriter(out, layout, code, module.source_id)
     stubs = []
     for place in layout.places:
         writer.write(place, [] if module.may_have_boundaries else _caught_names(place.site, code))
@@ -60,7 +60,7 @@ def patch(code: CodeType, module: Module) -> CodeType:
         co_linetable=bytes(out.line_table),
         co_exceptiontable=out.exception_table(),
         co_names=(*code.co_names, HOOK_NAME, "__base__"),
-        co_consts=(*constants, marshal.dumps(notes)),
+        co_consts=(*constants, *writer.keys, marshal.dumps(notes)),
         co_stacksize=code.co_stacksize + _STUB_STACK,
     )
 
@@ -82,30 +82,32 @@ def _outside_pad(handlers: list[Handler | None], at: int) -> Handler | None:
 
 
 def _caught_names(site: sites.Site, code: CodeType) -> list[str]:
-    """The global names of classes that a `try` round the site surely handles."""
+    """The global and local names of classes that a `try` round the site surely handles."""
     names: list[str] = []
     if isinstance(site.block.scope, ast.ClassDef):
         return names
-    variables = code.co_varnames + code.co_cellvars + code.co_freevars
+    cells = code.co_cellvars + code.co_freevars
     for clause in sites.quiet_clauses(site):
         if clause.type is None:
             return [_ANY]
         kinds = clause.type.elts if isinstance(clause.type, ast.Tuple) else [clause.type]
         for name in (getattr(kind, "id", "") for kind in kinds):
-            if name in code.co_names and name not in variables:
+            if name in code.co_names + code.co_varnames and name not in cells:
                 names.append(name)
     return names
 
 
 class _StubWriter:
-    def __init__(self, out: Appender, layout: Layout, code: CodeType) -> None:
+    def __init__(self, out: Appender, layout: Layout, code: CodeType, source_id: str) -> None:
         self._out, self._positions, self._hook_name = out, layout.positions, len(code.co_names)
-        self._code = code
+        self._code, self._source_id = code, source_id
+        self.keys: list[str] = []  # constants by which the hook remembers each place
         self._guards: dict[tuple[int, Handler | None], Handler] = {}
 
     def write(self, place: Place, caught: list[str]) -> None:
         out = self._out
         out.handler = place.outer
+        self.keys.append(f"{self._source_id} {place.site.number} {place.phase}")
         guard = self._guard(place)
         dispatch = out.here
         self._dispatch(place)
@@ -132,6 +134,8 @@ class _StubWriter:
         out.handler = guard
         if name == _ANY:
             out.load_exception_class(self._hook_name + 1)
+        elif name in self._code.co_varnames:
+            out.emit("LOAD_FAST_CHECK", self._code.co_varnames.index(name))
         else:
             out.emit("LOAD_GLOBAL", self._code.co_names.index(name) << 1)
         out.emit("CHECK_EXC_MATCH")
@@ -147,9 +151,10 @@ class _StubWriter:
         out.handler = guard
         out.emit("LOAD_GLOBAL", self._hook_name << 1 | 1)
         out.emit("COPY", 3)
+        out.emit("LOAD_CONST", len(self._code.co_consts) + len(self.keys) - 1)
         # The loop's iterator, or else the error again: a call that needs no default is faster.
-        out.emit("COPY", 5 + place.depth - place.base if place.phase == sites.NEXT else 1)
-        out.emit("CALL", 2)
+        out.emit("COPY", 6 + place.depth - place.base if place.phase == sites.NEXT else 2)
+        out.emit("CALL", 3)
         out.handler = place.outer
         out.locate(line)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import CodeType, FrameType
-from typing import Any, Callable, Collection, NamedTuple, Optional
+from typing import Any, Callable, Collection, Hashable, NamedTuple, Optional
 
 from heal_runtime.instrument.sites import Site
 from heal_runtime.loading.sources import SourceFile
@@ -52,8 +52,8 @@ class Spot:
         return value
 
 
-# Called with the frame, its error, and a function that finds the spot, which is slower.
-OnError = Callable[[FrameType, Exception, Callable[[], Optional[Spot]]], Optional[Resume]]
+# Is given the frame, its error, a key for the site and phase, and a way to the spot, which is slow.
+OnError = Callable[[FrameType, Exception, Hashable, Callable[[], Optional[Spot]]], Optional[Resume]]
 
 
 class Mechanism:

@@ -13,7 +13,7 @@ from heal_runtime.instrument.stubs import HOOK_NAME, Stub, find_stub
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms.base import FINISHED, Mechanism, OnError, Spot, Streak
 from heal_runtime.own_imports import own_modules
-from heal_runtime.predict.memory import recalling
+from heal_runtime.predict import memory
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _FREE_TOOL_IDS = (4, 3)  # the others are reserved for debuggers, coverage and profilers
@@ -38,12 +38,13 @@ class Patched(Mechanism):
     def __init__(self, on_error: OnError) -> None:
         self._on_error = on_error
         self._retries = _RetryWatch()
-        setattr(builtins, HOOK_NAME, recalling(self._ask, depth=1))
+        memory.stand_before(self._ask, depth=1)
+        setattr(builtins, HOOK_NAME, memory.recall)
 
-    def _ask(self, frame: FrameType, error: BaseException, iterator: Any) -> object:
+    def _ask(self, frame: FrameType, error: BaseException, place: str, iterator: Any) -> object:
         if not isinstance(error, Exception):
             return None
-        resume = self._on_error(frame, error, lambda: self._spot(frame, error, iterator))
+        resume = self._on_error(frame, error, place, lambda: self._spot(frame, error, iterator))
         if resume is None:
             return None
         stub = find_stub(frame.f_code, frame.f_lasti)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 from itertools import repeat
 from sys import _getframe
 from types import CodeType, FrameType
@@ -14,7 +15,7 @@ from heal_runtime.instrument.sites import Site
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.mechanisms.base import Mechanism, OnError, Resume, Spot, Streak
 from heal_runtime.mechanisms.stand_ins import Ending, Held, Inert, Prepared, rebuilding_expression
-from heal_runtime.predict.memory import recalling
+from heal_runtime.predict import memory
 from heal_runtime.state import frames
 
 _MOST_FRAMES = 10_000
@@ -56,6 +57,7 @@ flag.set(False)
 class Rewritten(Mechanism):
     def __init__(self, on_error: OnError) -> None:
         self._on_error = on_error
+        memory.stand_before(Support.ask, depth=2)
 
     def bind(self, code: CodeType, source: SourceFile) -> CodeType:
         return rewrite.bind(code, Support(source, self._on_error), flag)
@@ -66,7 +68,6 @@ class Support(Inert):
 
     def __init__(self, source: SourceFile, on_error: OnError) -> None:
         self._source, self._on_error = source, on_error
-        self._recall = recalling(self._ask, depth=2)
         self._loops: dict[tuple[int, int], ref[Held]] = {}
         self._streaks: dict[int, Streak] = {}
         self._entering_again: set[int] = set()
@@ -78,11 +79,13 @@ class Support(Inert):
     def pause(self, number: int, phase: str) -> object:
         error = frames.handled_error()
         _trim_our_frames(error)
-        return self._recall(error, (number, phase))
+        return memory.recall(error, (number, phase, self), None)
 
-    def _ask(self, frame: FrameType, error: Any, place: tuple[int, str]) -> object:
-        number, phase = place
-        resume = self._on_error(frame, error, lambda: self._spot(frame, error, number, phase))
+    @staticmethod
+    def ask(frame: FrameType, error: Any, place: tuple[int, str, Support], _: None) -> object:
+        number, phase, self = place
+        find_spot = partial(self._spot, frame, error, number, phase)
+        resume = self._on_error(frame, error, place, find_spot)
         if resume is None:
             return None
         if resume.streak is not None:

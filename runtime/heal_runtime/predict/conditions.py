@@ -10,7 +10,20 @@ import sys
 from types import FunctionType, MethodType
 from typing import Any, Callable, NamedTuple
 
-from heal_guard.resolve import MISSING, UNKNOWN, Lookup, is_a, is_known, is_plain_key, peek, resolve
+from heal_guard.resolve import (
+    MISSING,
+    UNKNOWN,
+    Lookup,
+    class_attribute,
+    is_a,
+    is_known,
+    is_plain_key,
+    literal,
+    mangle,
+    subscript_key,
+)
+from heal_runtime.predict import reads
+from heal_runtime.predict.reads import peek, used
 from heal_runtime.predict.regions import Definition, definition_of
 
 
@@ -82,8 +95,10 @@ class Environment:
             truths = [self.truth(part) for part in node.values]
             return decisive if decisive in truths else None if None in truths else not decisive
         value = self.value(node)
-        if is_plain_key(value) or type(value) in _SIZED:
-            return bool(value)
+        if type(value) in _SIZED:
+            return bool(reads.measured(bool, value))
+        if is_plain_key(value):
+            return bool(used(value))
         if is_a(value, (type, BaseException)):
             return True
         return None
@@ -104,16 +119,28 @@ class Environment:
             left, right = self.value(node.left), self.value(node.right)
             known = is_plain_key(left) and is_plain_key(right)
             if (type(left) is tuple and type(right) is tuple) or known:
-                return _ARITHMETIC[type(node.op)](left, right)
+                return _ARITHMETIC[type(node.op)](used(left), used(right))
             return UNKNOWN
         if isinstance(node, ast.Call):
             return self._call(node)
-        if self.stale_attributes and any(
-            isinstance(part, ast.Attribute) and part.attr in self.stale_attributes
-            for part in ast.walk(node)
-        ):
-            return UNKNOWN
-        return resolve(node, self.lookup, self.class_name)
+        return self._held(node)
+
+    def _held(self, node: ast.AST) -> Any:
+        """The value of a name, literal, tuple, or chain of attributes and subscripts."""
+        if isinstance(node, ast.Name):
+            return self.lookup(mangle(node.id, self.class_name))
+        if isinstance(node, ast.Attribute):
+            base = UNKNOWN if node.attr in self.stale_attributes else self._held(node.value)
+            return peek(base, mangle(node.attr, self.class_name)) if is_known(base) else UNKNOWN
+        if isinstance(node, ast.Subscript):
+            return reads.peek_item(self._held(node.value), self._held(subscript_key(node)))
+        if isinstance(node, (ast.Tuple, ast.List, ast.Set)):
+            items = tuple(map(self._held, node.elts))
+            return items if all(map(is_known, items)) else UNKNOWN
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+            operand = self._held(node.operand)
+            return -used(operand) if type(operand) in (int, float) else UNKNOWN
+        return literal(node)
 
     def _call(self, node: ast.Call) -> Any:
         function, arguments = self.value(node.func), [self.value(part) for part in node.args]
@@ -126,12 +153,14 @@ class Environment:
         if function is type and len(arguments) == 1:
             return type(arguments[0])
         if (function is len or function is tuple) and len(arguments) == 1:
-            return function(arguments[0]) if type(arguments[0]) in _SIZED else UNKNOWN
+            is_sized = type(arguments[0]) in _SIZED
+            return reads.measured(function, arguments[0]) if is_sized else UNKNOWN
         if function is str and len(arguments) == 1 and is_a(arguments[0], BaseException):
-            native = not is_a(peek(type(arguments[0]), "__str__"), FunctionType)
-            return str(arguments[0]) if native and is_plain_key(arguments[0].args) else UNKNOWN
+            native = not is_a(class_attribute(type(arguments[0]), "__str__"), FunctionType)
+            is_plain = native and is_plain_key(peek(arguments[0], "args"))
+            return reads.measured(str, arguments[0]) if is_plain else UNKNOWN
         if function is getattr and len(arguments) == 3 and type(arguments[1]) is str:
-            found = peek(arguments[0], arguments[1])
+            found = peek(arguments[0], used(arguments[1]))
             return arguments[2] if found is MISSING else found
         if function is sys.exc_info and self.handling:
             return (self.handling.kind, self.handling.error, UNKNOWN)
@@ -152,9 +181,11 @@ def _compare(op: ast.cmpop, left: Any, right: Any) -> Any:
     if not is_known(left) or not is_known(right):
         return UNKNOWN
     if isinstance(op, (ast.Is, ast.IsNot)):
-        return (left is right) == isinstance(op, ast.Is)
+        return reads.are_one(left, right) == isinstance(op, ast.Is)
     is_collection = type(right) in (tuple, list, set, frozenset) and len(right) <= 100
-    if all(map(_compares_plainly, [left, *(right if is_collection else [right])])):
+    items = reads.measured(tuple, right) if is_collection else (right,)
+    if all(map(_compares_plainly, (left, *items))):
+        used((left, items))
         return _COMPARISONS[type(op)](left, right)
     return UNKNOWN
 
@@ -174,8 +205,6 @@ def enter_call(
         return None
     code = function.__code__
     names = dict.fromkeys(code.co_varnames + code.co_cellvars, UNKNOWN)
-    for name, cell in zip(code.co_freevars, function.__closure__ or ()):
-        names[name] = peek(cell, "cell_contents")
     positional = code.co_varnames[: code.co_argcount]
     names.update(zip(reversed(positional), reversed(function.__defaults__ or ())))
     names.update(function.__kwdefaults__ or {})
@@ -187,7 +216,9 @@ def enter_call(
     def lookup(name: str) -> Any:
         if name in names:
             return names[name]
-        return function.__globals__.get(name, getattr(sys.modules["builtins"], name, UNKNOWN))
+        if name in code.co_freevars:
+            return reads.cell_of(function, code.co_freevars.index(name))
+        return reads.global_of(function, name)
 
     return definition, Environment(lookup, definition.class_name)
 
@@ -201,7 +232,7 @@ def enter_call_node(
         if not isinstance(node, ast.Starred):
             arguments.append(value)
         elif type(value) in (tuple, list):
-            arguments += value
+            arguments += reads.measured(tuple, value)
         else:
             arguments += [UNKNOWN] * 8
     keywords = {k.arg: environment.value(k.value) for k in call.keywords if k.arg}

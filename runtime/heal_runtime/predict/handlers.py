@@ -9,12 +9,12 @@ from __future__ import annotations
 import ast
 import builtins
 import dis
-from types import FunctionType, MethodType, SimpleNamespace
+from types import FunctionType, MethodType
 from typing import Any, Iterable, Iterator
 
-from heal_guard.resolve import UNKNOWN, bases, class_attribute, is_a, is_known, peek, qualified_name
+from heal_guard.resolve import UNKNOWN, bases, class_attribute, is_a, is_known, qualified_name
 from heal_runtime.instrument.sites import LOOPS, WITHS, own_nodes
-from heal_runtime.predict import boundaries
+from heal_runtime.predict import boundaries, reads
 from heal_runtime.predict.conditions import (
     Environment,
     Flight,
@@ -22,6 +22,7 @@ from heal_runtime.predict.conditions import (
     enter_call_node,
     is_subclass,
 )
+from heal_runtime.predict.reads import Likeness, peek
 from heal_runtime.predict.regions import Definition, Region, position_in, position_of
 from heal_runtime.state.frames import FrameNames
 
@@ -108,6 +109,7 @@ def _matches(
     if star and flight.member is not None:
         return _matches(flight.member, clause, environment, True)
     if star and is_a(flight.error, _GROUP):
+        reads.lose_track()
         return is_subclass(flight.kind, kinds) or all(
             _matches(Flight(type(each), each), clause, environment, True)
             for each in flight.error.exceptions
@@ -246,9 +248,9 @@ def _through_expression(
     return flight
 
 
-def _instance(kind: type, call: ast.Call, environment: Environment) -> SimpleNamespace:
+def _instance(kind: type, call: ast.Call, environment: Environment) -> Likeness:
     """A likeness of the instance that `call` made, with what `__init__` plainly stores."""
-    likeness = SimpleNamespace()
+    likeness = Likeness()
     for base in reversed(bases(kind)):
         vars(likeness).update(
             (name, value)
@@ -287,6 +289,8 @@ def _through_decorator(manager: Any, flight: Flight, depth: int) -> Flight | Non
     call = [peek(manager, name) for name in ("func", "args", "kwds")]
     if qualified_name(type(manager)) not in _GENERATOR_MANAGERS or not all(map(is_known, call)):
         return _through_manager(manager, flight, depth)
+    if reads.measured(bool, call[2]):
+        reads.lose_track()
     return _through_yields(enter_call(call[0], list(call[1]), call[2]), flight, depth)
 
 
@@ -309,6 +313,7 @@ def _through_manager(manager: Any, flight: Flight, depth: int) -> Flight | None:
     if not is_known(manager) or depth > _DEEPEST_CALL:
         return flight
     if qualified_name(type(manager)) in _GENERATOR_MANAGERS:
+        reads.lose_track()
         generator = peek(manager, "gen")
         frame = next(filter(is_known, (peek(generator, n) for n in ("gi_frame", "ag_frame"))), None)
         if frame is None or boundaries.is_reporting_manager(boundaries.frame_name(frame)):
@@ -318,6 +323,7 @@ def _through_manager(manager: Any, flight: Flight, depth: int) -> Flight | None:
         return through_regions(position.regions, flight, inside, depth + 1)
     callbacks = peek(manager, "_exit_callbacks")
     if is_known(callbacks):  # an ExitStack
+        reads.lose_track()
         going: Flight | None = flight
         for _, callback in reversed(list(callbacks)):
             going = going and _through_manager(peek(callback, "__self__"), going, depth + 1)

@@ -1,28 +1,43 @@
 """Recall that an error is handled, for about what it costs Python to raise it.
 
-A path is where each frame stands, from the one that raised to the one that handles. It is kept
-if every error of that class ends the same way there, whatever the variables hold.
+A path starts at the place that raised, and says where each caller stands, up to the frame that
+handles. It holds for every error of one class, or for as long as a check of some values passes.
 """
 
 from __future__ import annotations
 
+import atexit
 from sys import _getframe
 from types import CodeType, FrameType
-from typing import Any, Callable, Dict, Optional, Tuple
+from typing import Any, Callable, Hashable
+
+# Is given the error, and the depth at which it would itself find the failed frame.
+Check = Callable[[BaseException, int], bool]
 
 _MOST_STEPS = 50_000
-_MOST_AT_ONE_OFFSET = 16
+_MOST_UNDER_ONE_KEY = 16
+_MOST_CHECKS = 8  # at one step
 
-# Steps are found by the frame's offset, since hashing a code object is slow. Each holds the code;
-# the steps for the caller, or None where the path ends; there, how many frames in scope the error
-# only passes through; and the step of other code at the same offset, or None.
-_Step = Tuple[CodeType, Optional[Dict[int, Any]], int, Any]
 
-_paths: dict[type, dict[int, _Step]] = {}
+class _Step:
+    __slots__ = "check checks code is_exact is_sure offset other passes peers usual".split()
+
+    def __init__(self, peers: dict[Hashable, _Step], key: Hashable, code: CodeType | type) -> None:
+        # A first step has the place for its offset, and the error's class for its code.
+        self.offset, self.code = key, code
+        self.is_exact = True  # or else the offset makes no difference
+        self.peers = peers  # by offset, since hashing a code object is slow
+        self.other: _Step | None = None  # the next of them at the same offset
+        self.usual: _Step | None = None  # the caller to try before its peers
+        self.check: Check | None = None  # whether the path ends here
+        self.checks, self.is_sure = 0, False  # how many that joins; whether it is `_always`
+        self.passes = 0  # how many frames in scope the error only passes through, if it ends here
 
 
 class _State:
-    __slots__ = ("passes", "passing", "steps")
+    __slots__ = ("ask", "depth", "passes", "passing", "steps")
+    ask: Callable[[FrameType, Any, Any, Any], object]
+    depth: int  # of the failed frame's caller, seen from `recall`
 
     def __init__(self) -> None:
         # An error on its way, and how many more times it will ask. Without this, each frame would
@@ -31,39 +46,47 @@ class _State:
         self.passes = self.steps = 0
 
 
+_starts: dict[Hashable, _Step] = {}
 _state = _State()
+atexit.register(_starts.clear)  # checks hold modules' names, which must go in Python's own order
 
 
-def recalling(
-    ask: Callable[[FrameType, Any, Any], object], depth: int
-) -> Callable[[BaseException, Any], object]:
-    """Put the memory in front of `ask`, for errors of the frame that is `depth` calls up."""
+def stand_before(ask: Callable[[FrameType, Any, Any, Any], object], depth: int) -> None:
+    """Have `recall` turn to `ask`, about errors of the frame that is `depth` calls up."""
+    _state.ask, _state.depth = ask, depth + 1
 
-    def hook(error: BaseException, detail: Any) -> object:
-        state = _state
-        if error is state.passing:
-            state.passes -= 1
-            if state.passes <= 0:
-                state.passing = None
-            return None
-        frame: Any = _getframe(depth)
-        try:
-            steps: Any = _paths[type(error)]
-            while True:
-                code, steps, passes, other = steps[frame.f_lasti]
-                while code is not frame.f_code:
-                    code, steps, passes, other = other
-                if steps is None:
-                    if passes:
-                        state.passing = error
-                        state.passes = passes
-                    return None
-                frame = frame.f_back
-        except (KeyError, AttributeError, TypeError):
+
+def recall(error: BaseException, place: Hashable, detail: Any) -> object:
+    """Runs for every error in every frame in scope, so each instruction counts."""
+    state = _state
+    if error is state.passing:
+        if state.passes == 1:
             state.passing = None
-        return ask(_getframe(depth), error, detail)
-
-    return hook
+        else:
+            state.passes -= 1
+        return None
+    try:
+        step: Any = _starts[place]
+        while step.code is not type(error):
+            step = step.other
+        if step.check is not None and (step.is_sure or step.check(error, state.depth)):
+            return None
+        frame: Any = _getframe(state.depth)
+        while True:
+            step = step.usual
+            if frame.f_code is not step.code or (step.is_exact and frame.f_lasti != step.offset):
+                step = step.peers[frame.f_lasti]
+                while step.code is not frame.f_code:
+                    step = step.other
+            if step.check is not None and (step.is_sure or step.check(error, state.depth)):
+                if step.passes:
+                    state.passing = error
+                    state.passes = step.passes
+                return None
+            frame = frame.f_back
+    except (KeyError, AttributeError, ValueError):  # a way that it has not gone before
+        state.passing = None
+    return state.ask(_getframe(state.depth - 1), error, place, detail)
 
 
 def let_pass(error: BaseException, passes: int) -> None:
@@ -71,22 +94,44 @@ def let_pass(error: BaseException, passes: int) -> None:
         _state.passing, _state.passes = error, passes
 
 
-def learn(kind: type, path: list[FrameType], passes: int) -> None:
-    if type(kind).__hash__ is not type.__hash__:
-        return  # its metaclass has its own idea of equality
+def learn(
+    place: Hashable,
+    kind: type,
+    callers: list[tuple[FrameType, bool]],
+    passes: int,
+    check: Check | None,
+) -> None:
+    """Each caller comes with whether it matters where in its code it stands."""
     if _state.steps > _MOST_STEPS:
-        _paths.clear()
+        _starts.clear()
         _state.steps = 0
-    steps: dict[int, _Step] | None = _paths.setdefault(kind, {})
-    for frame in path:
-        if steps is None:
-            return
-        step, others = steps.get(frame.f_lasti), 0
-        while step is not None and step[0] is not frame.f_code:
-            step, others = step[3], others + 1
-        if step is None:
-            other = steps.get(frame.f_lasti) if others < _MOST_AT_ONE_OFFSET else None
-            onward: dict[int, _Step] | None = None if frame is path[-1] else {}
-            step = steps[frame.f_lasti] = frame.f_code, onward, passes, other
-            _state.steps += 1
-        steps = step[1]
+    step = _step_in(_starts, place, kind)
+    for frame, is_exact in callers:
+        step.usual = _step_in(step.usual.peers if step.usual else {}, frame.f_lasti, frame.f_code)
+        step = step.usual
+        step.is_exact = is_exact
+    if check is None or step.check is None or step.checks == _MOST_CHECKS:
+        step.check, step.passes, step.checks = check or _always, passes, 1
+        step.is_sure = check is None
+    else:
+        step.check = _either(check, step.check)
+        step.passes, step.checks = min(passes, step.passes), step.checks + 1
+
+
+def _step_in(steps: dict[Hashable, _Step], key: Hashable, code: CodeType | type) -> _Step:
+    step, others = steps.get(key), 0
+    while step is not None and step.code is not code:
+        step, others = step.other, others + 1
+    if step is None:
+        step = _Step(steps, key, code)
+        step.other, steps[key] = steps.get(key) if others < _MOST_UNDER_ONE_KEY else None, step
+        _state.steps += 1
+    return step
+
+
+def _always(error: BaseException, depth: int) -> bool:
+    return True
+
+
+def _either(first: Check, second: Check) -> Check:
+    return lambda error, depth: first(error, depth + 1) or second(error, depth + 1)

@@ -7,13 +7,14 @@ from types import FrameType, FunctionType
 from typing import Iterator
 
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a
-from heal_runtime.predict.conditions import Flight
+from heal_runtime.predict.conditions import Flight, is_subclass
 from heal_runtime.predict.regions import position_of
 from heal_runtime.state import frames
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__get__")
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
 _SUBSCRIPTS = ("BINARY_SUBSCR", "BINARY_OP", "BINARY_SLICE")
+_ASKED_FOR = (StopIteration, StopAsyncIteration, AttributeError)
 _RESUMABLE = frames.CO_GENERATOR | frames.CO_COROUTINE | frames.CO_ASYNC_GENERATOR
 
 
@@ -46,6 +47,12 @@ def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
     if issubclass(kind, TypeError) and name in ("__len__", "__length_hint__"):
         return flight if _mentions(caller, "len", "__len__") else None  # only a size hint
     return flight
+
+
+def depends_on_caller(frame: FrameType, kind: type) -> bool:
+    """Whether `leave_frame` may look at what the caller is doing."""
+    is_special = frame.f_code.co_name.startswith("__")
+    return is_special or is_subclass(kind, _ASKED_FOR) is not False
 
 
 def _is_fetching(caller: FrameType | None) -> bool:

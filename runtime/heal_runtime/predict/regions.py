@@ -9,7 +9,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 from heal_runtime.instrument.compiler import quiet_compiler
-from heal_runtime.instrument.sites import FUNCTIONS, WITHS
+from heal_runtime.instrument.sites import FUNCTIONS, WITHS, own_nodes
 from heal_runtime.loading import sources
 from heal_runtime.loading.cache import read_bytes
 from heal_runtime.state.frames import source_path
@@ -66,6 +66,16 @@ def position_of(frame: FrameType) -> Position:
         position = _locate(tree.body, line, code.co_name) if tree else Position((), None, None)
         entry = _positions[key] = code, position
     return entry[1]
+
+
+def has_regions(frame: FrameType) -> bool:
+    """Whether the frame's function may have a `try` or `with` anywhere. Stubs do not count."""
+    if not has_handlers(frame.f_code):
+        return False
+    scope = position_of(frame).scopes[-1:]
+    return not scope or any(
+        isinstance(node, WITHS) or hasattr(node, "handlers") for node in own_nodes(scope[0])
+    )
 
 
 def position_in(definition: Definition, line: int) -> Position:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import contextlib
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any, Iterable
 
-from heal_guard.resolve import UNKNOWN, is_a, peek
+from heal_guard.resolve import UNKNOWN, class_attribute
 from heal_runtime.instrument.sites import own_nodes
 from heal_runtime.predict.conditions import Environment, Flight, is_subclass
 from heal_runtime.predict.handlers import may_raise, through_regions
+from heal_runtime.predict.reads import is_fixed
 from heal_runtime.predict.regions import Region
 
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
 _OPEN, _SUPPRESS = open, contextlib.suppress
+_NATIVE = type(list.append)
 _MOST_PLACES = 20_000
 
 # An id that is used again can only keep a path from being remembered.
@@ -50,7 +51,8 @@ def _is_settled(regions: Iterable[Region], flight: Flight, environment: Environm
 
 def _is_settled_manager(node: ast.expr, environment: Environment) -> bool:
     if not isinstance(node, ast.Call):
-        return False
+        # A lock or a file. Should another manager come to change the error, the `with` pauses.
+        return type(class_attribute(type(environment.value(node)), "__exit__")) is _NATIVE
     function = environment.value(node.func)
     return function is _OPEN or (
         function is _SUPPRESS and all(_is_fixed(each, environment) for each in node.args)
@@ -87,7 +89,6 @@ def _ends_one_way(clause: ast.ExceptHandler, environment: Environment) -> bool:
 
 
 def _is_fixed(node: ast.expr, environment: Environment) -> bool:
-    """Whether these are modules, or classes called by their own names: not variables."""
     if isinstance(node, ast.Tuple):
         return all(_is_fixed(each, environment) for each in node.elts)
     if isinstance(node, ast.Attribute) and _is_fixed(node.value, environment):
@@ -96,8 +97,4 @@ def _is_fixed(node: ast.expr, environment: Environment) -> bool:
         name = node.id
     else:
         return False
-    value = environment.value(node)
-    if not is_a(value, type):
-        return is_a(value, ModuleType)
-    is_own = peek(value, "__name__") == name or vars(builtins).get(name) is value
-    return is_own and "<locals>" not in str(peek(value, "__qualname__"))
+    return is_fixed(name, environment.value(node))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any, Hashable, NamedTuple
 
-from heal_guard.resolve import UNKNOWN
+from heal_guard.resolve import UNKNOWN, Lookup
 from heal_runtime.loading import sources
 from heal_runtime.predict import (
     boundaries,
@@ -20,10 +20,15 @@ from heal_runtime.predict import (
 from heal_runtime.predict.boundaries import Fate
 from heal_runtime.predict.conditions import Environment, Flight, is_subclass
 from heal_runtime.predict.handlers import Reported, through_regions
-from heal_runtime.predict.regions import has_handlers, position_of
+from heal_runtime.predict.reads import Reads
+from heal_runtime.predict.regions import Position, has_handlers, has_regions, position_of
 from heal_runtime.state.frames import FrameNames, callers
 
 _MOST_TASKS, _MOST_FUTURES = 50, 4
+_MOST_PLACES = 20_000
+
+# How often each place has been worked out for want of a check that passes.
+_misses: dict[Hashable, int] = {}
 
 
 class Prediction(NamedTuple):
@@ -31,15 +36,35 @@ class Prediction(NamedTuple):
     passes: int = 0  # how many more frames in scope this very error leaves before that
 
 
-def predict(start: FrameType, error: BaseException) -> Prediction:
-    """What becomes of `error`, which is about to leave the statement that `start` is on."""
+class _Passage(NamedTuple):
+    height: int  # of the frame, above the one that failed
+    position: Position
+    coming: Flight
+    going: Flight | None
+
+
+def predict(start: FrameType, error: BaseException, place: Hashable = None) -> Prediction:
+    """What becomes of `error`, which is about to leave the statement that `start` is on.
+
+    If it is handled, that is remembered under `place`.
+    """
     if tasks.is_cancellation(error):
         return Prediction(Fate.HANDLED)
     walk = _Walk(start, error)
     fate = walk.up_from(start, Flight(type(error), error), tasks.current_task())
-    if fate is Fate.HANDLED and walk.is_settled:
-        memory.learn(type(error), walk.path, walk.passes)
+    if fate is Fate.HANDLED and walk.is_repeatable and place is not None:
+        check = walk.check() if walk.unsettled and _is_worth_a_check(place) else None
+        if check or not walk.unsettled:
+            memory.learn(place, type(error), walk.callers(), walk.passes, check)
     return Prediction(fate, walk.passes)
+
+
+def _is_worth_a_check(place: Hashable) -> bool:
+    """Writing one costs several predictions. A place whose values keep changing gets ever fewer."""
+    if len(_misses) > _MOST_PLACES:
+        _misses.clear()
+    misses = _misses[place] = _misses.get(place, 0) + 1
+    return misses > 1 and misses % (1 + misses // 16) ** 2 == 0
 
 
 class _Walk:
@@ -47,8 +72,28 @@ class _Walk:
         self._start, self._error, self._in_this_task = start, error, True
         self._futures = 0
         self.path: list[FrameType] = []
+        self._exact: set[int] = set()  # heights at which a protocol may take the error
         self.passes = 0
-        self.is_settled = True  # so far, every error of this class would have gone the same way
+        self.is_repeatable = True  # the way depends only on the path, and on these frames' values:
+        self.unsettled: list[_Passage] = []
+
+    def callers(self) -> list[tuple[FrameType, bool]]:
+        return [
+            (frame, height in self._exact or has_regions(frame))
+            for height, frame in enumerate(self.path[1:], 1)
+        ]
+
+    def check(self) -> memory.Check | None:
+        """Go through the unsettled frames again, to see what is read there."""
+        reads = Reads(self._error)
+        with reads:
+            for height, position, flight, going in self.unsettled:
+                frame = self.path[height]
+                environment = _environment(frame, position, reads.names(frame, height))
+                again = through_regions(position.regions, flight, environment)
+                if (again and again.kind) is not (going and going.kind):
+                    return None  # another thread has changed something
+        return reads.check()
 
     def up_from(self, start: FrameType, going: Flight | Fate, task: Any = None) -> Fate:
         frame: FrameType | None = start
@@ -63,7 +108,7 @@ class _Walk:
             if isinstance(going, Flight) and is_same and frame is not start:
                 self.passes += _has_sites(frame)
             if isinstance(going, Flight) and frame is root:
-                self.is_settled = self._in_this_task = False
+                self.is_repeatable = self._in_this_task = False
                 going = self._through_waiters(task, going)
                 frame = _loop_runner(frame)
             else:
@@ -88,35 +133,38 @@ class _Walk:
             return going
         if going.kind is not UNKNOWN and not issubclass(going.kind, Exception):
             return Fate.HANDLED  # a handler that ends in an exit has dealt with it too
+        if protocols.depends_on_caller(frame, going.kind):
+            self._exact.add(len(self.path))
         left = protocols.leave_frame(frame, going)
-        if left is None and self.is_settled:
+        if left is None and self.is_repeatable:
             # Whether a protocol takes the error depends on what the caller is doing.
             self.path += [frame.f_back] if frame.f_back else []
             depends = is_subclass(going.kind, AttributeError) and (
                 protocols.falls_back(frame) or protocols.is_asked_on_the_side(frame)
             )
-            self.is_settled = frame.f_back is not None and not depends
+            self.is_repeatable = frame.f_back is not None and not depends
         return left or Fate.HANDLED
 
     def _through_handlers(self, frame: FrameType, flight: Flight) -> Flight | Fate:
         position = position_of(frame)
         if position.statement is None:
-            self.is_settled = False
+            self.is_repeatable = False
             return sourceless.fate_in(frame, flight) or flight
         if not position.regions:
             return flight
-        environment = Environment(FrameNames(frame), position.class_name)
-        environment.reporting = declared.reporting_clauses(frame, position, environment)
+        environment = _environment(frame, position, FrameNames(frame))
         try:
             going = through_regions(position.regions, flight, environment)
         except Reported:
             return Fate.UNHANDLED
-        if self.is_settled:
-            self.is_settled = settled.holds_at(frame, position.regions, flight, environment)
+        if self.is_repeatable and not settled.holds_at(
+            frame, position.regions, flight, environment
+        ):
+            self.unsettled.append(_Passage(len(self.path) - 1, position, flight, going))
         return going or Fate.HANDLED
 
     def _through_future(self, future: Any, flight: Flight) -> Fate:
-        self.is_settled = self._in_this_task = False
+        self.is_repeatable = self._in_this_task = False
         self._futures += 1
         for _ in futures.looks(self._start) if self._futures <= _MOST_FUTURES else ():
             awaited = futures.in_asyncio(future)
@@ -145,6 +193,12 @@ class _Walk:
                     return going
                 flight = going
         return Fate.UNDECIDED
+
+
+def _environment(frame: FrameType, position: Position, lookup: Lookup) -> Environment:
+    environment = Environment(lookup, position.class_name)
+    environment.reporting = declared.reporting_clauses(frame, position, environment)
+    return environment
 
 
 def _has_sites(frame: FrameType) -> bool:

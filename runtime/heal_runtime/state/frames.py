@@ -15,8 +15,8 @@ _CO_OPTIMIZED = 0x1
 CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR = 0x20, 0x80, 0x200
 
 # Up to 3.12 `f_locals` is a copy that the frame keeps, and only the C API writes it back.
-_LOCALS_ARE_COPIED = sys.version_info < (3, 13)
-if _LOCALS_ARE_COPIED:
+LOCALS_ARE_COPIED = sys.version_info < (3, 13)
+if LOCALS_ARE_COPIED:
     import ctypes
 
     # Our own prototype: attributes of `ctypes.pythonapi` are shared with the program.
@@ -48,7 +48,7 @@ def read_locals(frame: FrameType) -> Mapping[str, Any]:
     # The frame, this function and the call hold it. A fourth is the program's `locals()`.
     # Python writes the copy back after calling a trace or profile function.
     is_traced = frame.f_trace is not None or sys.getprofile() is not None
-    if _LOCALS_ARE_COPIED and sys.getrefcount(variables) <= 3 and not is_traced:
+    if LOCALS_ARE_COPIED and sys.getrefcount(variables) <= 3 and not is_traced:
         for name in variable_names(frame.f_code):
             variables.pop(name, None)
     return snapshot
@@ -64,7 +64,7 @@ def write_locals(frame: FrameType, changes: Mapping[str, Any]) -> None:
             variables[name] = None
         elif name in variables:
             del variables[name]
-    if _LOCALS_ARE_COPIED:
+    if LOCALS_ARE_COPIED:
         _locals_to_fast(frame, sys.version_info < (3, 12))
     del variables
     read_locals(frame)

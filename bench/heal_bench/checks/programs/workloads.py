@@ -192,12 +192,44 @@ def exhausted() -> None:
 
 
 def conditional() -> None:
-    for _ in range(500):
+    for _ in _TURNS:
         try:
             raise OSError(errno.ENOENT, "no")
         except OSError as error:
             if error.errno != errno.ENOENT:
                 raise
+
+
+def by_variable(kinds: type[Exception] = ValueError) -> None:
+    for _ in _TURNS:
+        try:
+            _fail(0)
+        except kinds:
+            pass
+
+
+def under_a_lock() -> None:
+    lock = threading.Lock()
+    for _ in _TURNS:
+        try:
+            with lock:
+                raise ValueError("no")
+        except ValueError:
+            pass
+
+
+@contextlib.contextmanager
+def _ignoring(kind: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except kind:
+        pass
+
+
+def managed() -> None:
+    for _ in _TURNS:
+        with _ignoring(ValueError):
+            raise ValueError("no")
 
 
 if __name__ == "__main__":
