@@ -256,6 +256,34 @@ def test_a_future_is_in_doubt_until_its_result_is_asked_for(python, project):
     assert [c["outcome"] for c in result.crashes] == ["healed", "declined"]
 
 
+def test_a_thread_that_is_ready_for_an_error_gets_it_in_time(python, project):
+    folder = project("""
+        import asyncio, threading
+        from concurrent.futures import ThreadPoolExecutor
+        failing = threading.Event()
+        def work():
+            failing.set()
+            1 / 0
+        __import__("sys").setswitchinterval(1)
+        with ThreadPoolExecutor() as pool:
+            future = pool.submit(work)
+            failing.wait()
+            try: future.result(timeout=0)
+            except ZeroDivisionError: print("in time")
+
+        async def task():
+            await asyncio.sleep(0.1)
+            1 / 0
+        loop = asyncio.new_event_loop()
+        threading.Thread(target=loop.run_forever, daemon=True).start()
+        try: asyncio.run_coroutine_threadsafe(task(), loop).result()
+        except ZeroDivisionError: print("from the loop")
+    """)
+    result = healed(python, folder)
+    assert result.lines == plain(python, folder).lines == ["in time", "from the loop"]
+    assert result.paused == []
+
+
 def test_under_unittest_a_crash_pauses_and_a_failed_assertion_does_not(python, project):
     folder = project(
         {

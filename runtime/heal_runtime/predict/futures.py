@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from _thread import RLock
+from itertools import islice
 from time import sleep
 from types import FrameType, FunctionType
 from typing import Any, Iterator
@@ -13,6 +15,7 @@ from heal_runtime.state.frames import FrameNames, callers
 
 # A worker often fails before the thread that gave it the work has got round to waiting.
 _LOOKS, _SECONDS_BETWEEN_LOOKS = 10, 0.01
+_POOLS = "concurrent.futures.thread"
 
 # Places that raised while nobody came to wait. Their later errors get one look.
 _unawaited: set[tuple[str, int]] = set()
@@ -52,7 +55,47 @@ def loop_runner(future: Any) -> FrameType | None:
 def asking_for(future: Any) -> FrameType | None:
     """The frame, in another thread, that is waiting in `future.result()`."""
     for innermost in list(sys._current_frames().values()):
-        asking = innermost.f_back if innermost.f_code.co_name == "wait" else None
-        if asking and asking.f_code.co_name == "result" and FrameNames(asking)("self") is future:
-            return asking.f_back
+        for frame in islice(callers(innermost), 2):  # it waits, or waits for the future's lock
+            if frame.f_code.co_name == "result" and FrameNames(frame)("self") is future:
+                return frame.f_back
+    return None
+
+
+class Standstill:
+    """Hold the lock of this worker's future while we think, which takes milliseconds at first.
+
+    Otherwise a thread that asks for the result with a short time-out would now get none.
+    """
+
+    def __init__(self, start: FrameType) -> None:
+        self._future = _future_of_job(start) if _POOLS in sys.modules else None
+        self._lock: Any = peek(peek(self._future, "_condition"), "_lock")
+        self._is_held = type(self._lock) is RLock and self._lock.acquire(False)
+
+    def end(self) -> None:
+        if self._is_held:
+            self._is_held = False
+            self._lock.release()
+
+    def give_way(self) -> None:
+        """End if a thread wants a future for something else than its result."""
+        for frame in list(sys._current_frames().values()) if self._is_held else ():
+            caller = frame.f_back if frame.f_code.co_name == "__enter__" else None
+            if caller and caller.f_globals.get("__name__") == "concurrent.futures._base":
+                if caller.f_code.co_name != "result":
+                    self.end()
+
+    def last_until_done(self, future: object) -> None:
+        """Only for an error that meets none of the program's code on its way to `future`."""
+        if self._is_held and future is self._future:
+            self._is_held, release = False, self._lock.release
+            self._future._done_callbacks.insert(0, lambda _: release())
+
+
+def _future_of_job(start: FrameType) -> Any:
+    for frame in callers(start):
+        if frame.f_globals.get("__name__") == _POOLS and frame.f_code.co_name == "run":
+            future = peek(FrameNames(frame)("self"), "future")
+            if is_known(future):
+                return future
     return None

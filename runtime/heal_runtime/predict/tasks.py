@@ -15,6 +15,13 @@ from heal_runtime.state.frames import FrameNames
 _MOST_STEPS = 20
 
 
+class InThread:
+    """A future of `concurrent.futures`, for which a thread may wait."""
+
+    def __init__(self, future: Any) -> None:
+        self.future = future
+
+
 def current_task() -> Any:
     asyncio = sys.modules.get("asyncio")
     running = getattr(asyncio, "_get_running_loop", None)
@@ -26,7 +33,9 @@ def root_frame(task: Any) -> FrameType | None:
     return frames[0] if frames else None
 
 
-def waiter(future: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] | Fate | None:
+def waiter(
+    future: Any, flight: Flight
+) -> tuple[Any, list[FrameType], Flight] | InThread | Fate | None:
     """Who gets the error that ends `future`: a task and its frames, innermost first.
 
     None means the caller of `run_until_complete`.
@@ -44,6 +53,8 @@ def waiter(future: Any, flight: Flight) -> tuple[Any, list[FrameType], Flight] |
                 return None
             if name in ("task_wakeup", "__wakeup", "TaskWakeupMethWrapper") and owner is not None:
                 return owner, _frames(owner)[::-1], flight
+            if name == "_call_set_state" and is_a(function, FunctionType):
+                return InThread(closure_of(function).get("destination"))
             if name == "_on_task_done":
                 return _to_group_parent(owner, peek(owner, "_parent_task"), flight)
             if name == "task_done" and is_a(function, FunctionType):  # of a group of anyio's

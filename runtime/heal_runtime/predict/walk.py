@@ -51,7 +51,10 @@ def predict(start: FrameType, error: BaseException, place: Hashable = None) -> P
     if tasks.is_cancellation(error):
         return Prediction(Fate.HANDLED)
     walk = _Walk(start, error)
-    fate = walk.up_from(start, Flight(type(error), error), tasks.current_task())
+    try:
+        fate = walk.up_from(start, Flight(type(error), error), tasks.current_task())
+    finally:
+        walk.standstill.end()
     if fate is Fate.HANDLED and walk.is_repeatable and place is not None:
         check = walk.check() if walk.unsettled and _is_worth_a_check(place) else None
         if check or not walk.unsettled:
@@ -70,7 +73,8 @@ def _is_worth_a_check(place: Hashable) -> bool:
 class _Walk:
     def __init__(self, start: FrameType, error: BaseException) -> None:
         self._start, self._error, self._in_this_task = start, error, True
-        self._futures = 0
+        self._futures, self._meets_code = 0, False
+        self.standstill = futures.Standstill(start)
         self.path: list[FrameType] = []
         self._exact: set[int] = set()  # heights at which a protocol may take the error
         self.passes = 0
@@ -148,10 +152,11 @@ class _Walk:
     def _through_handlers(self, frame: FrameType, flight: Flight) -> Flight | Fate:
         position = position_of(frame)
         if position.statement is None:
-            self.is_repeatable = False
+            self.is_repeatable, self._meets_code = False, True
             return sourceless.fate_in(frame, flight) or flight
         if not position.regions:
             return flight
+        self._meets_code = True
         environment = _environment(frame, position, FrameNames(frame))
         try:
             going = through_regions(position.regions, flight, environment)
@@ -166,6 +171,7 @@ class _Walk:
     def _through_future(self, future: Any, flight: Flight) -> Fate:
         self.is_repeatable = self._in_this_task = False
         self._futures += 1
+        is_straight = not self._meets_code
         for _ in futures.looks(self._start) if self._futures <= _MOST_FUTURES else ():
             awaited = futures.in_asyncio(future)
             going = Fate.UNDECIDED if awaited is None else self._through_waiters(awaited, flight)
@@ -177,13 +183,19 @@ class _Walk:
             asking = futures.asking_for(future)
             if asking is not None:
                 # If this one is not ready for the error, another thread may yet be.
-                is_handled = self.up_from(asking, flight) is Fate.HANDLED
-                return Fate.HANDLED if is_handled else Fate.UNDECIDED
+                if self.up_from(asking, flight) is not Fate.HANDLED:
+                    return Fate.UNDECIDED
+                if is_straight:
+                    self.standstill.last_until_done(future)
+                return Fate.HANDLED
+            self.standstill.give_way()
         return Fate.UNDECIDED
 
     def _through_waiters(self, task: Any, flight: Flight) -> Flight | Fate:
         for _ in range(_MOST_TASKS):
             found = tasks.waiter(task, flight)
+            if isinstance(found, tasks.InThread):
+                return self._through_future(found.future, flight)
             if found is None or isinstance(found, Fate):
                 return found or flight
             task, frames, flight = found
