@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +113,7 @@ class _Stage:
         self._record = harness.scratch / "record"
         orders = {
             "record": str(self._record),
-            "scope": asdict(launch.scope),
+            "scope": launch.scope._asdict(),
             "link": link.__file__,
         }
         self.variables = {

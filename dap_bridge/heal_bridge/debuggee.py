@@ -3,8 +3,7 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from heal_bridge.ledger import Ledger
@@ -23,10 +22,10 @@ class LaunchError(Exception):
 
 
 class Settings(NamedTuple):
-    scope: list[str]
+    scope: Sequence[str]
     policy: Policy
     notice: str | None  # for the user, about settings that were left out
-    boundaries: list[str]
+    boundaries: Sequence[str]
 
 
 class Projects(Protocol):
@@ -79,7 +78,7 @@ class Debuggee:
         if not launch.get("noDebug"):
             if notice:
                 self.say(notice)
-            self._offer["policy"] = asdict(policy)
+            self._offer["policy"] = policy._asdict()
             config = RunConfig(
                 self._listener.endpoint, scope, cache_folder(), True, policy, boundaries
             )

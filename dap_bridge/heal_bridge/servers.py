@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from heal_runtime.config import cache_folder
@@ -30,7 +29,7 @@ class Registration:
         """`editor` names the window, for a client that names it in its launches too."""
         record = {
             "roots": [os.path.realpath(root) for root in roots],
-            "link": asdict(self._endpoint),
+            "link": self._endpoint._asdict(),
             "editor": editor,
         }
         self._record = json.dumps(record).encode()

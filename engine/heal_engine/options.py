@@ -1,4 +1,4 @@
-"""What the user chose. Plain data, so that starting a program imports nothing slow."""
+"""What the user chose. Their `repr` is part of a benchmark result's key."""
 
 import math
 import os
@@ -6,19 +6,13 @@ import re
 import shlex
 import shutil
 import sys
-from argparse import ArgumentTypeError
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
+from heal_engine.choices import AGENT, HEALERS, chosen_model
 from heal_engine.errors import UsageError, no_such
 
-HEALERS = ("auto", "builtin", "llm", "one-shot", "skip", "none")
-AGENT = "agent:"
-HEALER_HELP = (
-    f"{', '.join(HEALERS)} or {AGENT}NAME (default: auto: llm if a model is set, else builtin)"
-)
 # The agents that have an adapter: the program of each, and how to get it.
 _AGENTS = {
     "mini-swe-agent": ("mini", "uv tool install mini-swe-agent"),
@@ -26,13 +20,6 @@ _AGENTS = {
     "codex": ("codex", "npm install -g @openai/codex"),
 }
 PAPER_CALLS = 100  # the HealGuard paper's budget for one instance
-
-
-def healer_name(text: str) -> str:
-    """The `type` of a `--healer` option."""
-    if text not in HEALERS and not text.startswith(AGENT):
-        raise ArgumentTypeError(no_such("healer", text, [*HEALERS, f"{AGENT}NAME"]))
-    return text
 
 
 @dataclass(frozen=True)
@@ -72,18 +59,10 @@ class ModelOptions:
     def configured(
         cls, name: str | None = None, base_url: str | None = None, price: str | None = None
     ) -> "ModelOptions | None":
-        """The user's model, or None. A key alone is no wish to send anything anywhere."""
-        name = name or os.environ.get("OPENAI_MODEL")
-        if not name:
+        if (chosen := chosen_model(name, base_url)) is None:
             return None
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
-        if base_url and not _is_web_address(base_url):
-            shown = re.sub(r"[^/]*@|\?.*", "...", base_url)  # it may hold a password or a key
-            raise UsageError(
-                f"the model's address must start with http:// or https://, not {shown!r}"
-            )
         key = os.environ.get("OPENAI_API_KEY") or None
-        return cls(name, base_url, key, Price.parse(price) if price else None)
+        return cls(*chosen, key, Price.parse(price) if price else None)
 
 
 @dataclass(frozen=True)
@@ -159,11 +138,3 @@ class HealerOptions:
     @property
     def agent(self) -> Agent | None:
         return Agent.named(self.name.removeprefix(AGENT)) if self.name.startswith(AGENT) else None
-
-
-def _is_web_address(text: str) -> bool:
-    try:
-        parts = urlsplit(text)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

@@ -1,32 +1,31 @@
 """Find the project, its settings, its scope and its interpreter."""
 
-import importlib.util
 import os
 import shutil
-import textwrap
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from heal_engine import trust
 from heal_engine.errors import UsageError, no_such
-from heal_engine.options import ModelLimits
 from heal_engine.settings_cache import validated
 from heal_guard.policy import ACTIONS, DEFAULT_ACTIONS, Policy
 from heal_runtime.scope import Scope, project_root, scope_from
 
+if TYPE_CHECKING:
+    from heal_engine.options import ModelLimits
 
-@dataclass(frozen=True)
-class Project:
+
+class Project(NamedTuple):
     root: Path
-    scope: list[str] = field(default_factory=list)
+    scope: Sequence[str] = ()
     healer: str = "auto"
-    limits: ModelLimits = field(default_factory=ModelLimits)
-    actions: dict[str, str | None] = field(default_factory=dict)  # by kind or function
+    own_limits: Mapping[str, Any] = {}
+    actions: Mapping[str, str | None] = {}  # by kind or function
     # Settings that are laxer than the defaults: those in force, and those that wait for consent.
     loosened: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()
-    boundaries: list[str] = field(default_factory=list)
+    boundaries: Sequence[str] = ()
     types_only: bool = False
 
     @classmethod
@@ -35,10 +34,10 @@ class Project:
 
     @classmethod
     def at(cls, root: Path) -> "Project":
-        path, source, table = _settings_table(root)
-        if not table:
+        path = _settings_file(root)
+        settings = validated(path, read_text(path)) if path else None
+        if path is None or settings is None:
             return cls(root)
-        settings = validated(table, source)
         actions = {**dict.fromkeys(settings.protect), **settings.actions}
         laxer = {
             key: f'`{key} = "{action}"`'
@@ -49,9 +48,8 @@ class Project:
         wider = {e: f'the scope "{e}"' for e in settings.scope if _is_outside(root, e)}
         limits = settings.limits
         higher = {
-            key: f"`limits.{key.replace('_', '-')} = {limit}`"
-            for key, limit in limits.items()
-            if limit > getattr(ModelLimits, key)
+            key: f"`limits.{key.replace('_', '-')} = {limits[key]}`"
+            for key in settings.raised_limits
         }
         wishes = [*laxer.values(), *wider.values(), *higher.values()]
         is_cloned = bool(wishes) and trust.is_cloned(path)
@@ -62,13 +60,19 @@ class Project:
             root,
             [entry for entry in settings.scope if wider.get(entry) not in waiting],
             settings.healer,
-            ModelLimits(**{k: v for k, v in limits.items() if higher.get(k) not in waiting}),
+            {key: limit for key, limit in limits.items() if higher.get(key) not in waiting},
             actions,
             loosened,
             waiting,
             settings.boundaries,
             settings.types_only,
         )
+
+    @property
+    def limits(self) -> "ModelLimits":
+        from heal_engine.options import ModelLimits
+
+        return ModelLimits(**self.own_limits)
 
     @property
     def notice(self) -> str | None:
@@ -148,30 +152,21 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _settings_table(root: Path) -> tuple[Path, str, Any]:
-    """The file, what to call the place in it, and the table."""
+def _settings_file(root: Path) -> Path | None:
     own, shared = root.resolve() / "heal-lsp.toml", root.resolve() / "pyproject.toml"
     if own.is_file():
-        return own, str(own), _parse(own)
+        return own
     # A pyproject.toml that does not mention us is none of our business, even if it is broken.
     if shared.is_file() and b"heal-lsp" in shared.read_bytes().replace(b"\0", b""):
-        tools = _parse(shared).get("tool")
-        table = tools.get("heal-lsp") if isinstance(tools, dict) else None
-        return shared, f"{shared}, [tool.heal-lsp]", table
-    return own, "", None
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    import tomllib  # slow, and most projects have no settings
-
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: {error}") from None
+        return shared
+    return None
 
 
 def read_heal(path: Path) -> str:
     """A heal is Python source, so it may declare its encoding as a module does."""
+    import importlib.util
+    import textwrap
+
     try:
         text = read_text(path)
     except UsageError:

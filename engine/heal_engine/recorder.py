@@ -1,6 +1,5 @@
 """Keep each error's entry in the report up to date as its turns go by."""
 
-from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
@@ -49,8 +48,8 @@ class Recorder:
         elif entry.outcome == "healed":  # and yet here it is again
             attempt = Attempt(entry.heal or "", "the error came back after it")
             attempts = tuple(dict.fromkeys([*entry.attempts, attempt]))
-            entry = replace(entry, outcome="failed", reason=attempt.result, attempts=attempts)
-        self._report.put(crash.id, replace(entry, may_be_handled=crash.may_be_handled))
+            entry = entry._replace(outcome="failed", reason=attempt.result, attempts=attempts)
+        self._report.put(crash.id, entry._replace(may_be_handled=crash.may_be_handled))
 
     def assessed(self, crash: Summary, heal: Heal, verdict: str) -> None:
         self._verdicts[crash.site, heal.code] = verdict
@@ -67,21 +66,21 @@ class Recorder:
         entry = self._entry(crash)
         attempts = tuple(dict.fromkeys([*entry.attempts, Attempt(heal.code, why)]))
         if outcome != "declined":
-            entry = replace(self._with_heal(crash, heal), outcome=outcome, reason=why)
-        self._report.put(crash.id, replace(entry, attempts=attempts))
+            entry = self._with_heal(crash, heal)._replace(outcome=outcome, reason=why)
+        self._report.put(crash.id, entry._replace(attempts=attempts))
 
     def applied(self, crash: Summary, heal: Heal, status: str) -> None:
         if status == "passed":
             self.declined(crash, "it was passed to a caller")
         else:
             self._report.put(
-                crash.id, replace(self._with_heal(crash, heal), site=crash.site, outcome="healed")
+                crash.id, self._with_heal(crash, heal)._replace(site=crash.site, outcome="healed")
             )
 
     def declined(self, crash: Summary, why: str) -> None:
         entry = self._entry(crash)
         if entry.outcome == "declined":
-            self._report.put(crash.id, replace(entry, reason=why))
+            self._report.put(crash.id, entry._replace(reason=why))
 
     def _entry(self, crash: Summary) -> Entry:
         return self._report.get(crash.id) or Entry(crash.site, crash.raised_at, crash.error)
@@ -89,7 +88,7 @@ class Recorder:
     def _with_heal(self, crash: Summary, heal: Heal) -> Entry:
         verdict = self._verdicts.get((crash.site, heal.code), "unknown")
         labels = {"mark": heal.mark, "healer": heal.healer, "reason": heal.reason}
-        return replace(self._entry(crash), heal=heal.code, verdict=verdict, **labels)  # type: ignore[arg-type]
+        return self._entry(crash)._replace(heal=heal.code, verdict=verdict, **labels)  # type: ignore[arg-type]
 
 
 def _reached(operation: Operation, is_allowed: bool) -> Reached:

@@ -4,9 +4,8 @@ import json
 import os
 import threading
 from collections import Counter, OrderedDict
-from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 FORMAT = 1
 
@@ -20,16 +19,14 @@ _NEVER_SECRET = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     """A heal that was put forward and did not end the crash."""
 
     heal: str
     result: str
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     site: str
     raised_at: str
     error: str
@@ -43,8 +40,7 @@ class Entry:
     attempts: tuple[Attempt, ...] = ()
 
 
-@dataclass(frozen=True)
-class Reached:
+class Reached(NamedTuple):
     """A protected operation, and what became of it."""
 
     kind: str
@@ -88,7 +84,7 @@ class Report:
             key = entry.site, entry.raised_at, entry.error, entry.outcome, entry.heal
             first, earlier = groups.get(key, (entry, 0))
             attempts = tuple(dict.fromkeys(first.attempts + entry.attempts))[:50]
-            groups[key] = replace(first, attempts=attempts), earlier + count
+            groups[key] = first._replace(attempts=attempts), earlier + count
         return list(groups.values())
 
     def as_json(self, exit_code: int | None) -> dict[str, Any]:
@@ -144,12 +140,11 @@ def _as_written(record: Entry | Reached) -> dict[str, Any]:
     from heal_engine.secrecy import redacted  # a run with no crash has no need of it
 
     def clean(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {
-                key: each if key in _NEVER_SECRET else clean(each) for key, each in part.items()
-            }
+        if isinstance(part, Entry | Reached | Attempt):
+            fields = part._asdict().items()
+            return {key: each if key in _NEVER_SECRET else clean(each) for key, each in fields}
         if isinstance(part, tuple):
             return tuple(map(clean, part))
         return redacted(part) if isinstance(part, str) else part
 
-    return dict(clean(asdict(record)))
+    return dict(clean(record))

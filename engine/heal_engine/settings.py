@@ -1,12 +1,15 @@
 """The schema of a project's settings."""
 
+import tomllib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
+from heal_engine.choices import AGENT
 from heal_engine.errors import UsageError, no_such
-from heal_engine.options import AGENT, ModelLimits
+from heal_engine.options import ModelLimits
 from heal_guard.policy import ACTIONS, DEFAULT_ACTIONS
 
 # A cloned project must not be able to choose where the user's data is sent.
@@ -54,7 +57,24 @@ def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
             yield prefix + key, value
 
 
-def validate(table: Any, source: str) -> Settings:
+def read(path: Path, text: str) -> dict[str, Any]:
+    """The fields of `Settings` as plain data, with `actions` and `raised_limits`; or none."""
+    try:
+        table: Any = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: {error}") from None
+    source = str(path)
+    if path.name == "pyproject.toml":
+        tools, source = table.get("tool"), f"{path}, [tool.heal-lsp]"
+        table = tools.get("heal-lsp") if isinstance(tools, dict) else None
+    if not table:
+        return {}
+    settings = _validate(table, source)
+    raised = [key for key, limit in settings.limits if limit > getattr(ModelLimits, key)]
+    return {**settings.model_dump(), "actions": settings.actions(), "raised_limits": raised}
+
+
+def _validate(table: Any, source: str) -> Settings:
     try:
         settings = Settings.model_validate(table)
     except ValidationError as error:

@@ -1,11 +1,10 @@
-"""Settings that were valid once are valid again. Importing pydantic would double a run's start."""
+"""Settings that were valid once are valid again. Checking them would double a run's start."""
 
 import json
 import os
 from binascii import crc32
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 from heal_runtime.config import GUARD_FOLDER, cache_folder
 
@@ -17,27 +16,30 @@ _SCHEMA = (
 )
 
 
-def validated(table: Any, source: str) -> SimpleNamespace:
-    """The fields of `Settings` as plain data, and its `actions`. Raises `UsageError`."""
-    entry = Path(cache_folder(), "settings", f"{crc32(os.fsencode(source)):08x}")
-    key = ascii([table, [(each.stat().st_mtime_ns, str(each)) for each in _SCHEMA]]).encode()
+def validated(path: Path, source: str) -> SimpleNamespace | None:
+    """What `settings.read` makes of this file's text. Raises `UsageError`."""
+    entry = Path(cache_folder(), "settings", f"{crc32(os.fsencode(path)):08x}")
+    key = ascii([path, source, [(each.stat().st_mtime_ns, str(each)) for each in _SCHEMA]]).encode()
     try:
         known, _, text = entry.read_bytes().partition(b"\n")
         if known == _sealed(key, text):
-            return SimpleNamespace(**json.loads(text))
+            return _as_namespace(json.loads(text))
     except OSError:
         pass
-    from heal_engine.settings import validate
+    from heal_engine.settings import read
 
-    settings = validate(table, source)
-    fields = {**settings.model_dump(), "actions": settings.actions()}
+    fields = read(path, source)
     text = json.dumps(fields).encode()
     try:
         entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         entry.write_bytes(_sealed(key, text) + b"\n" + text)  # half of it is only a miss
     except OSError:
         pass
-    return SimpleNamespace(**fields)
+    return _as_namespace(fields)
+
+
+def _as_namespace(fields: dict[str, object]) -> SimpleNamespace | None:
+    return SimpleNamespace(**fields) if fields else None
 
 
 def _sealed(key: bytes, text: bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from typing import Mapping, NamedTuple
 
 ACTIONS = ("allow", "warn", "ask", "block")
 MODES = ("both", "static", "dynamic", "off")
@@ -27,12 +27,11 @@ DEFAULT_ACTIONS = {
 }
 
 
-@dataclass
-class Policy:
+class Policy(NamedTuple):
     mode: str = "both"
-    kinds: dict[str, str] = field(default_factory=dict)  # where they differ from the defaults
+    kinds: Mapping[str, str] = {}  # where they differ from the defaults
     # By dotted name. None protects a function, and leaves its action to its kind.
-    functions: dict[str, str | None] = field(default_factory=dict)
+    functions: Mapping[str, str | None] = {}
 
     def action(self, kind: str, function: str = "") -> str:
         named = self.named(function)

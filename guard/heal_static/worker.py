@@ -4,6 +4,7 @@ One inference may take seconds and cannot be interrupted, so the deadline is kep
 stop waiting, and the worker goes on warming astroid's cache for the next heal.
 """
 
+import os
 import pickle
 import subprocess
 import sys
@@ -48,8 +49,10 @@ class Worker:
             if self._process is None:
                 command = [sys.executable, "-P", "-m", __name__]
                 pipes: Any = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+                # Our own order: the user's PYTHONPATH may hide standard modules.
+                ours = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
                 self._process = subprocess.Popen(
-                    command, stderr=subprocess.DEVNULL, start_new_session=True, **pipes
+                    command, env=ours, stderr=subprocess.DEVNULL, start_new_session=True, **pipes
                 )
             assert self._process.stdin and self._process.stdout
             pickle.dump(request, self._process.stdin)

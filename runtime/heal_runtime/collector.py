@@ -1,4 +1,4 @@
-"""Keep the garbage collector out of work that has a deadline."""
+"""Keep the garbage collector out of work that makes many objects and keeps them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Iterator
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """A full collection of a large process takes longer than a whole static verdict."""
+    """A full collection of a large process takes longer than a static verdict, or a compile."""
     collects = gc.isenabled()
     gc.disable()
     try:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
-from typing import Mapping
+from typing import Mapping, NamedTuple, Sequence
 
 import heal_guard
 from heal_guard.policy import Policy
@@ -24,21 +23,22 @@ HEAL_FILE = "<heal>"  # what tracebacks call a heal
 BOOT_FOLDER = os.path.join(RUNTIME_FOLDER, "boot")
 
 
-@dataclass
-class RunConfig:
+# This and its parts are tuples, since every process would wait 15 ms for `dataclasses`.
+class RunConfig(NamedTuple):
     link: Endpoint
     scope: Scope
     cache: str
     debugging: bool = False
-    policy: Policy = field(default_factory=Policy)
+    policy: Policy = Policy()
     # Dotted names of the user's functions whose catch-all only reports an error.
-    boundaries: list[str] = field(default_factory=list)
+    boundaries: Sequence[str] = ()
 
     def environment(self, inherited: Mapping[str, str | None]) -> dict[str, str]:
         """The variables to add to `inherited` so that Python starts the runtime."""
         paths = (inherited.get("PYTHONPATH") or "").split(os.pathsep)
+        parts = {name: getattr(self, name)._asdict() for name in ("link", "scope", "policy")}
         return {
-            RUN_VARIABLE: json.dumps(asdict(self)),
+            RUN_VARIABLE: json.dumps({**self._asdict(), **parts}),
             _GUARD_VARIABLE: GUARD_FOLDER,
             _BYTECODE_VARIABLE: os.path.join(self.cache, "runtime"),
             "PYTHONPATH": os.pathsep.join([BOOT_FOLDER, *filter(None, paths)]),

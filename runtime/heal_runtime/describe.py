@@ -27,10 +27,11 @@ from heal_guard.resolve import (
     subscript_key,
 )
 from heal_runtime.healing import endings, iterators
-from heal_runtime.instrument.rewrite import is_hidden
+from heal_runtime.instrument.constants import is_hidden
 from heal_runtime.link import Message
 from heal_runtime.loading import sources
 from heal_runtime.loading.cache import read_bytes
+from heal_runtime.loading.spans import span_of, text_of
 from heal_runtime.mechanisms import Spot
 from heal_runtime.predict.regions import position_of
 from heal_runtime.redaction import Redactor
@@ -116,7 +117,7 @@ def describe(
     spot: Spot, error: BaseException, stack: list[StackEntry], renderer: Renderer
 ) -> Message:
     redactor = renderer.redactor
-    span = spot.source.span(spot.site)
+    span = span_of(spot.source, spot.site)
     loop = endings.loop_of(spot)
     shown = [e.number for e in sorted(stack, key=lambda e: abs(e.number)) if sources.holds(e.frame)]
     callers = (f for f in frames.callers(spot.frame) if sources.holds(f))
@@ -130,7 +131,7 @@ def describe(
             "path": os.path.abspath(spot.source.path),
             "file_checksum": spot.source.checksum,
             "span": span,
-            "text": redactor.text(spot.source.text(span)),
+            "text": redactor.text(text_of(spot.source, span)),
             "kind": spot.site.kind,
             "phase": spot.phase,
             "function": spot.frame.f_code.co_name,

@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import _socket
 from _socket import AF_INET, SOCK_STREAM, socket
-from dataclasses import dataclass
 from json import dumps, loads
-from typing import TYPE_CHECKING, Any, Dict
+from typing import TYPE_CHECKING, Any, Dict, NamedTuple
 
 if TYPE_CHECKING:
     from heal_runtime.rehearsal.director import Director
@@ -36,8 +35,7 @@ class LinkClosed(Exception):
     """The other side has gone, or sent something that is not a message."""
 
 
-@dataclass(frozen=True)
-class Endpoint:
+class Endpoint(NamedTuple):
     address: str | int  # the path of a Unix socket, or else a port on 127.0.0.1
     token: str
 

@@ -13,7 +13,6 @@ from time import monotonic
 from typing import Callable
 
 from heal_runtime.link import Connection, Endpoint, LinkClosed, Message
-from heal_runtime.notices import say_once
 
 _HELLO_SECONDS = 5.0
 
@@ -100,5 +99,7 @@ class Listener:
         except LinkClosed:
             pass
         except Exception as error:  # such as a hello from another release; the next may be sound
+            from heal_runtime.notices import say_once
+
             say_once(f"could not take a message on the link: {error!r}")
         connection.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from os import environ, write
 
 from heal_runtime.own_imports import own_modules
+from heal_runtime.plain_text import printable
 
 _said: set[str] = set()
 
@@ -17,11 +18,6 @@ def say_once(message: str) -> None:
             write(2, f"heal-lsp: {printable(_redacted(message))}\n".encode("utf-8", "replace"))
         except OSError:
             pass
-
-
-def printable(text: str) -> str:
-    """Program text with its control characters spelt out, so that it cannot drive a terminal."""
-    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
 
 
 def _redacted(message: str) -> str:

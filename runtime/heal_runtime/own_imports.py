@@ -6,51 +6,94 @@ import os
 import sys
 from _thread import RLock
 from contextlib import contextmanager
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
 from types import ModuleType
 from typing import Iterator
 
-_given_back: dict[str, ModuleType] = {}
-_ours: dict[str, ModuleType] = {}  # a test may put `sys.modules` back as it was before they came
-_swapping = RLock()
+# What only the parts that we import late need, each after what it needs itself.
+_NEEDED_LATER = (
+    "_bisect _struct _ctypes _sysconfig sysconfig struct ctypes bisect copy token _tokenize "
+    "tokenize linecache annotationlib inspect dataclasses textwrap _signal _string errno"
+).split()
 _PACKAGES = ("heal_runtime.", "heal_guard.")
+_LIBRARY = os.path.dirname(os.__file__)
+_STANDARD_PATH = [
+    entry
+    for entry in sys.path
+    if entry == _LIBRARY or os.path.basename(entry) in ("lib-dynload", "DLLs")
+]
+
+_standard: dict[str, ModuleType | None] = {}  # as we know them; None if this Python has none
+_ours: dict[str, ModuleType] = {}  # a test may put `sys.modules` back as it was before they came
+_first_on_path: list[str] = []  # the program's folder, which Python adds only after we start
+_swapping = RLock()
 
 
 def give_back_names(ours: set[str]) -> None:
     """Forget modules that we imported, if the program has its own. We keep our references."""
+    _standard.update((name, sys.modules[name]) for name in ours if not name.startswith("heal_"))
     script = getattr(sys, "argv", [""])[0]
     is_script = script not in ("", "-", "-c", "-m")
     try:
         folder = os.path.dirname(os.path.realpath(script)) if is_script else os.getcwd()
+        _first_on_path.append(folder)
         entries = set(os.listdir(folder))
     except OSError:
         return
-    for name in ours:
+    for name in _standard:
         top = name.partition(".")[0]
         package = top in entries and os.path.exists(os.path.join(folder, top, "__init__.py"))
-        if (package or top + ".py" in entries) and not top.startswith("heal_"):
-            _given_back[name] = sys.modules.pop(name)
+        if package or top + ".py" in entries:
+            del sys.modules[name]
 
 
 @contextmanager
 def own_modules() -> Iterator[None]:
     """For importing a part of ours after the program has started."""
     with _swapping:
-        swapped = {
-            **_given_back,
-            **{name: copy for name, copy in _UNMOCKED.items() if _is_mocked(copy)},
-        }
-        programs = {name: sys.modules[name] for name in swapped if name in sys.modules}
-        sys.modules.update({**_ours, **swapped})
-        count = len(sys.modules)
+        programs: dict[str, ModuleType | None] = {}
+        sys.modules.update(_ours)
+        before = set(sys.modules)
         try:
+            mocked = {name: copy for name, copy in _UNMOCKED.items() if _is_mocked(copy)}
+            for name, module in {**_standard, **mocked}.items():
+                _swap_in(name, module, programs)
+            for name in _NEEDED_LATER:
+                if name not in _standard:
+                    _standard[name] = _import_standard(name, programs)
             yield
         finally:
-            if len(sys.modules) != count:
-                loaded = list(sys.modules.items())
-                _ours.update(each for each in loaded if str(each[0]).startswith(_PACKAGES))
-            for name in swapped:
+            for name in map(str, set(sys.modules) - before):
+                if name.startswith(_PACKAGES):
+                    _ours[name] = sys.modules[name]
+                elif name.partition(".")[0] in programs:
+                    programs.setdefault(name, None)
+            for name, module in programs.items():
                 sys.modules.pop(name, None)
-            sys.modules.update(programs)
+                sys.modules.update({name: module} if module is not None else {})
+
+
+def _swap_in(name: str, module: ModuleType | None, programs: dict[str, ModuleType | None]) -> None:
+    if module is not None and sys.modules.get(name) is not module:
+        programs[name], sys.modules[name] = sys.modules.get(name), module
+
+
+def _import_standard(name: str, programs: dict[str, ModuleType | None]) -> ModuleType | None:
+    if name in sys.builtin_module_names:
+        return __import__(name)
+    spec = PathFinder.find_spec(name, _STANDARD_PATH)
+    if spec is None or spec.loader is None:
+        return None
+    found = getattr(sys.modules.get(name), "__spec__", None)
+    if name not in sys.modules:
+        found = PathFinder.find_spec(name, [*_first_on_path, *sys.path])
+    if getattr(found, "origin", None) == spec.origin:
+        return __import__(name)  # which waits for a thread that is importing it too
+    programs[name] = sys.modules.pop(name, None)
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _copy_of(name: str) -> ModuleType:

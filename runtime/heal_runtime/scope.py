@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from typing import NamedTuple, Sequence
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages", "node_modules", "__pypackages__"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 
 
-@dataclass
-class Scope:
+class Scope(NamedTuple):
     folders: list[str]  # real, absolute paths
     names: list[str]  # import names
-    excluded: list[str] = field(default_factory=list)  # absolute paths, whatever the others say
+    excluded: Sequence[str] = ()  # absolute paths, whatever the others say
 
     def covers(self, path: str, module: str | None = None) -> bool:
         if any(_within(root, os.path.abspath(path)) for root in self.excluded):
@@ -58,7 +57,7 @@ def project_root(folder: str) -> str:
     return current
 
 
-def scope_from(entries: list[str], base: str, script: str | None = None) -> Scope:
+def scope_from(entries: Sequence[str], base: str, script: str | None = None) -> Scope:
     """Read folders and import names. With none, the scope is the project at `base`."""
     if not entries:
         scope = Scope([os.path.realpath(base)], [])
@@ -74,8 +73,8 @@ def scope_from(entries: list[str], base: str, script: str | None = None) -> Scop
         )
         if not is_name and not os.path.exists(path):
             raise ValueError(f"the scope {entry!r} is neither a folder nor an import name")
-        scope.folders += [os.path.realpath(path)] if os.path.exists(path) else []
-        scope.names += [entry] if is_name else []
+        scope.folders.extend([os.path.realpath(path)] if os.path.exists(path) else [])
+        scope.names.extend([entry] if is_name else [])
     return scope
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from heal_engine.options import HEALER_HELP, healer_name
+from heal_engine.choices import HEALER_HELP, healer_name
 from heal_guard.policy import MODES
 
 _RUN_SWITCHES = ("--yes", "--invent", "--wait", "--types-only", "-h", "--help")
@@ -11,7 +11,7 @@ _RUN_SWITCHES = ("--yes", "--invent", "--wait", "--types-only", "-h", "--help")
 
 def parse(arguments: list[str]) -> argparse.Namespace:
     ours, program = _split(arguments)
-    options = _parser(with_bench=ours[:1] != ["run"]).parse_args(ours)
+    options = _parser(only_run=ours[:1] == ["run"]).parse_args(ours)
     options.program = program
     return options
 
@@ -51,18 +51,20 @@ def _add_model(command: argparse.ArgumentParser) -> None:
     add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; also OPENAI_BASE_URL")
 
 
-def _parser(with_bench: bool) -> argparse.ArgumentParser:
+def _parser(only_run: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="heal-lsp", description="Pause a Python crash, repair the live state, and continue."
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    demo = commands.add_parser("demo", help="heal a bundled job that dies near its end")
-    demo.add_argument(
-        "--keep", type=Path, metavar="DIR", help="run it in DIR, and leave its files there"
-    )
+    _add_run(commands)
+    if not only_run:  # whose start every program waits for
+        _add_others(commands)
+    return parser
 
+
+def _add_run(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     run = commands.add_parser(
         "run",
         help="run a program, and heal its crashes",
@@ -104,6 +106,15 @@ def _parser(with_bench: bool) -> argparse.ArgumentParser:
     )
     add("--report", type=Path, metavar="FILE", help="write the report as JSON")
 
+
+def _add_others(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    from heal_server import bench_command
+
+    demo = commands.add_parser("demo", help="heal a bundled job that dies near its end")
+    demo.add_argument(
+        "--keep", type=Path, metavar="DIR", help="run it in DIR, and leave its files there"
+    )
+
     attach = commands.add_parser("attach", help="answer a held run from another terminal")
     attach.add_argument("id", nargs="?", metavar="ID", help="default: the only held run")
 
@@ -115,12 +126,8 @@ def _parser(with_bench: bool) -> argparse.ArgumentParser:
     trust.add_argument("--revoke", action="store_true", help="take that consent back")
 
     bench = commands.add_parser("bench", help="measure heal-lsp on a suite of cases")
-    if with_bench:
-        from heal_server import bench_command
-
-        bench_command.add_arguments(bench)
+    bench_command.add_arguments(bench)
 
     commands.add_parser("dap", help="debug adapter on stdio, in front of debugpy")
     serve = commands.add_parser("serve", help="language server on stdio")
     serve.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)  # clients add it
-    return parser

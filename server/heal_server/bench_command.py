@@ -6,7 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from heal_engine.options import HEALERS, PAPER_CALLS, healer_name
+from heal_engine.choices import HEALERS, healer_name
+from heal_engine.options import PAPER_CALLS
 from heal_guard.policy import MODES
 
 _SECONDS, _MEGABYTES = 600.0, 4096

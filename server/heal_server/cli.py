@@ -1,5 +1,7 @@
 """The `heal-lsp` command."""
 
+import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -12,6 +14,9 @@ USAGE_ERROR = 2
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    _prefer_our_modules()
+    if words[:1] == ["run"]:
+        gc.disable()  # until the program has started
     if words == ["dap"]:
         return _dap()
     from heal_engine.errors import UsageError
@@ -24,6 +29,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UsageError as error:
         say(f"error: {error}")
         return USAGE_ERROR
+
+
+def _prefer_our_modules() -> None:
+    """`PYTHONPATH` is meant for the program, whose `queue.py` must not take the place of ours."""
+    given = os.environ.get("PYTHONPATH")
+    programs = {os.path.abspath(each) for each in given.split(os.pathsep)} if given else set()
+    sys.path.sort(key=programs.__contains__)
 
 
 def _dap() -> int:

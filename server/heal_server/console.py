@@ -2,7 +2,7 @@
 
 import sys
 
-from heal_runtime.notices import printable as printable
+from heal_runtime.plain_text import printable
 
 
 def say(text: str) -> None:

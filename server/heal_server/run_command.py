@@ -3,26 +3,26 @@
 import argparse
 import gc
 import os
-import signal
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from heal_engine.choices import chosen_model
 from heal_engine.errors import UsageError
-from heal_engine.options import HealerOptions, ModelOptions
 from heal_engine.project import Project, find_python, read_heal
 from heal_engine.report import Report
 from heal_engine.run import Run
 from heal_guard.policy import Policy
 from heal_runtime.config import STOPPED
 from heal_runtime.scope import Scope
+from heal_server import signals
 from heal_server.console import say
 from heal_server.report_file import ReportFile
 
 if TYPE_CHECKING:
+    from heal_engine.options import HealerOptions
     from heal_engine.patches import Patches
     from heal_engine.paused import Paused
     from heal_engine.recorder import Recorder
@@ -30,8 +30,7 @@ if TYPE_CHECKING:
     from heal_server.engines import Engines
     from heal_server.waiting import Waiting
 
-_FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
-_FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
+_NEED_NOTHING = ("auto", "builtin", "skip", "none")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -40,13 +39,13 @@ def run(options: argparse.Namespace) -> int:
     scope = project.resolve_scope(options.scope, script)
     python = find_python(options.python)
     heal = read_heal(options.heal) if options.heal else None
-    model = ModelOptions.configured(options.model, options.base_url)
-    if options.base_url and model is None:
+    has_model = chosen_model(options.model, options.base_url) is not None
+    if options.base_url and not has_model:
         raise UsageError("--base-url needs a model: give --model, or set OPENAI_MODEL")
     if heal is not None and options.healer:
         raise UsageError("--heal takes the healer's place: give --heal or --healer, not both")
-    name, types_only = options.healer or project.healer, options.types_only or project.types_only
-    healer = HealerOptions(name, model, project.limits, types_only=types_only)
+    if (options.healer or project.healer) not in _NEED_NOTHING:
+        _healer(options, project)  # which says now what it lacks
     policy = project.policy(options.allow, options.guard)
     report = ReportFile(options.report) if options.report else None
 
@@ -59,7 +58,7 @@ def run(options: argparse.Namespace) -> int:
     def engines() -> "Engines":
         from heal_server.engines import Engines
 
-        return Engines(healer, heal, options.yes, options.invent)
+        return Engines(_healer(options, project), heal, options.yes, options.invent)
 
     def make_engine(recorder: "Recorder") -> "Handler":
         if project.loosened:
@@ -75,8 +74,9 @@ def run(options: argparse.Namespace) -> int:
     exit_code = 1
     try:
         process = _start(session, [python, *options.program], scope, policy, project.boundaries)
-        with _forwarding_signals(process, session, options.wait):
+        with signals.forwarding(process, session.interrupt, hang_ups=not options.wait):
             gc.freeze()  # or our exit would spend 10 ms on collecting what we have imported
+            gc.enable()
             if report is not None:
                 report.follow(session)
             status = process.wait()
@@ -93,8 +93,16 @@ def run(options: argparse.Namespace) -> int:
         if waiting is not None:
             waiting.close(exit_code)
     if status < 0:
-        _die_of(-status)
+        signals.die_of(-status)
     return exit_code
+
+
+def _healer(options: argparse.Namespace, project: Project) -> "HealerOptions":
+    from heal_engine.options import HealerOptions, ModelOptions
+
+    model = ModelOptions.configured(options.model, options.base_url)
+    name, types_only = options.healer or project.healer, options.types_only or project.types_only
+    return HealerOptions(name, model, project.limits, types_only=types_only)
 
 
 def _waiting(options: argparse.Namespace) -> "Waiting":
@@ -106,7 +114,7 @@ def _waiting(options: argparse.Namespace) -> "Waiting":
 
 
 def _start(
-    session: Run, command: list[str], scope: Scope, policy: Policy, boundaries: list[str]
+    session: Run, command: list[str], scope: Scope, policy: Policy, boundaries: Sequence[str]
 ) -> "subprocess.Popen[bytes]":
     try:
         # Keep the descriptors that the shell gave us, as in `3< input`. Our own are not inherited.
@@ -135,44 +143,3 @@ def _script(program: list[str]) -> str | None:
     if not os.path.exists(program[0]):
         raise UsageError(f"there is no script {program[0]!r}; for a module, write -m {program[0]}")
     return program[0]
-
-
-@contextmanager
-def _forwarding_signals(
-    process: "subprocess.Popen[bytes]", session: Run, waits: bool
-) -> Iterator[None]:
-    def forward(number: int, _: object) -> None:
-        # The terminal sends its signals to the whole foreground group, the program included.
-        if not (signal.Signals(number).name in _FROM_THE_KEYBOARD and _in_foreground()):
-            process.send_signal(number)
-        if number == signal.SIGINT:
-            session.interrupt()
-
-    names = [name for name in _FORWARDED if not (waits and name == "SIGHUP")]
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    previous = {number: signal.signal(number, forward) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-def _in_foreground() -> bool:
-    if not hasattr(os, "tcgetpgrp"):
-        return True
-    try:
-        with open("/dev/tty", "rb", buffering=0) as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    except OSError:
-        return False
-
-
-def _die_of(number: int) -> None:
-    """End as the program did, so that a shell sees the signal."""
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core of ours would overwrite the program's
-    if number != signal.SIGKILL:
-        signal.signal(number, signal.SIG_DFL)
-    os.kill(os.getpid(), number)

@@ -155,16 +155,34 @@ def test_a_tracer_sees_what_a_heal_calls_but_not_an_inspection_or_the_instrument
     assert result.lines == ["['cost'] True"]
 
 
-def test_what_is_imported_at_the_first_crash_needs_no_further_standard_module(python, project):
-    folder = project("""
+def test_what_is_imported_late_takes_none_of_the_programs_files_for_a_standard_module(
+    python, project
+):
+    main = """
         import sys
+        sys.path.insert(0, "own")
         before = set(sys.modules)
-        print("heal_runtime.crash" in before)
+        import textwrap, inspect
         total = 1 + "2"  #> total = 3
-        print(sorted({name.partition(".")[0] for name in sys.modules} - before))
-    """)
+        import copy, dataclasses
+        print(sorted({name.partition(".")[0] for name in sys.modules} - before - BUILT_IN))
+    """
+    names = {*sys.stdlib_module_names, "annotationlib", "_colorize"}
+    files = {f"own/{name}.py": "print(__name__)" for name in names}
+    files["main.py"] = main.replace("BUILT_IN", "set(sys.builtin_module_names)")
+    folder = project(files)
+    healed(python, folder)  # so that it is the crash that imports them, and not the instrumenter
     result = healed(python, folder, at_pause=lambda _, paused: paused.inspect("len(before)"))
-    assert result.lines == ["False", "[]"]
+    assert len(result.paused) == 1
+    imported = ["textwrap", "inspect", "copy", "dataclasses"]
+    assert result.lines == [*imported, str(sorted(imported))]
+
+
+def test_a_run_with_no_crash_imports_nothing_slow(python, project):
+    folder = project("import sys\nprint(*sys.modules)")
+    healed(python, folder)  # a file that is not in the cache needs the instrumenter
+    loaded = set(healed(python, folder).out.split())
+    assert not loaded & {"ctypes", "dataclasses", "inspect", "heal_runtime.crash"}
 
 
 def test_a_crash_heals_while_the_program_has_mocks_in_place(either_tier, project):

@@ -1,6 +1,7 @@
 """`heal-lsp run` and `heal-lsp demo`, with no terminal."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -177,3 +178,49 @@ def test_a_signal_reaches_the_program_and_ends_us_as_it_did(project, number):
         process.send_signal(number)
         assert process.wait(30) == -number
     assert json.loads((folder / "r.json").read_text())["exit_code"] == 128 + number
+
+
+def like_timeout(pid, number):
+    os.kill(pid, number)
+    os.killpg(pid, number)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg, like_timeout])
+def test_a_signal_reaches_the_program_once_however_it_is_sent(project, send):
+    numbers = signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGALRM
+    folder = project(f"""
+        import signal, time
+        got = []
+        for number in {tuple(map(int, numbers))}:
+            signal.signal(number, lambda number, _: got.append(number))
+        print("up", flush=True)
+        for _ in range({len(numbers)}):
+            while not got: time.sleep(0.01)
+            time.sleep(0.4)
+            print(*got, flush=True)
+            got.clear()
+    """)
+    command = [*HEAL_LSP, "run", "--python", sys.executable, "main.py"]
+    with subprocess.Popen(
+        command, cwd=folder, start_new_session=True, stdout=subprocess.PIPE, text=True
+    ) as process:
+        process.stdout.readline()
+        for number in numbers:
+            send(process.pid, number)
+            assert process.stdout.readline() == f"{number:d}\n"
+        assert process.wait(30) == 0
+
+
+def test_the_programs_pythonpath_does_not_hide_our_modules(project):
+    hiding = {f"lib/{name}.py": "NAME = __name__" for name in ("random", "queue", "pydantic")}
+    folder = project({"main.py": "import queue\nn = '2'\nprint(queue.NAME, n / 2)", **hiding})
+    command = [*HEAL_LSP, "run", "--python", sys.executable, "--yes", "main.py"]
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": "lib"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.stdout, done.returncode) == ("queue 1.0\n", 0), done.stderr

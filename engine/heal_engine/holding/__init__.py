@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Protocol
 
@@ -59,7 +58,7 @@ class Holder:
         self._run = {
             "run": secrets.token_hex(8),
             "project": str(project),
-            "policy": asdict(policy),
+            "policy": policy._asdict(),
             "types_only": types_only,  # for an editor, which asks a model of its own
         }
         self._one_question = threading.Lock()

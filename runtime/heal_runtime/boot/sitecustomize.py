@@ -3,6 +3,7 @@
 Any interpreter that the program launches reads this file, so it keeps to syntax that all accept.
 """
 
+import gc
 import os
 import sys
 
@@ -30,10 +31,14 @@ def _leave_path():
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
 
 
+_collects = gc.isenabled()
+gc.disable()  # what we import is no garbage
 try:
     _start()
 except Exception as error:
     sys.stderr.write("heal-lsp: healing is off in this process: " + repr(error) + "\n")
+if _collects:
+    gc.enable()
 _leave_path()
 
 # Give way to the program's own sitecustomize. If it has none, `site` ignores the ImportError.

@@ -10,6 +10,7 @@ from typing import Any
 from heal_guard.resolve import MISSING, is_a
 from heal_runtime.healing.undo import UndoLog
 from heal_runtime.state import frames
+from heal_runtime.state.writing import write_locals
 
 _LOCAL, _GLOBAL, _NAMESPACE, _SCRATCH = "local", "global", "namespace", "scratch"
 
@@ -80,10 +81,8 @@ class Variables:
             old = self.lookup(name)
             is_live_cell = name in self._shared and name not in self._pending and old is not MISSING
             if is_live_cell and value is not MISSING:
-                frames.write_locals(
-                    frame, {name: value}
-                )  # closures that the heal calls must see it
-                self._undo.add(lambda: frames.write_locals(frame, {name: old}))
+                write_locals(frame, {name: value})  # closures that the heal calls must see it
+                self._undo.add(lambda: write_locals(frame, {name: old}))
             else:
                 self._pending[name] = value
         else:
@@ -112,7 +111,7 @@ class Variables:
 
     def commit(self) -> None:
         if self._pending and self._frame is not None:
-            frames.write_locals(self._frame, self._pending)
+            write_locals(self._frame, self._pending)
 
     def detach(self, used: set[str]) -> None:
         """Let go of the frame. A generator that the heal made keeps the values that it needs."""

@@ -49,7 +49,8 @@ def compile_instrumented(
         spans = places.Spans(index)
         added = pads.add_pads(index)
     else:
-        from heal_runtime.instrument import rewrite
+        with own_modules():
+            from heal_runtime.instrument import rewrite
 
         rewrite.rewrite(index)
     if transform is not None:

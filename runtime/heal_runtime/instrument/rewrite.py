@@ -35,13 +35,13 @@ from typing import Any, Callable
 
 from heal_guard.flow.outline import key_of
 from heal_runtime.instrument import sites
+from heal_runtime.instrument.constants import FLAG, SUPPORT, replaced
 from heal_runtime.instrument.pads import static_nesting
 from heal_runtime.instrument.sites import Block, Site, SiteIndex
 
 # Dunder names, so that neither name mangling nor an Enum's namespace takes an interest.
 TEMP = "__heal_ending__"
 _LOOP_TEMP = "__heal_loop_{}__"
-_PLACEHOLDER, _FLAG = "\0heal-lsp support\0", "\0heal-lsp flag\0"
 
 _BLOCK_LIMIT = 20  # CPython refuses deeper nesting of loops, `try` and `with`
 _SITE_BLOCKS = 5  # what the loop above opens
@@ -54,22 +54,6 @@ def rewrite(index: SiteIndex) -> None:
     for node in [each for each in ast.walk(index.tree) if isinstance(each, ast.Lambda)]:
         node.body = _Build(node.body).announced(node, node.body)
     _Rewriter(index).block(index.blocks_of[index.tree][0], 0, None)
-
-
-def is_hidden(name: object) -> bool:
-    return type(name) is str and name.startswith("__heal_")
-
-
-def bind(code: CodeType, support: object, flag: object) -> CodeType:
-    """Put these in the places that `rewrite` kept for them. `marshal` could not save them."""
-    constants = []
-    for constant in code.co_consts:
-        if type(constant) is CodeType:
-            constant = bind(constant, support, flag)
-        elif type(constant) is str and constant in (_PLACEHOLDER, _FLAG):
-            constant = support if constant == _PLACEHOLDER else flag
-        constants.append(constant)
-    return _replaced(code, co_consts=tuple(constants))
 
 
 def with_bare_flag(code: CodeType) -> CodeType:
@@ -88,16 +72,8 @@ def with_bare_flag(code: CodeType) -> CodeType:
             raw[at : at + 2] = dis.opmap["NOP"], 0
         if name != "EXTENDED_ARG":
             loaded = constants[argument] if name == "LOAD_CONST" else None
-            argument, follows_flag = 0, type(loaded) is str and loaded == _FLAG
-    return _replaced(code, co_code=bytes(raw), co_consts=tuple(constants))
-
-
-def _replaced(code: CodeType, **changes: Any) -> CodeType:
-    if sys.version_info >= (3, 8):
-        return code.replace(**changes)
-    fields = "argcount kwonlyargcount nlocals stacksize flags code consts names varnames filename"
-    names = f"{fields} name firstlineno lnotab freevars cellvars".split()
-    return CodeType(*[changes.get("co_" + n, getattr(code, "co_" + n)) for n in names])
+            argument, follows_flag = 0, type(loaded) is str and loaded == FLAG
+    return replaced(code, co_code=bytes(raw), co_consts=tuple(constants))
 
 
 class _Build:
@@ -135,10 +111,10 @@ class _Build:
         return ast.Attribute(value, name, self._LOAD, **self._point)
 
     def support(self, name: str) -> ast.expr:
-        return self.attribute(self.const(_PLACEHOLDER), name)
+        return self.attribute(self.const(SUPPORT), name)
 
     def watching(self) -> ast.expr:
-        return self.attribute(self.const(_FLAG), "watching")
+        return self.attribute(self.const(FLAG), "watching")
 
     def is_false(self) -> ast.expr:
         return ast.UnaryOp(ast.Not(), self.get(), **self.at)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import marshal
 import sys
 from _io import FileIO
+from _thread import get_ident
 from importlib.util import source_hash
 from os import getpid, listdir, makedirs, remove, replace
 from os.path import dirname, join
-from threading import get_ident
 from types import CodeType
 
 from heal_runtime import instrument

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import gc
 from types import CodeType
 from typing import Callable, NamedTuple
 
+from heal_runtime.collector import without_collecting
 from heal_runtime.config import OWN_FOLDERS, RunConfig
 from heal_runtime.instrument.compiler import compile_instrumented
 from heal_runtime.loading.cache import CodeCache, read_bytes
@@ -65,9 +65,7 @@ class Loader:
             rewriter.apply(tree, source.data)
 
         # The many new nodes would set off full collections, which take as long as the work itself.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with without_collecting():
             return compile_instrumented(
                 source.data,
                 source.path,
@@ -75,6 +73,3 @@ class Loader:
                 transform if rewriter else None,
                 self._has_boundaries or source.marks_boundaries,
             )
-        finally:
-            if was_collecting:
-                gc.enable()

@@ -22,7 +22,12 @@ def install(loader: Loader) -> None:
         # Only the interpreter itself calls with no Python frame beneath.
         if sys._getframe().f_back is None and isfile(path):
             sys.path_hooks.remove(claim_script)
-            code = loader.load(path, "__main__")
+            # Python has the script's folder on the path by the time it warns about the script.
+            sys.path.insert(0, dirname(realpath(path)))
+            try:
+                code = loader.load(path, "__main__")
+            finally:
+                del sys.path[0]
             if code is not None:
                 sys.modules["runpy"] = _StandIn(path, code)
                 return sys.modules["runpy"]

@@ -10,7 +10,7 @@ from types import CodeType, FrameType
 from typing import Any, Iterator
 from weakref import ref
 
-from heal_runtime.instrument import rewrite, sites
+from heal_runtime.instrument import constants, sites
 from heal_runtime.instrument.sites import Site
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.mechanisms.base import Mechanism, OnError, Resume, Spot, Streak
@@ -60,7 +60,7 @@ class Rewritten(Mechanism):
         memory.stand_before(Support.ask, depth=2)
 
     def bind(self, code: CodeType, source: SourceFile) -> CodeType:
-        return rewrite.bind(code, Support(source, self._on_error), flag)
+        return constants.bind(code, Support(source, self._on_error), flag)
 
 
 class Support(Inert):
@@ -198,7 +198,7 @@ def _jumps(site: Site, phase: str) -> set[str]:
 
 def _was_retrying(frame: FrameType) -> bool:
     """A retry leaves the hidden variable bound; getting past the statement deletes it."""
-    held = [value for name, value in frames.read_locals(frame).items() if rewrite.is_hidden(name)]
+    held = [value for name, value in frames.read_locals(frame).items() if constants.is_hidden(name)]
     return any(
         value is Inert.RETRY or (type(value) in (Held, Prepared) and value.retried)
         for value in held

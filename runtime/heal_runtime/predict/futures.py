@@ -68,7 +68,7 @@ class Standstill:
     """
 
     def __init__(self, start: FrameType) -> None:
-        self._future = _future_of_job(start) if _POOLS in sys.modules else None
+        self._future: Any = _future_of_job(start) if _POOLS in sys.modules else None
         self._lock: Any = peek(peek(self._future, "_condition"), "_lock")
         self._is_held = type(self._lock) is RLock and self._lock.acquire(False)
 
@@ -85,7 +85,7 @@ class Standstill:
                 if caller.f_code.co_name != "result":
                     self.end()
 
-    def last_until_done(self, future: object) -> None:
+    def last_until_done(self, future: Any) -> None:
         """Only for an error that meets none of the program's code on its way to `future`."""
         if self._is_held and future is self._future:
             self._is_held, release = False, self._lock.release

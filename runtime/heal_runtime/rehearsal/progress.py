@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Callable
 from heal_runtime.describe import relative_path
 from heal_runtime.episodes import is_test_code
 from heal_runtime.loading import sources
+from heal_runtime.loading.spans import span_of
 from heal_runtime.state import frames
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Progress:
         below = list(takewhile(lambda each: not is_test_code(each), callers))
         self._ending = "finished" if len(below) == len(callers) else "test"
         self._stack = list(filter(sources.holds, below))
-        first, _, last, _ = crash.spot.source.span(crash.spot.site)
+        first, _, last, _ = span_of(crash.spot.source, crash.spot.site)
         self._lines = range(first, last + 1)
         self._is_rehearsed, self._is_past, self._returns = is_rehearsed, False, 0
         self._error: tuple[BaseException, int] = (crash.error, crash.line)

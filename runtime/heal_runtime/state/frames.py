@@ -1,4 +1,4 @@
-"""Read and write a live frame's variables. What differs among Python versions lives here."""
+"""Read a live frame's variables. What differs among Python versions lives here."""
 
 from __future__ import annotations
 
@@ -16,13 +16,6 @@ CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR = 0x20, 0x80, 0x200
 
 # Up to 3.12 `f_locals` is a copy that the frame keeps, and only the C API writes it back.
 LOCALS_ARE_COPIED = sys.version_info < (3, 13)
-if LOCALS_ARE_COPIED:
-    import ctypes
-
-    # Our own prototype: attributes of `ctypes.pythonapi` are shared with the program.
-    _locals_to_fast = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.c_int)(
-        ("PyFrame_LocalsToFast", ctypes.pythonapi)
-    )
 
 _GLOBAL_USES = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
 
@@ -52,22 +45,6 @@ def read_locals(frame: FrameType) -> Mapping[str, Any]:
         for name in variable_names(frame.f_code):
             variables.pop(name, None)
     return snapshot
-
-
-def write_locals(frame: FrameType, changes: Mapping[str, Any]) -> None:
-    """Set a function's variables. `MISSING` unbinds one; from 3.12 it can only be set to None."""
-    variables = frame.f_locals
-    for name, value in changes.items():
-        if value is not MISSING:
-            variables[name] = value
-        elif name in variables and sys.version_info >= (3, 12):
-            variables[name] = None
-        elif name in variables:
-            del variables[name]
-    if LOCALS_ARE_COPIED:
-        _locals_to_fast(frame, sys.version_info < (3, 12))
-    del variables
-    read_locals(frame)
 
 
 class FrameNames:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, Iterator
 
 from heal_guard.resolve import MISSING, class_attribute, instance_dict, is_a
-from heal_runtime.instrument.rewrite import is_hidden
+from heal_runtime.instrument.constants import is_hidden
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
 from heal_runtime.redaction import Redactor

@@ -12,8 +12,9 @@ from heal_bench.case import SHIPPED, Case, load_cases
 from heal_bench.instance import CannotRun, Limits
 from heal_bench.runner import on_this_machine
 from heal_engine.errors import UsageError, no_such
+from heal_runtime.plain_text import printable
 from heal_server.bench.progress import progress
-from heal_server.console import printable, say
+from heal_server.console import say
 
 Named = TypeVar("Named")
 

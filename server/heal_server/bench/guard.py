@@ -5,7 +5,8 @@ import sys
 
 from heal_bench.guard import evaluation
 from heal_engine.project import find_python
-from heal_server.console import printable, say
+from heal_runtime.plain_text import printable
+from heal_server.console import say
 
 
 def bench_guard(options: argparse.Namespace) -> int:

@@ -6,7 +6,7 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from heal_runtime.config import cache_folder
@@ -43,7 +43,7 @@ class Record:
         try:
             private = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             with open(private, "w", encoding="utf-8") as file:
-                json.dump(asdict(self), file)
+                json.dump({**vars(self), "link": self.link._asdict()}, file)
             partial.replace(self._path)
         finally:
             partial.unlink(missing_ok=True)

@@ -91,6 +91,7 @@ class Workspace:
         }
         self._keeper = subprocess.Popen(
             [sys.executable, "-P", "-m", "heal_engine.confinement.keeper"],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             stdin=subprocess.PIPE,
             stdout=self._output,
             stderr=subprocess.STDOUT,
