@@ -1,5 +1,6 @@
 """Who decides on a heal: a person, through a face, or the policy of an unattended run."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -13,6 +14,7 @@ from heal_engine.paused import Paused
 # A person's heal may retry one execution of a statement this often. A healer's, unattended,
 # gets one try, since each retry may repeat a call.
 PERSONS_TRIES = 10
+_MOST_REPEATS = 3
 INVENTS, GUESSES = "it invents a value, which needs --invent", "it is a guess, which needs --invent"
 
 
@@ -64,6 +66,7 @@ class Unattended:
 
     def __init__(self, say: Callable[[str], None], invent: bool = False) -> None:
         self._say, self._invent = say, invent
+        self._said: Counter[str] = Counter()
 
     def objects(self, crash: Crash) -> str | None:
         return "the program may handle it later" if crash.may_be_handled else None
@@ -84,7 +87,12 @@ class Unattended:
         return Decision("apply", reuse=True, keep_loops=True, tries=1)
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
-        self._say(f"{crash.site}: {crash.error}: {news}")
+        line = f"{crash.site}: {crash.error}: {news}"
+        self._said[line] += 1
+        if self._said[line] <= _MOST_REPEATS:
+            self._say(
+                line + "; more of these are only counted" * (self._said[line] == _MOST_REPEATS)
+            )
 
     def shows(self, paused: Paused, findings: Iterable[Operation]) -> None:
         pass

@@ -129,12 +129,15 @@ def test_modules_that_pytest_rewrites(project):
                 assert [1, 2] == [1, 3]
             def test_skipped():
                 pytest.skip("no")
+            @pytest.mark.xfail(strict=True)
+            def test_known():
+                1 / 0  #> pass
         ''',
         }
     )
     for _ in ("cold", "warm"):
         result = healed(sys.executable, folder, "-m", "pytest", "-q", "-p", "no:cacheprovider")
-        assert "1 failed, 2 passed, 1 skipped" in result.out
+        assert "1 failed, 2 passed, 1 skipped, 1 xfailed" in result.out
         assert "At index 1 diff: 2 != 3" in result.out
         assert [crash.site for crash in result.paused] == ["conftest.py:4", "test_it.py:4"]
     assert not list(folder.rglob("*.pyc"))

@@ -353,6 +353,105 @@ def test_an_error_that_was_handled_pauses_once_the_same_place_will_not_handle_it
     assert healed(python, folder).lines == ["round", "round", *["healed"] * 7, "round"]
 
 
+CHANGED_ON_THE_WAY = """
+import contextlib, logging, time, unittest
+def fail(): raise KeyError  #> print("healed")
+class Client:
+    def __init__(self): self.connected, self.tries, self.seen = False, 1, {"it": False}
+    def reconnect(self): self.connected = True
+    def __enter__(self): return self
+    def __exit__(self, *_): self.reconnect(); return self.connected
+token = None
+def refresh():
+    global token
+    token = "new"
+
+client, failed = Client(), []
+try: fail()
+except KeyError:
+    client.reconnect()
+    if not client.connected: raise
+try: fail()
+except KeyError:
+    failed.append(1)
+    if not failed: raise
+try: fail()
+except KeyError:
+    client.seen["it"] = True
+    if not client.seen["it"]: raise
+try: fail()
+except KeyError:
+    refresh()
+    if token is None: raise
+with Client(): fail()
+done = False
+try:
+    try: fail()
+    finally: done = True
+except KeyError:
+    if not done: raise
+def closing(client):
+    try: fail()
+    finally: client.reconnect()
+client = Client()
+try: closing(client)
+except KeyError:
+    if not client.connected: raise
+
+class Skipping:
+    def __enter__(self): self.inner = contextlib.suppress(KeyError)
+    def __exit__(self, *error): return self.inner.__exit__(*error)
+class Stacking:
+    def __init__(self, kind): self.kind, self.other = kind, None; self.stack = contextlib.ExitStack()
+    def __enter__(self): self.stack.enter_context(contextlib.suppress(KeyError))
+    def __exit__(self, *error): return self.stack.__exit__(*error)
+def inner():
+    try: yield
+    except KeyError: pass
+@contextlib.contextmanager
+def outer(): yield from inner()
+with Skipping(): fail()
+with Stacking(None): fail()
+with outer(): fail()
+class Known(unittest.TestCase):
+    @unittest.expectedFailure
+    def runTest(self): fail()
+print(len(Known().run().expectedFailures))
+
+RETRIED = [OSError]
+try: fail()
+except KeyError as error:
+    client.reconnect(); logging.debug("no"); time.sleep(0)
+    if client.tries == 1 and type(error) not in RETRIED: raise
+client = Client()
+try: fail()
+except KeyError:
+    print("logged")
+    if not client.connected: raise
+"""
+
+
+def test_a_condition_is_not_judged_by_what_a_handler_is_about_to_change(python, project):
+    result = healed(python, project(CHANGED_ON_THE_WAY))
+    assert (result.lines, result.err) == (["1", "healed", "healed"], "")
+
+
+def test_a_loop_over_as_completed_that_catches_errors_gets_them(either_tier, project):
+    folder = project("""
+        import time
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+        def work(kind):
+            time.sleep(0.2)
+            raise kind  #> return "healed"
+        with ThreadPoolExecutor() as pool:
+            for future in as_completed([pool.submit(work, each) for each in (KeyError, OSError)]):
+                try: print(future.result())
+                except KeyError: print("caught")
+    """)
+    result = healed(either_tier, folder)
+    assert (sorted(result.lines), len(result.paused)) == (["caught", "healed"], 1)
+
+
 REMEMBERED = """
 import contextlib, errno, types
 def fail(kind=KeyError, *arguments): raise kind(*arguments)  #> print("healed")

@@ -8,7 +8,7 @@ from functools import reduce
 from types import FrameType
 from typing import Any, Iterator, NamedTuple
 
-from heal_guard.resolve import UNKNOWN, bases, is_a, is_known, peek
+from heal_guard.resolve import UNKNOWN, bases, is_a, is_known, peek, peek_item
 from heal_runtime.predict.conditions import Flight
 from heal_runtime.state.frames import FrameNames
 
@@ -110,6 +110,15 @@ def boundary_at(frame: FrameType) -> Boundary | None:
                 is_kept = not boundary.future or is_known(variable(frame, boundary.future))
                 return boundary if is_kept else None
     return None
+
+
+def is_expected(frame: FrameType) -> bool:
+    """Whether a test runner, in this frame, runs a test that is marked as failing."""
+    stash = variable(frame, "caller_kwargs")
+    stash = peek(peek(peek_item(stash, "pyfuncitem"), "stash"), "_storage")
+    marks = list(dict.values(stash)) if is_a(stash, dict) else []
+    is_xfail = any(type(each).__name__ == "Xfail" for each in marks)
+    return is_xfail or variable(frame, "outcome.expecting_failure") is True
 
 
 def is_answer(boundary: Boundary, frame: FrameType, flight: Flight) -> bool:

@@ -7,7 +7,7 @@ import builtins
 import enum
 import operator
 import sys
-from types import FunctionType, MethodType
+from types import FrameType, FunctionType, MethodType
 from typing import Any, Callable, NamedTuple
 
 from heal_guard.resolve import (
@@ -23,8 +23,10 @@ from heal_guard.resolve import (
     subscript_key,
 )
 from heal_runtime.predict import reads
+from heal_runtime.predict.changes import CONTAINERS, Changes, made_by
 from heal_runtime.predict.reads import peek, used
-from heal_runtime.predict.regions import Definition, definition_of
+from heal_runtime.predict.regions import Definition, Position, definition_of
+from heal_runtime.state.frames import FrameNames, source_path
 
 
 class Flight(NamedTuple):
@@ -33,13 +35,17 @@ class Flight(NamedTuple):
     kind: Any  # an exception class, or UNKNOWN
     error: Any = UNKNOWN
     member: Any = None  # the flight inside a group that has not been made yet
+    changes: Changes = Changes()  # by the handlers and `finally` blocks that it has passed
+
+    def after(self, changes: Changes) -> Flight:
+        return self._replace(changes=self.changes.joined(changes))
 
     def grouped(self) -> Flight:
         """As it leaves a task group."""
         group = getattr(builtins, "ExceptionGroup", None)
         if group is None or self.kind is UNKNOWN:
-            return Flight(UNKNOWN)
-        return self if self.kind is group else Flight(group, member=self)
+            return Flight(UNKNOWN, changes=self.changes)
+        return self if self.kind is group else Flight(group, UNKNOWN, self, self.changes)
 
 
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
@@ -59,35 +65,54 @@ _SIZED = (str, bytes, tuple, list, dict, set, frozenset)
 class Environment:
     """The names of a frame, or of a call that has not happened yet, as a handler changes them."""
 
-    def __init__(self, lookup: Lookup, class_name: str | None) -> None:
-        self._lookup, self.class_name = lookup, class_name
+    def __init__(self, lookup: Lookup, class_name: str | None, path: str) -> None:
+        self._lookup, self.class_name, self._path = lookup, class_name, path
         self.assigned: dict[str, Any] = {}
-        self.stale_attributes: set[str] = set()
+        self.changes = Changes()
         self.handling: Flight | None = None
         self.reporting: list[ast.ExceptHandler] = []  # the frame's declared boundaries
 
+    @classmethod
+    def of(cls, frame: FrameType, position: Position, lookup: Lookup | None = None) -> Environment:
+        return cls(lookup or FrameNames(frame), position.class_name, source_path(frame))
+
     def fork(self) -> Environment:
-        other = Environment(self._lookup, self.class_name)
+        other = Environment(self._lookup, self.class_name, self._path)
         other.assigned, other.handling = dict(self.assigned), self.handling
-        other.stale_attributes = set(self.stale_attributes)
+        other.changes = self.changes
         return other
 
     def lookup(self, name: str) -> Any:
-        return self.assigned[name] if name in self.assigned else self._lookup(name)
+        if name in self.assigned:
+            return self.assigned[name]
+        value = self._lookup(name)
+        return UNKNOWN if self.changes.reach_variable(name, value, self._path) else value
 
-    def forget_stores(self, node: ast.AST) -> None:
+    def pass_over(self, node: ast.AST) -> None:
+        """This code runs, and we do not follow it."""
+        self.changes = self.changes.joined(made_by(node, self.value))
+        self.forget_variables(node)
+
+    def forget_variables(self, node: ast.AST) -> None:
         for part in ast.walk(node):
             if isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load):
                 self.assigned[part.id] = UNKNOWN
-            elif isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load):
-                self.stale_attributes.add(part.attr)
 
     def value(self, node: ast.AST) -> Any:
         try:
             value = self._value(node)
         except (TypeError, ValueError, IndexError):
             return UNKNOWN
-        return UNKNOWN if value is MISSING else value
+        is_stale = self.changes.items and is_a(value, CONTAINERS) and not self._is_steady(node)
+        return UNKNOWN if value is MISSING or is_stale else value
+
+    def _is_steady(self, node: ast.AST) -> bool:
+        """Whether this is a constant, by its name, or a part of one or of an error."""
+        if getattr(node, "id", getattr(node, "attr", "")).isupper():
+            return True
+        if not isinstance(node, (ast.Attribute, ast.Subscript)):
+            return False
+        return is_a(self._held(node.value), BaseException) or self._is_steady(node.value)
 
     def truth(self, node: ast.AST) -> bool | None:
         if isinstance(node, ast.BoolOp):
@@ -130,10 +155,12 @@ class Environment:
         if isinstance(node, ast.Name):
             return self.lookup(mangle(node.id, self.class_name))
         if isinstance(node, ast.Attribute):
-            base = UNKNOWN if node.attr in self.stale_attributes else self._held(node.value)
-            return peek(base, mangle(node.attr, self.class_name)) if is_known(base) else UNKNOWN
+            base = self._held(node.value)
+            found = peek(base, mangle(node.attr, self.class_name)) if is_known(base) else UNKNOWN
+            is_stale = self.changes.reach_attribute(base, node.attr, found, self._path)
+            return UNKNOWN if is_stale else found
         if isinstance(node, ast.Subscript):
-            return reads.peek_item(self._held(node.value), self._held(subscript_key(node)))
+            return reads.peek_item(self.value(node.value), self._held(subscript_key(node)))
         if isinstance(node, (ast.Tuple, ast.List, ast.Set)):
             items = tuple(map(self._held, node.elts))
             return items if all(map(is_known, items)) else UNKNOWN
@@ -220,7 +247,7 @@ def enter_call(
             return reads.cell_of(function, code.co_freevars.index(name))
         return reads.global_of(function, name)
 
-    return definition, Environment(lookup, definition.class_name)
+    return definition, Environment(lookup, definition.class_name, code.co_filename)
 
 
 def enter_call_node(

@@ -12,7 +12,6 @@ from heal_runtime.instrument.sites import FUNCTIONS
 from heal_runtime.loading import sources
 from heal_runtime.predict.conditions import Environment
 from heal_runtime.predict.regions import Position, first_line
-from heal_runtime.state.frames import FrameNames
 
 names: set[str] = set()
 
@@ -40,7 +39,7 @@ def reporting_clauses(
 
 
 def is_under_a_catch_all(frame: FrameType, position: Position) -> bool:
-    environment = Environment(FrameNames(frame), position.class_name)
+    environment = Environment.of(frame, position)
     return any(
         _catches_all(clause, environment)
         for region in position.regions

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import sys
 from _thread import RLock
 from itertools import islice
@@ -10,7 +11,10 @@ from types import FrameType, FunctionType
 from typing import Any, Iterator
 
 from heal_guard.resolve import is_a, is_known, peek
+from heal_runtime.instrument.sites import own_nodes
+from heal_runtime.loading import sources
 from heal_runtime.predict import tasks
+from heal_runtime.predict.regions import position_of
 from heal_runtime.state.frames import FrameNames, callers
 
 # A worker often fails before the thread that gave it the work has got round to waiting.
@@ -59,6 +63,24 @@ def asking_for(future: Any) -> FrameType | None:
             if frame.f_code.co_name == "result" and FrameNames(frame)("self") is future:
                 return frame.f_back
     return None
+
+
+def collecting(future: Any) -> tuple[FrameType, int] | None:
+    """A frame that loops over `as_completed` for this future, and the line that takes results."""
+    if not is_a(peek(future, "_waiters"), list) or not future._waiters:
+        return None
+    for innermost in list(sys._current_frames().values()):
+        for frame in filter(sources.holds, (innermost, *callers(innermost))):
+            for loop in position_of(frame).loops:
+                if _calls_of(loop.iter, "as_completed") and not _calls_of(loop, "exception"):
+                    lines = [call.lineno for call in _calls_of(loop, "result")]
+                    return (frame, min(lines)) if lines else None
+    return None
+
+
+def _calls_of(node: ast.AST, name: str) -> list[ast.Call]:
+    calls = (each for each in (node, *own_nodes(node)) if isinstance(each, ast.Call))
+    return [c for c in calls if getattr(c.func, "attr", getattr(c.func, "id", "")) == name]
 
 
 class Standstill:

@@ -30,7 +30,7 @@ def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
             return None
         flags = frame.f_code.co_flags
         if flags & (_RESUMABLE if issubclass(kind, StopIteration) else frames.CO_ASYNC_GENERATOR):
-            return Flight(RuntimeError)
+            return Flight(RuntimeError, changes=flight.changes)
         return None if _is_fetching(frame.f_back) else flight
     caller = frame.f_back
     if caller is None:
@@ -42,6 +42,8 @@ def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
             caller, "__getitem__", "getitem"
         )
         return flight if subscripted else None  # iteration by index ends this way
+    if issubclass(kind, LookupError) and name == "__missing__" and _mentions(caller, "translate"):
+        return None
     if issubclass(kind, KeyError) and name in ("__getitem__", "__missing__"):
         return None if _operation(caller) == "LOAD_NAME" else flight  # a custom namespace
     if issubclass(kind, TypeError) and name in ("__len__", "__length_hint__"):

@@ -154,6 +154,9 @@ class Reads:
 class Likeness:
     """Stands for an instance that is out of reach."""
 
+    # By attribute, each expression that gave it a manager, and the names that it was made with.
+    __made__: list[tuple[str, Any, Any]]
+
 
 class _Current(_local):
     reads: Reads | None = None

@@ -30,6 +30,7 @@ class Position(NamedTuple):
     statement: ast.stmt | None  # None if there is no source
     class_name: str | None
     scopes: tuple[Any, ...] = ()  # the classes and functions round it, outermost first
+    loops: tuple[ast.For, ...] = ()  # that it heads or is in, within its own scope
 
 
 class Definition(NamedTuple):
@@ -61,10 +62,8 @@ def position_of(frame: FrameType) -> Position:
     if entry is None:
         if len(_positions) > _MOST_POSITIONS:
             _positions.clear()
-        code, tree = frame.f_code, _tree(source_path(frame))
-        line = frame.f_lineno or code.co_firstlineno
-        position = _locate(tree.body, line, code.co_name) if tree else Position((), None, None)
-        entry = _positions[key] = code, position
+        line = frame.f_lineno or frame.f_code.co_firstlineno
+        entry = _positions[key] = frame.f_code, position_at(frame, line)
     return entry[1]
 
 
@@ -78,6 +77,12 @@ def has_regions(frame: FrameType) -> bool:
     )
 
 
+def position_at(frame: FrameType, line: int) -> Position:
+    """As if the frame stood on another line of its code."""
+    tree = tree_of(source_path(frame))
+    return _locate(tree.body, line, frame.f_code.co_name) if tree else Position((), None, None)
+
+
 def position_in(definition: Definition, line: int) -> Position:
     return _locate(definition.node.body, line, "<module>")._replace(
         class_name=definition.class_name
@@ -87,7 +92,7 @@ def position_in(definition: Definition, line: int) -> Position:
 def definition_of(function: FunctionType) -> Definition | None:
     code = function.__code__
     frozen = code.co_filename.startswith("<frozen ")
-    tree = _tree(str(function.__globals__.get("__file__")) if frozen else code.co_filename)
+    tree = tree_of(str(function.__globals__.get("__file__")) if frozen else code.co_filename)
     if tree is None:
         return None
     key = id(tree), code.co_firstlineno
@@ -96,7 +101,7 @@ def definition_of(function: FunctionType) -> Definition | None:
     return _definitions[key]
 
 
-def _tree(path: str) -> ast.Module | None:
+def tree_of(path: str) -> ast.Module | None:
     loaded = sources.by_path.get(path)
     key = loaded.id if loaded else path
     if key not in _trees:
@@ -132,6 +137,7 @@ def _suites(node: ast.AST) -> list[tuple[str, list[ast.stmt]]]:
 def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
     regions: list[Region] = []
     scopes: list[ast.stmt] = []
+    loops: list[ast.For] = []
     class_name = statement = None
     while True:
         node = _at(statements, line)
@@ -146,8 +152,10 @@ def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
             # On a one-line definition, only the frame's name says which side of it we are on.
             if not role or (first_line(statements[0]) == node.lineno and code_name != node.name):
                 break
-            regions, scopes = [], [*scopes, node]
+            regions, loops, scopes = [], [], [*scopes, node]
             class_name = node.name if isinstance(node, ast.ClassDef) else class_name
+        elif isinstance(node, ast.For):
+            loops.append(node)
         elif isinstance(node, WITHS):
             regions += [Region(item, True) for item in (node.items if role else node.items[:-1])]
         elif hasattr(node, "handlers") and role != "finalbody":
@@ -156,7 +164,7 @@ def _locate(statements: list[ast.stmt], line: int, code_name: str) -> Position:
     # A lambda or comprehension has a frame of its own, outside the regions of its line.
     if code_name.startswith("<") and code_name != "<module>":
         regions = []
-    return Position(tuple(reversed(regions)), statement, class_name, tuple(scopes))
+    return Position(tuple(reversed(regions)), statement, class_name, tuple(scopes), tuple(loops))
 
 
 def _find_definition(

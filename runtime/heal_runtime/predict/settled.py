@@ -10,7 +10,8 @@ from typing import Any, Iterable
 from heal_guard.resolve import UNKNOWN, class_attribute
 from heal_runtime.instrument.sites import own_nodes
 from heal_runtime.predict.conditions import Environment, Flight, is_subclass
-from heal_runtime.predict.handlers import may_raise, through_regions
+from heal_runtime.predict.handlers import may_raise
+from heal_runtime.predict.managers import through_regions
 from heal_runtime.predict.reads import is_fixed
 from heal_runtime.predict.regions import Region
 

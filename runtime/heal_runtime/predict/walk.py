@@ -19,10 +19,17 @@ from heal_runtime.predict import (
 )
 from heal_runtime.predict.boundaries import Fate
 from heal_runtime.predict.conditions import Environment, Flight, is_subclass
-from heal_runtime.predict.handlers import Reported, through_regions
+from heal_runtime.predict.handlers import Reported
+from heal_runtime.predict.managers import through_regions
 from heal_runtime.predict.reads import Reads
-from heal_runtime.predict.regions import Position, has_handlers, has_regions, position_of
-from heal_runtime.state.frames import FrameNames, callers
+from heal_runtime.predict.regions import (
+    Position,
+    has_handlers,
+    has_regions,
+    position_at,
+    position_of,
+)
+from heal_runtime.state.frames import callers
 
 _MOST_TASKS, _MOST_FUTURES = 50, 4
 _MOST_PLACES = 20_000
@@ -129,6 +136,9 @@ class _Walk:
         if boundary is not None:
             if boundaries.is_answer(boundary, frame, flight):
                 return Fate.HANDLED
+            if boundaries.is_expected(frame):
+                self.is_repeatable = False
+                return Fate.HANDLED
             if boundary.future:
                 return self._through_future(boundaries.variable(frame, boundary.future), flight)
             return boundary.fate
@@ -157,13 +167,12 @@ class _Walk:
         if not position.regions:
             return flight
         self._meets_code = True
-        environment = _environment(frame, position, FrameNames(frame))
         try:
-            going = through_regions(position.regions, flight, environment)
+            going = through_regions(position.regions, flight, _environment(frame, position))
         except Reported:
             return Fate.UNHANDLED
         if self.is_repeatable and not settled.holds_at(
-            frame, position.regions, flight, environment
+            frame, position.regions, flight, _environment(frame, position)
         ):
             self.unsettled.append(_Passage(len(self.path) - 1, position, flight, going))
         return going or Fate.HANDLED
@@ -188,6 +197,9 @@ class _Walk:
                 if is_straight:
                     self.standstill.last_until_done(future)
                 return Fate.HANDLED
+            collector = futures.collecting(future)
+            if collector is not None:
+                return Fate.HANDLED if _is_caught_at(*collector, flight) else Fate.UNDECIDED
             self.standstill.give_way()
         return Fate.UNDECIDED
 
@@ -207,10 +219,20 @@ class _Walk:
         return Fate.UNDECIDED
 
 
-def _environment(frame: FrameType, position: Position, lookup: Lookup) -> Environment:
-    environment = Environment(lookup, position.class_name)
+def _environment(frame: FrameType, position: Position, lookup: Lookup | None = None) -> Environment:
+    environment = Environment.of(frame, position, lookup)
     environment.reporting = declared.reporting_clauses(frame, position, environment)
     return environment
+
+
+def _is_caught_at(frame: FrameType, line: int, flight: Flight) -> bool:
+    position = position_at(frame, line)
+    environment = _environment(frame, position)
+    environment.pass_over(position.loops[-1])  # its variables are still an earlier turn's
+    try:
+        return through_regions(position.regions, flight, environment) is None
+    except Reported:
+        return False
 
 
 def _has_sites(frame: FrameType) -> bool:

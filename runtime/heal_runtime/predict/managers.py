@@ -1,0 +1,253 @@
+"""Follow an error through the `with` and `try` statements round a position, on paper."""
+
+from __future__ import annotations
+
+import ast
+from types import FunctionType, MethodType
+from typing import Any, Iterable, Iterator
+
+from heal_guard.resolve import UNKNOWN, bases, class_attribute, is_a, is_known, qualified_name
+from heal_runtime.instrument.sites import own_nodes
+from heal_runtime.predict import boundaries, reads
+from heal_runtime.predict.conditions import (
+    Environment,
+    Flight,
+    enter_call,
+    enter_call_node,
+    is_subclass,
+)
+from heal_runtime.predict.handlers import GROUP, run, through_try
+from heal_runtime.predict.reads import Likeness, peek
+from heal_runtime.predict.regions import Definition, Region, position_in, position_of
+
+_DEEPEST_CALL = 6
+_GENERATOR_MANAGERS = (
+    "contextlib._GeneratorContextManager",
+    "contextlib._AsyncGeneratorContextManager",
+)
+_ENTRIES, _STACKING = ("__enter__", "__aenter__"), ("enter_context", "enter_async_context")
+
+
+def through_regions(
+    regions: Iterable[Region], flight: Flight, environment: Environment, depth: int = 0
+) -> Flight | None:
+    going: Flight | None = flight
+    for region in regions:
+        if going is None:
+            break
+        if isinstance(region.node, ast.withitem):
+            going = _through_item(region.node, going, environment, depth)
+        else:
+            going = through_try(region.node, region.catches, going, environment, depth)
+    return going
+
+
+def _through_item(
+    item: ast.withitem, flight: Flight, environment: Environment, depth: int
+) -> Flight | None:
+    bound = environment.value(item.optional_vars) if item.optional_vars else UNKNOWN
+    return _through_expression(item.context_expr, bound, flight, environment, depth)
+
+
+def _through_expression(
+    node: ast.expr, bound: Any, flight: Flight, environment: Environment, depth: int
+) -> Flight | None:
+    """Through the context manager that `node` gave, which `as` may have left in `bound`."""
+    if depth > _DEEPEST_CALL:
+        return flight
+    if isinstance(node, ast.IfExp):
+        truth = environment.truth(node.test)
+        arms = [node.body, node.orelse] if truth is None else [node.body if truth else node.orelse]
+        results = [_through_expression(arm, bound, flight, environment, depth) for arm in arms]
+        return None if None in results else results[0]
+    if not isinstance(node, ast.Call):
+        return _through_manager(environment.value(node), flight, depth)
+    function = environment.value(node.func)
+    if boundaries.expects_errors(node.func):
+        expected = environment.value(node.args[0]) if node.args else UNKNOWN
+        is_other = is_subclass(flight.kind, expected) is False
+        return flight if is_other and is_subclass(flight.kind, GROUP) is False else None
+    if getattr(node.func, "attr", "") == "_recreate_cm":  # a manager used as a decorator
+        return _through_decorator(environment.value(getattr(node.func, "value")), flight, depth)
+    if qualified_name(type(bound)) in boundaries.GROUPING_MANAGERS:
+        return flight.grouped()
+    if is_a(function, type):
+        if is_known(bound) and type(bound) is function:
+            return _through_manager(bound, flight, depth)
+        return _through_exit(function, _instance(function, node, environment), flight, depth)
+    generator = _generator_function(function)
+    if generator is not None:
+        return _through_generator_call(generator, node, flight, environment, depth)
+    entered = enter_call_node(function, node, environment)
+    if entered is None:
+        return _through_manager(bound, flight, depth) if not is_known(function) else flight
+    for value, inside in run(entered[0].node.body, entered[1], depth + 1).jumps:
+        if value is not None and not _through_expression(value, bound, flight, inside, depth + 1):
+            return None
+    return flight
+
+
+def _instance(kind: type, call: ast.Call, environment: Environment) -> Likeness:
+    """A likeness of the instance that `call` made, with what it plainly stores at its start."""
+    likeness = Likeness()
+    for base in reversed(bases(kind)):
+        vars(likeness).update(
+            (name, value)
+            for name, value in vars(base).items()
+            if not name.startswith("__") and not is_known(class_attribute(type(value), "__get__"))
+        )
+    likeness.__made__ = []
+    starts = [enter_call_node(class_attribute(kind, "__init__"), call, environment, [likeness])]
+    starts += [enter_call(class_attribute(kind, name), [likeness], {}) for name in _ENTRIES]
+    for definition, inside in filter(None, starts):
+        for node in own_nodes(definition.node):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _STACKING:
+                owner = getattr(getattr(node.func, "value"), "attr", "")
+                likeness.__made__ += [(owner, each, inside) for each in node.args]
+        for node in definition.node.body:
+            target = node.targets[0] if isinstance(node, ast.Assign) else None
+            if isinstance(target, ast.Attribute) and isinstance(target.value, ast.Name):
+                setattr(likeness, target.attr, inside.value(getattr(node, "value")))
+                likeness.__made__.append((target.attr, getattr(node, "value"), inside))
+    return likeness
+
+
+def _inner_suppresses(node: ast.expr, environment: Environment, flight: Flight, depth: int) -> bool:
+    """Whether a manager that another one hands its exit on to may stop the error."""
+    inner = environment.value(node)
+    owner = environment.value(node.value) if isinstance(node, ast.Attribute) else None
+    if is_known(inner) or type(owner) is not Likeness:
+        return _through_manager(inner, flight, depth) is None
+    return any(
+        _through_expression(made, UNKNOWN, flight, inside, depth) is None
+        for name, made, inside in owner.__made__
+        if name == getattr(node, "attr")
+    )
+
+
+def _generator_function(function: Any) -> Any:
+    """The generator function under a `@contextmanager`, bound as `function` is."""
+    plain = function.__func__ if is_a(function, MethodType) else function
+    if not is_a(plain, FunctionType) or plain.__globals__.get("__name__") != "contextlib":
+        return None
+    wrapped = peek(plain, "__wrapped__")
+    if not is_a(wrapped, FunctionType):
+        return None
+    return wrapped if plain is function else MethodType(wrapped, function.__self__)
+
+
+def _through_generator_call(
+    function: Any, call: ast.Call, flight: Flight, environment: Environment, depth: int
+) -> Flight | None:
+    if boundaries.is_reporting_manager(qualified_name(function)):
+        return flight
+    return _through_yields(enter_call_node(function, call, environment), flight, depth)
+
+
+def _through_decorator(manager: Any, flight: Flight, depth: int) -> Flight | None:
+    """A `@contextmanager` that decorates a function starts its generator anew for each call."""
+    call = [peek(manager, name) for name in ("func", "args", "kwds")]
+    if qualified_name(type(manager)) not in _GENERATOR_MANAGERS or not all(map(is_known, call)):
+        return _through_manager(manager, flight, depth)
+    if reads.measured(bool, call[2]):
+        reads.lose_track()
+    return _through_yields(enter_call(call[0], list(call[1]), call[2]), flight, depth)
+
+
+def _through_yields(
+    entered: tuple[Definition, Environment] | None, flight: Flight, depth: int
+) -> Flight | None:
+    if entered is None or depth > _DEEPEST_CALL:
+        return flight
+    definition, inside = entered
+    going: Flight | None = flight
+    inside.forget_variables(definition.node)
+    for node in own_nodes(definition.node):
+        if isinstance(node, (ast.Yield, ast.YieldFrom)) and going is not None:
+            going = flight
+            if isinstance(node.value, ast.Call) and type(node) is ast.YieldFrom:
+                inner = enter_call_node(inside.value(node.value.func), node.value, inside)
+                going = _through_yields(inner, flight, depth + 1)
+            regions = position_in(definition, node.lineno).regions
+            going = going and through_regions(regions, going, inside.fork(), depth + 1)
+    return going
+
+
+def _through_manager(manager: Any, flight: Flight, depth: int) -> Flight | None:
+    if not is_known(manager) or depth > _DEEPEST_CALL:
+        return flight
+    if qualified_name(type(manager)) in _GENERATOR_MANAGERS:
+        reads.lose_track()
+        generator = peek(manager, "gen")
+        frame = next(filter(is_known, (peek(generator, n) for n in ("gi_frame", "ag_frame"))), None)
+        if frame is None or boundaries.is_reporting_manager(boundaries.frame_name(frame)):
+            return flight
+        position = position_of(frame)
+        inside = Environment.of(frame, position)
+        return through_regions(position.regions, flight, inside, depth + 1)
+    callbacks = peek(manager, "_exit_callbacks")
+    if is_known(callbacks):  # an ExitStack
+        reads.lose_track()
+        going: Flight | None = flight
+        for _, callback in reversed(list(callbacks)):
+            going = going and _through_manager(peek(callback, "__self__"), going, depth + 1)
+        return going
+    return _through_exit(type(manager), manager, flight, depth)
+
+
+def _through_exit(kind: type, instance: Any, flight: Flight, depth: int) -> Flight | None:
+    method = class_attribute(kind, "__exit__")
+    method = method if is_known(method) else class_attribute(kind, "__aexit__")
+    if qualified_name(kind) in boundaries.GROUPING_MANAGERS:
+        return flight.grouped()
+    entered = enter_call(method, [instance, flight.kind, flight.error, UNKNOWN], {})
+    if entered is None:
+        return flight
+    is_stopped, raised = _answers(entered, flight, depth)
+    return None if is_stopped else (raised or flight).after(entered[1].changes)
+
+
+def _answers(
+    entered: tuple[Definition, Environment], flight: Flight, depth: int
+) -> tuple[bool, Flight | None]:
+    """Of `__exit__`, or a helper of it: whether it may return something true; what it raises."""
+    (function, _), inside = entered
+    inside.handling, inside.changes = flight, flight.changes
+    on_entry = inside.fork()
+    ways = run(function.body, inside, depth + 1)
+    for value, at in ways.jumps:
+        results = [(value, at)]
+        if isinstance(value, ast.Name) and at.truth(value) is None:
+            results += [(each, on_entry) for each in _assigned_to(value.id, function)]
+        if any(_suppresses(each, where, function, flight, depth) for each, where in results):
+            return True, None
+    return False, ways.raised()
+
+
+def _assigned_to(name: str, function: ast.AST) -> Iterator[ast.expr]:
+    for node in own_nodes(function):
+        if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == name:
+            yield node.value
+
+
+def _suppresses(
+    value: ast.expr | None, environment: Environment, function: Any, flight: Flight, depth: int
+) -> bool:
+    if isinstance(value, ast.Await):
+        value = value.value
+    if value is None:
+        return False
+    if isinstance(value, ast.Call) and getattr(value.func, "attr", "") in ("__exit__", "__aexit__"):
+        return _inner_suppresses(getattr(value.func, "value"), environment, flight, depth + 1)
+    truth = environment.truth(value)
+    if truth is not None or isinstance(value, ast.Attribute):
+        return truth is not False
+    # A result that does not look at the error, like `return self.close()`, is not meant to stop it.
+    parameters = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)}
+    parameters -= {part.arg for part in function.args.args[:1]}
+    if not any(isinstance(part, ast.Name) and part.id in parameters for part in ast.walk(value)):
+        return False
+    if isinstance(value, ast.Call) and depth < _DEEPEST_CALL:
+        entered = enter_call_node(environment.value(value.func), value, environment)
+        return entered is None or _answers(entered, flight, depth + 1)[0]
+    return True
