@@ -10,7 +10,7 @@ def _own_environment(tmp_path_factory):
     """No test may touch the user's cache or reach the user's model."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEAL_LSP_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("HEAL_LSP_GUARD_RAISES", "1")
+        patch.setenv("HEAL_LSP_RAISES", "1")
         for name in list(os.environ):
             if name.startswith(("OPENAI_", "PYTEST_XDIST")) or name in (
                 "VISUAL",

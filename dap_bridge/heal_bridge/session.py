@@ -1,6 +1,5 @@
 """One debug session: pass everything on, and step in only at launch and at exception stops."""
 
-import os
 import queue
 import threading
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from heal_bridge.relay import Stop
 from heal_bridge.wire import ProtocolError, Wire
 from heal_runtime.link import Message
 from heal_runtime.plain_text import printable
-from heal_runtime.redaction import Redactor
+from heal_runtime.secrecy import redacted
 
 _RUNTIME = "__import__('sys').modules['heal_runtime.debugger']"
 _RESUMING = ("continue", "next", "stepIn", "stepOut", "goto")
@@ -40,7 +39,7 @@ class Session:
 
     def say(self, text: str) -> None:
         """A debug console obeys escape sequences too, and a heal may spell a secret out."""
-        text = printable(Redactor(os.environ).text(text))
+        text = printable(redacted(text))
         self._event("output", {"category": "console", "output": f"heal-lsp: {text}\n"})
 
     def serve_one(self, frame_id: int) -> None:

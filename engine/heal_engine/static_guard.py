@@ -37,7 +37,7 @@ class StaticGuard:
         try:
             result = analyse(snapshot, heal.code, self._policy, deadline)
         except Exception as error:  # the dynamic guard still stands
-            if os.environ.get("HEAL_LSP_GUARD_RAISES"):
+            if os.environ.get("HEAL_LSP_RAISES"):
                 raise
             return Assessment(doubt=f"the analysis failed: {error!r}")
         findings = result.findings[:_MOST_FINDINGS]

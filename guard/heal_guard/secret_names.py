@@ -11,6 +11,12 @@ _SECRET_WORDS = frozenset(
 _KEY_QUALIFIERS = frozenset(
     "api private secret access signing encryption license ssh master".split()
 )
+# By themselves, these are as often the keys of a table, or a lexer's tokens.
+_QUALIFIERS = {
+    "key": _KEY_QUALIFIERS,
+    "keys": _KEY_QUALIFIERS,
+    "tokens": frozenset("api access refresh session oauth".split()),
+}
 # `token_count` and `password_file` are about a secret, and do not hold one.
 _ABOUT_A_SECRET = frozenset(
     "count len length size type types kind name names file path dir url index limit sock "
@@ -30,8 +36,8 @@ def is_secret_name(name: str) -> bool:
     words = [word.lower() for word in words]
     if not words or words[-1] in _ABOUT_A_SECRET or name in ("PWD", "OLDPWD"):
         return False
-    qualified_key = any(a in _KEY_QUALIFIERS and b == "key" for a, b in zip(words, words[1:]))
-    return qualified_key or not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith("password")
+    is_qualified = any(first in _QUALIFIERS.get(word, ()) for first, word in zip(words, words[1:]))
+    return is_qualified or not _SECRET_WORDS.isdisjoint(words) or words[-1].endswith("password")
 
 
 def is_key_file(path: str) -> bool:

@@ -38,6 +38,7 @@ from heal_runtime.redaction import Redactor
 from heal_runtime.reuse import Rule
 from heal_runtime.scope import Scope
 from heal_runtime.state import surroundings
+from heal_runtime.state.error_text import error_message
 from heal_runtime.state.outlines import Outliner
 from heal_runtime.state.values import Renderer
 from heal_runtime.watching import Guard
@@ -199,7 +200,7 @@ class Crash:
     def _reply(self, outcome: Outcome) -> Message:
         reason = outcome.reason
         if outcome.error is not None:
-            message = describe.error_message(outcome.error, self.redactor)
+            message = error_message(outcome.error, self.redactor)
             reason += f" {type(outcome.error).__name__}: {message}"
         return {
             "status": outcome.status,

@@ -37,7 +37,7 @@ from heal_runtime.predict.regions import position_of
 from heal_runtime.redaction import Redactor
 from heal_runtime.scope import Scope
 from heal_runtime.state import frames, operands
-from heal_runtime.state.error_text import error_message as error_message
+from heal_runtime.state.error_text import error_message
 from heal_runtime.state.secrets import learn_secrets
 from heal_runtime.state.values import Renderer, attributes, type_name
 

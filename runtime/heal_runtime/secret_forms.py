@@ -27,6 +27,7 @@ _SHAPES = (
     # A password may hold an `@` or a `/`, unless it looks like a port and a path.
     r"""://[^\s:/@'"]{0,200}:(?!\d+/)([^\s'"/]{1,200}|[^\s'"@]{1,200})@""",
     r"://([A-Za-z0-9_-]{20,200})@",
+    r"""\b(?:PASSWORD|(?i:with password|identified by)) \\?'([^\s'\\),][^'\\\n]{0,200})\\?'""",  # SQL
 )
 _RUN = r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{32,200}(?![A-Za-z0-9+/_-])"
 _CHANGE_OF_KIND = r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])"
@@ -43,9 +44,16 @@ _STRING = (
 # Each form is tried just after a name.
 _ANNOTATION = r":[ \t]*[\w.]{1,30}(?:\[[^\]\n]{1,40}\])?(?: \| \w+)?[ \t]*"
 _ASSIGNED = rf"""['"]?\]?[ \t]*(?:{_ANNOTATION}=|[:=]=?|!=)"""
-_IN_BRACKETS = rf"\s+|#.*|[,:+]|([(\[{{])|([)\]}}])|{_STRING}|\w+\b(?![(\[.])"
+_IN_BRACKETS = rf"\s+|#.*|[,:+=]|([(\[{{])|([)\]}}])|{_STRING}|\w+\b(?![(\[.])"
 _DEFAULT = rf"""['"](?:[)\]] or |,[^()\n]{{0,80}}?\bdefault=){_STRING}"""
 _PAIRED = rf"""['"],\s*{_STRING}"""
+_LABELLED = rf"""['"],\s*['"]?[Vv]alue['"]?\s*[:=]\s*{_STRING}"""  # {"name": NAME, "value": ...}
+_WRAPPER = (
+    r"[ \t]*(?:\w+\.)*(?:Secret\w*|[Ff]ield|str|bytes|list|set|tuple|\w*decode|fromhex)(?=\()"
+)
+_OTHERWISE = rf"[^\n]{{0,200}}? (?:else|or) (?={_STRING})"
+_TARGETS = r"[ \t]*\(?[\w.]+(?:, [\w.]+)+\)? =(?= )"
+_TAKES_ONE = r"(?:set|check|verify|make|hash|with)_"
 _LOOKED_UP = ("getenv(", "get(", "setdefault(", "env(", "config(")
 _ENCLOSED = (
     r"""\\+['"]: ?\\+['"]([^\\\n]{1,400})|>([^<>\n]{1,400})</"""  # JSON inside a string; XML
@@ -76,16 +84,24 @@ _is_secret_name = lru_cache(maxsize=4096)(is_secret_name)
 
 def is_secret(name: str, value: object = None) -> bool:
     """By its name alone; or, under a name like `db_pass` or `stripe_key`, by its look as well."""
+    if name == "netloc":
+        return type(value) is str and ":" in value.rpartition("@")[0]
     if len(name) > 100 or not _compiled(_HINT).search(name):
         return False
     if _is_secret_name(name):
         return True
+    if type(value) is int:
+        return is_pin(name, value)
     if type(value) is not str:
         return False
     if is_password_name(name):
         return len(value) >= 4
     is_key = _compiled(_KEY).search(name) and not _compiled(_KEY_OF_DATA).search(name)
     return bool(is_key) and 20 <= len(value) <= 400 and is_no_word(value) and " " not in value
+
+
+def is_pin(name: str, number: int) -> bool:
+    return 999 < number < 10**30 and is_password_name(name)
 
 
 def is_no_word(text: str) -> bool:
@@ -129,7 +145,15 @@ def _values_after(start: int, end: int, text: str, is_data: bool) -> Iterator[Sp
     # In `input("Password: ")` the quote ends a string.
     if assigned and not _compiled(r"""\s*['"](?:[,)]|\s[+%])""").match(text, assigned.end()):
         yield from _literals(text, assigned.end())
-    for form in (_DEFAULT, _ENCLOSED, _BARE):
+        for form in (_WRAPPER, _OTHERWISE):
+            match = _compiled(form).match(text, assigned.end())
+            yield from _literals(text, match.end()) if match else ()
+    targets = _compiled(_TARGETS).match(text, text.rfind("\n", max(start - 200, 0), start) + 1)
+    if targets and targets.end() > end:
+        yield from _literals(text, targets.end(), commas=True)
+    if text[end : end + 1] == "(" and _compiled(_TAKES_ONE).match(name):
+        yield from _literals(text, end)
+    for form in (_DEFAULT, _LABELLED, _ENCLOSED, _BARE):
         match = _compiled(form).match(text, end)
         if match and (form != _BARE or before[-1:] in "?&;'\" \n\t-"):
             yield match.span(match.lastindex or 0)
@@ -151,7 +175,7 @@ def _values_after(start: int, end: int, text: str, is_data: bool) -> Iterator[Sp
         yield line.span(1)
 
 
-def _literals(text: str, at: int) -> Iterator[Span]:
+def _literals(text: str, at: int, commas: bool = False) -> Iterator[Span]:
     """The insides of the strings that an assignment gives, side by side or in brackets."""
     depth, token = 0, _compiled(_IN_BRACKETS)
     for _ in range(2000):
@@ -162,5 +186,5 @@ def _literals(text: str, at: int) -> Iterator[Span]:
         depth += (group == 1) - (group == 2)
         if group > 2 and not (depth and text[at : at + 1] == ":"):  # a key is no secret
             yield match.span(group)
-        elif depth <= 0 and match.group().strip(" \t+"):
+        elif depth <= 0 and match.group().strip(" \t+" + "," * commas):
             return

@@ -3,7 +3,7 @@
 import ast
 import random
 import string
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, urlparse
 
 import pytest
 
@@ -21,6 +21,17 @@ token: str | None = "§"
 secret = ("first" \\n  "§")
 secret = """\\n  §\\n"""
 secret = "first" + "§"
+api_keys = ["first", "§"]
+access_tokens = {"me": "§"}
+db_password = pydantic.SecretStr("§")
+api_key: str = Field(default="§")
+user, password = "me", "§"
+password, user = "§", "me"
+password = "first" if testing else "§"
+password = given or "§"
+user.set_password("§")
+execute("CREATE USER me WITH PASSWORD '§'")
+variables = [{"name": "DB_PASSWORD", "value": "§"}]
 connect(user="me", passwd="§")
 get(url, auth=("me", "§"))
 SECRETS = {"db": "§", "mail": ["other", "§"]}
@@ -63,6 +74,9 @@ tokens = ["number", "string"]
 fields = ["name", "password", "email"]
 password_file = "/etc/shop/keys.txt"
 token_count = 100000
+max_tokens, name = 10, "short"
+password = getenv("DB_PASSWORD")
+word = input('Your PASSWORD ') + other('x')
 first_pass = 1
 word = input("Password: ") + other("x")
 if token: return token2
@@ -119,3 +133,16 @@ def test_a_value_under_a_secret_name_is_known_in_its_other_spellings():
         Renderer(redactor).text([4711, 4712, "from-the-line"])
         == f"[{REDACTED}, 4712, '{REDACTED}']"
     )
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        urlparse("db://me:swordfish@db/shop"),
+        [{"name": "DB_PASSWORD", "value": "swordfish"}],
+        {"api_keys": ["swordfish"]},
+    ],
+)
+def test_a_secret_inside_a_value_is_not_shown(value):
+    shown = Renderer(Redactor({})).text(value)
+    assert ("swordfish" in shown, REDACTED in shown) == (False, True)

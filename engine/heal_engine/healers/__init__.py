@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from heal_engine import secrecy
 from heal_engine.deciding import Decider
 from heal_engine.heal import Heal
 from heal_engine.healers.trajectory import Visit
 from heal_engine.messages import Crash
 from heal_engine.paused import Paused
+from heal_runtime import secrecy
 from heal_static.snapshot import Snapshot
 
 

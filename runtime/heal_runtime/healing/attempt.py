@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from heal_guard import healcore
 from heal_guard.healcore import Violation
+from heal_runtime.config import HEAL_FILE
 from heal_runtime.healing import endings
 from heal_runtime.healing.inspection import Inspector
 from heal_runtime.healing.limits import HEAL_SECONDS, Limits, Stop
 from heal_runtime.healing.machine import Machine, Unobserved
 from heal_runtime.healing.names import Variables
-from heal_runtime.healing.translate import FILENAME, translate
+from heal_runtime.healing.translate import translate
 from heal_runtime.healing.undo import UndoLog
 from heal_runtime.mechanisms import Resume, Spot
 from heal_runtime.scope import Scope
@@ -153,7 +154,7 @@ def _limited(machine: Machine, run: Callable[[], Outcome]) -> Outcome:
         lines = [
             e.tb_lineno
             for e in frames.traceback_entries(error)
-            if e.tb_frame.f_code.co_filename == FILENAME
+            if e.tb_frame.f_code.co_filename == HEAL_FILE
         ]
         where = f"line {lines[0]}" if lines else "its ending"
         outcome = Outcome("failed", f"{where} raised", error=error.with_traceback(None))

@@ -12,11 +12,11 @@ from typing import Any, Callable
 from heal_guard.healcore.rules import Objection
 from heal_guard.resolve import MISSING, class_attribute, is_a, qualified_name
 from heal_guard.secret_names import is_secret_name
+from heal_runtime.config import HEAL_FILE
 from heal_runtime.healing.effects import is_pure
 from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits
 from heal_runtime.healing.machine import Machine
 from heal_runtime.healing.names import Variables
-from heal_runtime.healing.translate import FILENAME
 from heal_runtime.healing.undo import UndoLog
 from heal_runtime.redaction import REDACTED, Redactor
 from heal_runtime.state import frames
@@ -105,7 +105,7 @@ class Inspector(Machine):
 
     def _watch(self, frame: FrameType, event: str, argument: Any) -> None:
         code = frame.f_code
-        if code.co_filename == FILENAME or frames.is_ours(frame):
+        if code.co_filename == HEAL_FILE or frames.is_ours(frame):
             return
         if event == "call":
             if _writes(code):

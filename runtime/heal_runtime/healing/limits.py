@@ -46,6 +46,11 @@ class Limits:
                 raise Stop
         return True
 
+    def foresee(self, steps: int) -> None:
+        """Refuse at once work that is sure to pass the limit."""
+        if self._steps + steps > HEAL_STEPS:
+            self.step(steps)
+
     def wait(self, seconds: float) -> None:
         """Refuse at once a sleep that would pass the deadline."""
         if self._running and monotonic() + seconds > self._deadline:

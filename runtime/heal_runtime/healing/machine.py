@@ -10,9 +10,9 @@ from typing import Any, Iterator, NoReturn, Sequence
 from heal_guard.healcore import checker, rules
 from heal_guard.healcore.rules import Objection
 from heal_guard.resolve import MISSING, bases, class_attribute, is_a, peek
-from heal_runtime.healing.limits import Limits, Stop
+from heal_runtime.config import HEAL_FILE
+from heal_runtime.healing.limits import HEAL_STEPS, Limits, Stop
 from heal_runtime.healing.names import Variables
-from heal_runtime.healing.translate import FILENAME
 from heal_runtime.healing.undo import UndoLog
 from heal_runtime.mechanisms import Resume
 
@@ -20,6 +20,8 @@ from heal_runtime.mechanisms import Resume
 _CONSUMERS = (sum, min, max, any, all, list, tuple, set, frozenset, dict, sorted, bytes, bytearray)
 _sleep = time.sleep
 _ATOMS = {id(kind) for kind in (str, bytes, int, float, bool)}  # a metaclass may define `==`
+_SIZED = {id(kind) for kind in (range, list, tuple, set, dict, str, bytes)}
+_ASKING = {id(function) for function in (abs, len, round)}  # of an atom, these only ask
 
 
 def _is_plain(value: Any) -> bool:
@@ -29,6 +31,13 @@ def _is_plain(value: Any) -> bool:
     """
     kind = type(value.__self__) if type(value) is BuiltinMethodType else type(value)
     return id(kind) in _ATOMS or id(value) in _ATOMS
+
+
+def _only_computes(function: Any, arguments: tuple[Any, ...]) -> bool:
+    if function is isinstance:
+        return True
+    is_plain = (_is_plain(function) or id(function) in _ASKING) and function is not bytes
+    return is_plain and all(map(_is_plain, arguments))
 
 
 class Unobserved:
@@ -68,7 +77,7 @@ class Machine:
 
     def seen(self, value: Any, name: object = None) -> Any:
         """Every value that the heal reads passes here."""
-        if not _is_plain(value):
+        if not (_is_plain(value) or value is isinstance):
             self.enforce(rules.judge_value(value))
         return value
 
@@ -98,6 +107,17 @@ class Machine:
     def steps(self, iterable: Any) -> Iterator[Any]:
         return map(self._stepped, iterable)
 
+    def all_steps(self, iterable: Any) -> Iterator[Any]:
+        """For what runs to the end."""
+        self._foresee(iterable)
+        return self.steps(iterable)
+
+    def _foresee(self, iterable: Any) -> None:
+        if type(iterable) is range:
+            iterable = iterable[: HEAL_STEPS + 1]  # or its length might overflow
+        if id(type(iterable)) in _SIZED:
+            self.limits.foresee(len(iterable))
+
     def _stepped(self, item: Any) -> Any:
         self.step()
         return self.seen(item)
@@ -115,6 +135,8 @@ class Machine:
         self: Machine = given[0]
         function, arguments = given[1], given[2:]
         self.step()
+        if not keywords and _only_computes(function, arguments):
+            return function(*arguments)  # as a comprehension may, for each of a million items
         for argument in (*arguments, *keywords.values()):
             if not _is_plain(argument) and rules.attribute_function(argument):
                 self.refuse(checker.computed_name(argument))
@@ -130,6 +152,8 @@ class Machine:
         if function is _sleep and arguments and is_a(arguments[0], (int, float)):
             self.limits.wait(arguments[0])
         if any(function is consumer for consumer in _CONSUMERS) and len(arguments) == 1:
+            if type(arguments[0]) is range and function is not any and function is not all:
+                self._foresee(arguments[0])
             arguments = (self._metered(arguments[0]),)
         return self.seen(self.invoke(function, arguments, keywords))
 
@@ -192,7 +216,7 @@ class Machine:
 
 def _heal_line() -> int:
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename != FILENAME:
+    while frame is not None and frame.f_code.co_filename != HEAL_FILE:
         frame = frame.f_back
     return (frame.f_lineno if frame else None) or 1
 

@@ -17,7 +17,6 @@ from heal_guard.resolve import mangle
 from heal_runtime.config import HEAL_FILE
 from heal_runtime.instrument.compiler import quiet_compiler
 
-FILENAME = HEAL_FILE
 _MACHINE = "@machine"
 
 
@@ -32,9 +31,9 @@ def translate(source: str, class_name: str | None, inspection: bool) -> Callable
         function: Any = module.body[0]
         function.args.args[0].arg = _MACHINE
         function.body = _Translator(class_name).statements(body) or function.body
-        code = compile(ast.fix_missing_locations(module), FILENAME, "exec", dont_inherit=True)
+        code = compile(ast.fix_missing_locations(module), HEAL_FILE, "exec", dont_inherit=True)
     constant = next(each for each in code.co_consts if isinstance(each, type(code)))
-    return FunctionType(constant, {"__builtins__": builtins, "__name__": FILENAME})
+    return FunctionType(constant, {"__builtins__": builtins, "__name__": HEAL_FILE})
 
 
 def _machine(member: str) -> ast.expr:
@@ -110,7 +109,7 @@ class _Translator(ast.NodeTransformer):
     def visit_Starred(self, node: ast.Starred) -> ast.expr:
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Load):
-            node.value = _ask("steps", node.value)
+            node.value = _ask("all_steps", node.value)
         return node
 
     def visit_Expr(self, node: ast.Expr) -> Any:
@@ -163,7 +162,7 @@ class _Translator(ast.NodeTransformer):
         self._with_own([part.id for part in targets if isinstance(part, ast.Name)], node)
         first.iter = outermost
         for each in node.generators:
-            each.iter = _ask("steps", each.iter)
+            each.iter = _ask("steps" if type(node) is ast.GeneratorExp else "all_steps", each.iter)
         return node
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp

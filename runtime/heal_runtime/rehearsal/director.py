@@ -17,6 +17,7 @@ from heal_runtime.rehearsal.changes import Before
 from heal_runtime.rehearsal.inspection import FreeInspector
 from heal_runtime.rehearsal.progress import Progress
 from heal_runtime.rehearsal.trial import trial
+from heal_runtime.state.error_text import error_message
 
 if TYPE_CHECKING:
     from heal_runtime.crash import Crash
@@ -100,7 +101,7 @@ class Director:
             self.end(ended=reply["status"], reason=reply["reason"], operations=reply["operations"])
 
     def _fail(self, error: BaseException, site: str, is_same: bool = False) -> NoReturn:
-        message = describe.error_message(error, self._redactor)
+        message = error_message(error, self._redactor)
         facts = {"site": site, "error": type(error).__name__, "message": message}
         self.end(ended="error", next_error={**facts, "is_same": is_same})
 

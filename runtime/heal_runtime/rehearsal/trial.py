@@ -15,6 +15,7 @@ from heal_runtime.healing.names import Variables
 from heal_runtime.healing.translate import translate
 from heal_runtime.healing.undo import UndoLog
 from heal_runtime.link import Message
+from heal_runtime.state.error_text import error_message
 from heal_runtime.state.values import Renderer
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def trial(crash: Crash, code: str, in_full: bool) -> Message:
     except BaseException as error:
         if machine.violation or machine.limits.exceeded or isinstance(error, SyntaxError):
             return {"status": "refused"}
-        message = describe.error_message(error, crash.redactor) if in_full else ""
+        message = error_message(error, crash.redactor) if in_full else ""
         return {"status": "failed", "reason": f"it raised {type(error).__name__}: {message}"}
     finally:
         undo.undo()

@@ -10,8 +10,8 @@ from typing import Any, Iterable, Iterator
 from heal_guard.resolve import instance_dict, is_a, peek
 from heal_runtime.loading import sources
 from heal_runtime.redaction import Redactor
-from heal_runtime.secret_forms import is_password_name, is_secret
-from heal_runtime.state.values import attributes, fields_of, named_items
+from heal_runtime.secret_forms import is_pin, is_secret
+from heal_runtime.state.values import attributes, fields_of, named_items, names_of
 
 _MOST_VALUES, _MOST_MEMBERS, _MOST_ITEMS, _DEEPEST = 20_000, 100, 12, 3
 _LONGEST_TEXT = 4000
@@ -29,7 +29,7 @@ def learn_secrets(redactor: Redactor, variables: Iterable[tuple[Any, Any]]) -> N
         name, value, depth, is_in_a_secret = pending.popleft()
         name, kind = name if type(name) is str else "", type(value)
         if kind is int:
-            if 999 < value < 10**30 and is_password_name(name):
+            if is_pin(name, value):
                 redactor.learn(str(value), name)
         elif is_a(value, _TEXTS):
             text = _start_of(value)
@@ -56,7 +56,8 @@ def _start_of(value: Any) -> str:
 
 def _members(value: Any) -> Iterator[tuple[Any, Any]]:
     if is_a(value, dict):
-        return iter(list(islice(dict.items(value), _MOST_MEMBERS)))
+        pairs = list(islice(dict.items(value), _MOST_MEMBERS))
+        return zip(names_of(pairs), (each for _, each in pairs))
     if is_a(value, _SEQUENCES):
         base = next(kind for kind in _SEQUENCES if is_a(value, kind))
         items = list(islice(base.__iter__(value), _MOST_ITEMS))

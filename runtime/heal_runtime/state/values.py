@@ -19,7 +19,7 @@ from heal_guard.resolve import (
     qualified_name,
 )
 from heal_runtime.redaction import REDACTED, Redactor
-from heal_runtime.secret_forms import is_password_name, is_secret
+from heal_runtime.secret_forms import is_secret
 
 _ITEMS = 8
 _STRING = 160
@@ -76,6 +76,13 @@ def named_items(items: list[Any]) -> Iterator[tuple[Any, Any]]:
         yield before if is_name else None, item
 
 
+def names_of(pairs: list[tuple[Any, Any]]) -> list[Any]:
+    """A dictionary's keys. In `{"name": "DB_PASSWORD", "value": ...}` the one names the other."""
+    keys = [key.lower() if type(key) is str else None for key, _ in pairs]
+    label = next((each for key, (_, each) in zip(keys, pairs) if key in ("name", "key")), "value")
+    return [label if key == "value" else own for key, (own, _) in zip(keys, pairs)]
+
+
 def _has_plain_parts(value: Any) -> bool:
     """A time's `repr` calls its zone's, and a match's copies all that it matched."""
     if qualified_name(type(value)) == "re.Match":
@@ -100,8 +107,7 @@ class Renderer:
         tells_nothing = value is None or type(value) is bool or callable(value)
         is_empty = type(value) in (str, bytes) and not value
         if type(name) is str and not (tells_nothing or is_empty or is_a(value, types.ModuleType)):
-            is_pin = type(value) is int and is_password_name(name) and 999 < value < 10**30
-            if is_pin or is_secret(name, value):
+            if is_secret(name, value):
                 return REDACTED
         return self._render(value, depth)
 
@@ -124,8 +130,11 @@ class Renderer:
         if is_a(value, (type, types.FunctionType, types.MethodType, types.BuiltinFunctionType)):
             return f"<{'class' if is_a(value, type) else 'function'} {qualified_name(value)}>"
         if is_a(value, dict):
-            pairs = islice(dict.items(value), self._items)
-            parts = (f"{self._render(k, 0)}: {self._named(k, v, depth - 1)}" for k, v in pairs)
+            pairs = list(islice(dict.items(value), self._items))
+            parts = (
+                f"{self._render(key, 0)}: {self._named(name, each, depth - 1)}"
+                for name, (key, each) in zip(names_of(pairs), pairs)
+            )
             return self._container(value, dict, "{}", parts, depth)
         for base, brackets in _SEQUENCES:
             if is_a(value, base):

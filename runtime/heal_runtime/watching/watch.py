@@ -15,9 +15,8 @@ from heal_guard.protected.custom import protected_name
 from heal_guard.taint.host import Host, Reached
 from heal_guard.taint.tracker import Tracker
 from heal_guard.taint.values import Taint
-from heal_runtime.config import RunConfig
+from heal_runtime.config import HEAL_FILE, RunConfig
 from heal_runtime.describe import relative_path
-from heal_runtime.healing.translate import FILENAME
 from heal_runtime.instrument.compiler import PATCHING
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Spot
@@ -31,7 +30,7 @@ if PATCHING:
 else:
     from heal_runtime.watching.profiled import Events  # type: ignore[assignment]
 
-_RAISES = bool(os.environ.get("HEAL_LSP_GUARD_RAISES"))  # the tests want to see our own errors
+_RAISES = bool(os.environ.get("HEAL_LSP_RAISES"))  # the tests want to see our own errors
 _SOON_SECONDS, _LONGEST_LINGER = 0.05, 5000
 
 
@@ -51,7 +50,7 @@ class _Away:
 
 
 class Watch(Host):
-    heal_file, sees_running_threads = FILENAME, PATCHING
+    heal_file, sees_running_threads = HEAL_FILE, PATCHING
 
     def __init__(self, config: RunConfig, allowed: set[tuple[str, int, str]]) -> None:
         self.policy, self.thread = config.policy, _Thread()

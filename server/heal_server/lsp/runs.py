@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from heal_engine import secrecy
 from heal_engine.errors import UsageError
 from heal_engine.messages import Crash, Operation
 from heal_engine.paused import CrashGone, Paused, RuntimeFault
@@ -16,6 +15,7 @@ from heal_engine.pipeline import Engine
 from heal_engine.recorder import Recorder
 from heal_engine.report import Report
 from heal_guard.policy import Policy
+from heal_runtime import secrecy
 from heal_runtime.link import Connection, Message
 from heal_server.lsp.client import Client, in_background
 from heal_server.lsp.decider import EditorDecider

@@ -69,7 +69,7 @@ class Search:
                 try:
                     self._advance(entry)
                 except _FAULTS:  # one family's slip on odd source must not cost the user the rest
-                    if os.environ.get("HEAL_LSP_GUARD_RAISES"):
+                    if os.environ.get("HEAL_LSP_RAISES"):
                         raise
 
     def _effort(self) -> float:

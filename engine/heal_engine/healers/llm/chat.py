@@ -11,13 +11,13 @@ from typing import Any
 import openai
 from pydantic import BaseModel, Field, ValidationError
 
-from heal_engine import secrecy
 from heal_engine.context import count_tokens
 from heal_engine.healers import GaveUp, Turn
 from heal_engine.healers.budget import Budget, Counted
 from heal_engine.healers.llm import actions, prompt
 from heal_engine.healers.llm.actions import Action, Unusable
 from heal_engine.options import ModelOptions
+from heal_runtime import secrecy
 from heal_runtime.redaction import Redactor
 
 _REPLY_TOKENS = 2048

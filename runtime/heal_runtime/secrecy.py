@@ -1,18 +1,20 @@
-"""Keep secrets out of what the tool writes down: its messages, and the report.
+"""Keep secrets out of what the tool writes down. Runs on its side, never in the user's process.
 
 What comes from the program is redacted there. A heal is not, since it has to run, and a person
 may type a password into one. Its secrets are learnt when it is checked, as the program can no
 longer be asked by the time that it is reported.
 """
 
+from __future__ import annotations
+
 import functools
 import os
-from collections.abc import Iterable
+from typing import Iterable
 
 from heal_runtime.redaction import Redactor
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def _redactor() -> Redactor:
     return Redactor(os.environ)
 
