@@ -27,7 +27,7 @@ _SHAPES = (
     # A password may hold an `@` or a `/`, unless it looks like a port and a path.
     r"""://[^\s:/@'"]{0,200}:(?!\d+/)([^\s'"/]{1,200}|[^\s'"@]{1,200})@""",
     r"://([A-Za-z0-9_-]{20,200})@",
-    r"""\b(?:PASSWORD|(?i:with password|identified by)) \\?'([^\s'\\),][^'\\\n]{0,200})\\?'""",  # SQL
+    r"""\b(?:PASSWORD|(?i:with password|identified by)) \\?'([^\s'\\),][^'\\\n]{0,200})\\?'""",
 )
 _RUN = r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{32,200}(?![A-Za-z0-9+/_-])"
 _CHANGE_OF_KIND = r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])"

@@ -304,6 +304,33 @@ def test_objects_are_freed_as_early_as_in_plain_python(python, project):
     assert healed(python, folder).lines == ["freed", "after"]
 
 
+def test_the_programs_own_jumps_get_past_a_with(python, project):
+    folder = project("""
+        import contextlib
+        @contextlib.contextmanager
+        def told(name):
+            yield name, 0
+            print("left", name)
+        def job():
+            n = 0
+            while n < 9:
+                n += 1
+                with told("outer") as (name, _), told("inner"):
+                    if n == 1: continue
+                    for _ in "x":
+                        with told("loop"): break
+                    n / (n - 2)  #> continue
+                    n / (n - 3)  #> break
+                print("never")
+            else:
+                print("never")
+            print(n, sorted(locals()))
+        job()
+    """)
+    round_ = ["left loop", "left inner", "left outer"]
+    assert healed(python, folder).lines == [*round_[1:], *round_ * 2, "3 ['_', 'n', 'name']"]
+
+
 def test_a_recursion_error_can_be_healed(python, project):
     folder = project("""
         def depth(n):

@@ -18,7 +18,7 @@ RAISING = (
     "raised_here missing_key one_call_down three_calls_down twenty_calls_down wrapped suppressed "
     "probed exhausted conditional by_variable under_a_lock managed"
 ).split()
-_PAIRS, _TURNS = 3, 7  # where a process lies in memory moves its speed, so there are several
+_PAIRS, _TURNS = 9, 5  # where a process lies in memory moves its speed, so there are several
 
 
 def measure(python: str, workloads: list[str]) -> dict[str, tuple[float, float]]:
@@ -37,19 +37,24 @@ def measure(python: str, workloads: list[str]) -> dict[str, tuple[float, float]]
                 ]
                 for name in workloads:
                     for _ in range(_TURNS):
-                        for process, taken in zip(pair, times[name], strict=True):
-                            taken.append(_ask(process, name))
+                        (plain, size), (ours, our_size) = (_ask(each, name) for each in pair)
+                        if our_size == size:
+                            raise SystemExit(f"{name} was not instrumented")
+                        times[name][0].append(plain)
+                        times[name][1].append(ours)
     return {
         name: (min(plain), statistics.median(map(operator.truediv, ours, plain)))
         for name, (plain, ours) in times.items()
     }
 
 
-def _ask(process: "subprocess.Popen[bytes]", name: str) -> float:
+def _ask(process: "subprocess.Popen[bytes]", name: str) -> tuple[float, int]:
+    """The seconds that the workload took, and the size of its code."""
     assert process.stdin is not None and process.stdout is not None
     process.stdin.write(name.encode() + b"\n")
     process.stdin.flush()
-    return float(process.stdout.readline())
+    seconds, size = process.stdout.readline().split()
+    return float(seconds), int(size)
 
 
 def _limit(workload: str, version: str) -> float | None:

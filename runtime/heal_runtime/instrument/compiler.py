@@ -50,7 +50,7 @@ def compile_instrumented(
         added = pads.add_pads(index)
     else:
         with own_modules():
-            from heal_runtime.instrument import rewrite
+            from heal_runtime.instrument import peephole, rewrite
 
         rewrite.rewrite(index)
     if transform is not None:
@@ -64,7 +64,7 @@ def compile_instrumented(
         if PATCHING and borrowing.IS_LOST and transform is None:
             code = borrowing.restored(code, compile(source, path, "exec", dont_inherit=True))
     if not PATCHING:
-        return rewrite.with_bare_flag(code)
+        return peephole.shortened(code)
     return patch.patch(code, patch.Module(source_id, index, added, spans, may_have_boundaries))
 
 

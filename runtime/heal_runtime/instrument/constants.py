@@ -7,6 +7,7 @@ from types import CodeType
 from typing import Any
 
 SUPPORT, FLAG = "\0heal-lsp support\0", "\0heal-lsp flag\0"
+LOOP_TEMP = "__heal_loop_"  # and the depth
 
 
 def is_hidden(name: object) -> bool:

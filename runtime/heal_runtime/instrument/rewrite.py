@@ -28,24 +28,22 @@ from __future__ import annotations
 
 import ast
 import copy
-import dis
 import sys
-from types import CodeType
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple, Sequence
 
 from heal_guard.flow.outline import key_of
 from heal_runtime.instrument import sites
-from heal_runtime.instrument.constants import FLAG, SUPPORT, replaced
+from heal_runtime.instrument.constants import FLAG, LOOP_TEMP, SUPPORT
 from heal_runtime.instrument.pads import static_nesting
+from heal_runtime.instrument.peephole import BREAKS
 from heal_runtime.instrument.sites import Block, Site, SiteIndex
 
 # Dunder names, so that neither name mangling nor an Enum's namespace takes an interest.
 TEMP = "__heal_ending__"
-_LOOP_TEMP = "__heal_loop_{}__"
 
 _BLOCK_LIMIT = 20  # CPython refuses deeper nesting of loops, `try` and `with`
 _SITE_BLOCKS = 5  # what the loop above opens
-_ADDED_BLOCKS = {"for": 2, "with": 1, "match": 1, "yield": 1}  # what these kinds open besides
+_ADDED_BLOCKS = {"for": 2, "with": 2, "match": 1, "yield": 1}  # what these kinds open besides
 _NO_STEPS = ("Global", "Nonlocal", "Try", "TryStar")
 
 
@@ -54,26 +52,6 @@ def rewrite(index: SiteIndex) -> None:
     for node in [each for each in ast.walk(index.tree) if isinstance(each, ast.Lambda)]:
         node.body = _Build(node.body).announced(node, node.body)
     _Rewriter(index).block(index.blocks_of[index.tree][0], 0, None)
-
-
-def with_bare_flag(code: CodeType) -> CodeType:
-    """Turn `F.watching` into `F`. The compiler would have folded that test of a constant away.
-
-    From 3.11 the attribute is as fast, and instructions are no longer all of one size.
-    """
-    if sys.version_info >= (3, 11) or sys.implementation.name != "cpython":
-        return code
-    constants = [with_bare_flag(c) if type(c) is CodeType else c for c in code.co_consts]
-    raw = bytearray(code.co_code)
-    argument, follows_flag = 0, False
-    for at in range(0, len(raw), 2):
-        name, argument = dis.opname[raw[at]], argument << 8 | raw[at + 1]
-        if follows_flag:
-            raw[at : at + 2] = dis.opmap["NOP"], 0
-        if name != "EXTENDED_ARG":
-            loaded = constants[argument] if name == "LOAD_CONST" else None
-            argument, follows_flag = 0, type(loaded) is str and loaded == FLAG
-    return replaced(code, co_code=bytes(raw), co_consts=tuple(constants))
 
 
 class _Build:
@@ -120,7 +98,7 @@ class _Build:
         return ast.UnaryOp(ast.Not(), self.get(), **self.at)
 
     def leave_with(self, value: ast.expr) -> list[ast.stmt]:
-        return [self.set(value), self.jump(ast.Break)]
+        return [self.set(value), *(self.jump(ast.Break) for _ in range(BREAKS))]
 
     def call(self, function: ast.expr, *arguments: ast.expr) -> ast.expr:
         return ast.Call(function, list(arguments), [], **self.at)
@@ -132,6 +110,11 @@ class _Build:
     def is_a(self, kind: str, negate: bool = False) -> ast.expr:
         operator = ast.IsNot() if negate else ast.Is()
         return ast.Compare(self.get("__class__"), [operator], [self.support(kind)], **self.at)
+
+    def first(self) -> ast.expr:
+        index: Any = self.const(0)
+        index = getattr(ast, "Index")(index) if sys.version_info < (3, 9) else index
+        return ast.Subscript(self.get(), index, self._LOAD, **self.at)
 
     def box(self, value: ast.expr) -> ast.expr:
         return ast.List([value], self._LOAD, **self.at)
@@ -163,15 +146,29 @@ class _Build:
         return kind(**self.at)
 
 
+class _Loop(NamedTuple):
+    """A loop of ours round the program's statements, which their own jumps must get past."""
+
+    temp: str  # tells how it was left
+    is_for_with: bool  # or else it stands for the program's `while`
+
+
+def _jump(at: ast.AST, kind: type[ast.stmt], loop: _Loop | None) -> list[ast.stmt]:
+    """The program's `break` or `continue`."""
+    b = _Build(at, loop.temp if loop else TEMP)
+    if loop and loop.is_for_with:
+        return [b.set(b.support(kind.__name__.upper())), b.jump(ast.Break)]
+    return [b.set(b.const(None)), b.jump(kind)] if loop and kind is ast.Break else [b.jump(kind)]
+
+
 class _Rewriter:
     def __init__(self, index: SiteIndex) -> None:
         self._index = index
         self._needs: dict[ast.AST, int] = {}
 
-    def block(self, block: Block, depth: int, loop_temp: str | None) -> None:
-        """`loop_temp` names the variable that tells how the enclosing `while` was left."""
+    def block(self, block: Block, depth: int, loop: _Loop | None) -> None:
         if block.parent is None:
-            depth, loop_temp = 1, None  # from 3.12 a generator's body opens a block
+            depth, loop = 1, None  # from 3.12 a generator's body opens a block
         depth += static_nesting(block)
         rewritten: list[ast.stmt] = []
         for position, node in enumerate(block.statements):
@@ -180,21 +177,24 @@ class _Rewriter:
             needed = added + self._need(node) if added else 0
             if depth + needed + _SITE_BLOCKS > _BLOCK_LIMIT:
                 site, added = None, 0  # too deep: the statements inside matter more
-            own_temp = _LOOP_TEMP.format(depth) if site and site.kind == "while" else None
+            own = None
+            if site and site.kind in ("while", "with"):
+                own = _Loop(f"{LOOP_TEMP}{depth}__", site.kind == "with")
             for child in self._index.blocks_of.get(node, ()):
-                is_body = child.role == "body" and child.loop is node
+                is_body = child.role == "body" and (child.loop is node or own is not None)
                 inside = added if child.role != "orelse" else 0
-                self.block(child, depth + inside, own_temp if is_body else loop_temp)
+                self.block(child, depth + inside, own if is_body else loop)
             if isinstance(node, (ast.For, ast.AsyncFor)):
                 node.body.insert(0, _Build(node).announce(node.target))
             if site:
-                rewritten += _SiteRewrite(site, own_temp or TEMP, loop_temp).statements()
+                rewritten += _SiteRewrite(site, own.temp if own else TEMP, loop).statements()
                 continue
             if isinstance(node, ast.While):
                 node.test = _Build(node.test).announced(node, node.test)
             elif not (sites.is_preamble(block, position) or type(node).__name__ in _NO_STEPS):
                 rewritten.append(_Build(node).announce(node))
-            rewritten += _leave_loop(node, loop_temp) if isinstance(node, ast.Break) else [node]
+            is_jump = isinstance(node, (ast.Break, ast.Continue))
+            rewritten += _jump(node, type(node), loop) if is_jump else [node]
         block.statements[:] = rewritten
 
     def _need(self, node: ast.AST) -> int:
@@ -211,15 +211,9 @@ class _Rewriter:
         return self._needs[node]
 
 
-def _leave_loop(at: ast.AST, loop_temp: str | None) -> list[ast.stmt]:
-    build = _Build(at, loop_temp or TEMP)
-    leave = build.jump(ast.Break)
-    return [build.set(build.const(None)), leave] if loop_temp else [leave]
-
-
 class _SiteRewrite:
-    def __init__(self, site: Site, temp: str, loop_temp: str | None) -> None:
-        self._site, self._loop_temp = site, loop_temp
+    def __init__(self, site: Site, temp: str, loop: _Loop | None) -> None:
+        self._site, self._loop = site, loop
         self._node: Any = site.node
         self._b = _Build(site.node, temp)
         self._event = self._b.announce(site.node)
@@ -273,21 +267,35 @@ class _SiteRewrite:
         ]
 
     def _with(self) -> list[ast.stmt]:
-        # `__enter__` is called apart from the `with`, so that a retry does not enclose the body.
-        b, node = self._b, self._node
-        item, is_async = node.items[0], isinstance(node, ast.AsyncWith)
-        blamed = _Build(_blamed(node, item.context_expr))
-        prepared = blamed.call(b.support("prepare"), item.context_expr, b.const(is_async))
-        entered = blamed.call(b.get("enter"))
-        if is_async:
-            entered = ast.Await(entered, **blamed.at)
-        enter = [b.set(entered, "value"), b.set(b.const(False), "waiting")]
-        item.context_expr = _Build(item.context_expr).get()
-        node.body[:0] = [b.drop()]
+        # The loop's variable holds the manager in a list until it has been entered. T takes what
+        # that gives; before then it is bound only in a retry.
+        b, node, t = self._b, self._node, _Build(self._node)
+        item = node.items[0]
+        manager, target = b.box(item.context_expr), item.optional_vars
+        item.context_expr, item.optional_vars = (
+            _Build(item.context_expr, b.temp).first(),
+            t.target(),
+        )
+        bound = [ast.Assign([target], t.get(), **_Build(target).at)] if target else []
+        node.body[:0] = [b.drop(), *bound, t.drop()]
+        forget = [t.set(t.const(None)), t.drop()]
+        again = b.attempt(
+            [b.set(copy.deepcopy(manager))], "Error", self._pause(sites.START, forget)
+        )
+        retries = ast.Compare(b.get(), [ast.Is()], [b.support("RETRY")], **b.at)
+        running = [
+            b.attempt(
+                [node, b.set(b.const(None)), b.jump(ast.Break)],
+                "Error",
+                self._pause(sites.REST, forget),
+            ),
+            t.set(t.support("RETRY")),
+            ast.While(retries, [b.announce(node), again], [], **b.at),
+        ]
         return [
-            self._two_steps([b.set(prepared)], b.get("waiting"), enter),
-            b.when(b.is_a("Ending", negate=True), [self._rest()]),
-            *self._finish(),
+            self._retrying([b.set(manager), b.jump(ast.Break)]),
+            ast.While(b.get(), running, [], **b.at),
+            b.when(b.holds(None), [b.drop()], [*forget, *self._dispatch()]),
         ]
 
     def _match(self) -> list[ast.stmt]:
@@ -327,12 +335,12 @@ class _SiteRewrite:
         retries = ast.Compare(b.get(), [ast.Is()], [b.support("RETRY")], **b.at)
         return b.when(retries, [b.jump(ast.Continue)])
 
-    def _pause(self, phase: str) -> list[ast.stmt]:
+    def _pause(self, phase: str, before_raising: Sequence[ast.stmt] = ()) -> list[ast.stmt]:
         b = self._b
         paused = b.call(b.support("pause"), b.const(self._site.number), b.const(phase))
         return [
             b.attempt([b.set(paused)], "TooDeep", [b.set(b.const(None))]),
-            b.when(b.holds(None), [b.drop(), ast.Raise(None, None, **b.at)]),
+            b.when(b.holds(None), [*before_raising, b.drop(), ast.Raise(None, None, **b.at)]),
         ]
 
     def _go_on(self) -> list[ast.stmt]:
@@ -351,11 +359,12 @@ class _SiteRewrite:
         if block.can_return:
             value = b.call(b.get("pop")) if block.returns_values else None
             steps.append(b.when(b.get("returns"), [ast.Return(value, **b.at)]))
-        if block.can_break:
-            leave = _leave_loop(self._node, self._loop_temp)
-            steps.append(b.when(b.get("breaks"), [b.drop(), *leave]))
-        if block.can_continue:
-            steps.append(b.when(b.get("continues"), [b.drop(), b.jump(ast.Continue)]))
+        for name, kind, is_legal in (
+            ("breaks", ast.Break, block.can_break),
+            ("continues", ast.Continue, block.can_continue),
+        ):
+            if is_legal:
+                steps.append(b.when(b.get(name), [b.drop(), *_jump(self._node, kind, self._loop)]))
         return [*steps, b.drop()]
 
 

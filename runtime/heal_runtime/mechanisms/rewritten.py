@@ -14,7 +14,7 @@ from heal_runtime.instrument import constants, sites
 from heal_runtime.instrument.sites import Site
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.mechanisms.base import Mechanism, OnError, Resume, Spot, Streak
-from heal_runtime.mechanisms.stand_ins import Ending, Held, Inert, Prepared, rebuilding_expression
+from heal_runtime.mechanisms.stand_ins import Ending, Held, Inert, rebuilding_expression
 from heal_runtime.predict import memory
 from heal_runtime.state import frames
 
@@ -70,7 +70,6 @@ class Support(Inert):
         self._source, self._on_error = source, on_error
         self._loops: dict[tuple[int, int], ref[Held]] = {}
         self._streaks: dict[int, Streak] = {}
-        self._entering_again: set[int] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """cloudpickle sends a function's constants to processes that may not have the runtime."""
@@ -108,13 +107,6 @@ class Support(Inert):
     def hold_async(self, iterable: Any, number: int) -> Iterator[Any]:
         return self._keep(Held(self.aiter(iterable)), _getframe(1), number)
 
-    def prepare(self, manager: Any, is_async: bool) -> Prepared:
-        prepared = Prepared(manager, is_async)
-        if self._entering_again and id(_getframe(1)) in self._entering_again:
-            self._entering_again.discard(id(_getframe(1)))
-            prepared.retried = True
-        return prepared
-
     def _keep(self, held: Held, frame: FrameType, number: int) -> Iterator[Any]:
         if len(self._loops) > _MOST_FRAMES:
             self._loops = {
@@ -140,7 +132,8 @@ class Support(Inert):
                 phase = sites.TARGET
             held = self._held(frame, number)
             iterator = held.iterator if held and phase == sites.NEXT else None
-        self._entering_again.discard(id(frame))
+        elif site.kind == "with" and _is_entering(frame):
+            phase = sites.START
         streak = self._streaks.pop(id(frame), None)
         if streak is not None and not (streak.site is site and _was_retrying(frame)):
             streak = None
@@ -160,8 +153,6 @@ class Support(Inert):
             if jump in ("retry", "use", "continue", "break"):
                 return Ending("next" if jump == "break" else "stay")
         elif jump == "retry":
-            if site.kind == "with":
-                self._entering_again.add(id(frame))
             return self.RETRY
         elif jump == "use" and site.kind == "for":
             held = Held(value)
@@ -178,10 +169,6 @@ class _RewrittenSpot(Spot):
             return Inert.aiter(value)
         if isinstance(node, ast.For):
             return iter(value)
-        if isinstance(node, sites.WITHS):
-            prepared = Prepared(value, isinstance(node, ast.AsyncWith))
-            prepared.retried = True
-            return prepared
         return [value]
 
 
@@ -196,13 +183,17 @@ def _jumps(site: Site, phase: str) -> set[str]:
     return jumps
 
 
+def _is_entering(frame: FrameType) -> bool:
+    variables = frames.read_locals(frame).items()
+    return any(
+        type(v) is list and str(name).startswith(constants.LOOP_TEMP) for name, v in variables
+    )
+
+
 def _was_retrying(frame: FrameType) -> bool:
     """A retry leaves the hidden variable bound; getting past the statement deletes it."""
     held = [value for name, value in frames.read_locals(frame).items() if constants.is_hidden(name)]
-    return any(
-        value is Inert.RETRY or (type(value) in (Held, Prepared) and value.retried)
-        for value in held
-    )
+    return any(value is Inert.RETRY or (type(value) is Held and value.retried) for value in held)
 
 
 def _trim_our_frames(error: BaseException) -> None:

@@ -15,8 +15,6 @@ _ABSENT = object()
 class Ending:
     """How a healed statement goes on."""
 
-    waiting = False
-
     def __init__(self, jump: str, value: Any = None) -> None:
         self.raises, self.returns = jump == "raise", jump == "return"
         self.breaks, self.continues, self.stays = (
@@ -44,45 +42,12 @@ class Held:
     __aiter__ = __iter__
 
 
-class Prepared:
-    """A context manager whose `enter` the rewritten code calls before the `with` starts.
-
-    The exit methods are slots, so `with` calls the program's own with no frame of ours between.
-    """
-
-    __slots__ = ("__aexit__", "__exit__", "enter", "retried", "value", "waiting")
-    value: Any
-
-    def __init__(self, manager: Any, is_async: bool) -> None:
-        enter, leave = ("__aenter__", "__aexit__") if is_async else ("__enter__", "__exit__")
-        kind = type(manager)
-        try:  # nearly always, both are methods of the class itself
-            members = kind.__dict__
-            self.enter = members[enter].__get__(manager, kind)
-            exit_method = members[leave].__get__(manager, kind)
-        except (KeyError, AttributeError):
-            exit_method = _ABSENT
-        if exit_method is _ABSENT:
-            self.enter, exit_method = _special(manager, enter), _special(manager, leave)
-            if self.enter is _ABSENT or exit_method is _ABSENT:
-                _fail_to_enter(manager, is_async)
-        setattr(self, leave, exit_method)
-        self.waiting, self.retried = True, False
-
-    def __enter__(self) -> Any:
-        self.retried = False
-        return self.value
-
-    async def __aenter__(self) -> Any:
-        return self.__enter__()
-
-
 class Inert:
     """All that rewritten code needs in order to run, with nothing ever paused."""
 
     Error, TooDeep, Ending = Exception, RecursionError, Ending
     iter, list = iter, list
-    RETRY = Ending("retry")
+    RETRY, BREAK, CONTINUE = Ending("retry"), Ending("break"), Ending("continue")
     at: Any = None
     watching = False  # it stands in for the `Flag` too
 
@@ -97,9 +62,6 @@ class Inert:
 
     def hold_async(self, iterable: Any, number: int) -> Iterator[Any]:
         return repeat(Held(self.aiter(iterable)))
-
-    def prepare(self, manager: Any, is_async: bool) -> Prepared:
-        return Prepared(manager, is_async)
 
     @staticmethod
     def aiter(iterable: Any) -> Any:
@@ -120,20 +82,8 @@ def _special(value: Any, name: str) -> Any:
     return _ABSENT
 
 
-# These let Python word the error, as it would have for the program.
-def _fail_to_enter(manager: Any, is_async: bool) -> None:
-    if is_async:
-        _fail_to_enter_async(manager).send(None)
-    with manager:
-        pass
-
-
-async def _fail_to_enter_async(manager: Any) -> None:
-    async with manager:
-        pass
-
-
 async def _fail_to_iterate(iterable: Any) -> None:
+    """Let Python word the error, as it would have for the program."""
     async for _ in iterable:
         pass
 

@@ -1,4 +1,4 @@
-"""Reads a workload's name from each line of stdin, runs it, and prints its processor time."""
+"""Reads a workload's name from each line of stdin, runs it, and prints its time and size."""
 
 from __future__ import annotations
 
@@ -237,4 +237,4 @@ if __name__ == "__main__":
         workload = globals()[line.strip()]
         started = time.process_time()
         workload()
-        print(time.process_time() - started, flush=True)
+        print(time.process_time() - started, len(workload.__code__.co_code), flush=True)
