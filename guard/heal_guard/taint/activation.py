@@ -83,9 +83,7 @@ class Activation:
         self.loops: dict[Step, Value] = {}  # what each `for` runs over
         self.turns: dict[Step, list[Value]] = {}  # its items to come, last first, if they are known
         self.cursors: dict[Step, dict[int, tuple[int, list[Any] | None]]] = {}  # see cursors.py
-        self.about_loops: dict[
-            Step, tuple[Value, dict[str, tuple[bool, int]]]
-        ] = {}  # see `rest.py`
+        self.about_loops: dict[Step, tuple[Value, dict[str, tuple[bool, int]]]] = {}  # loops.py
         self.managers: dict[Step, Taint] = {}  # of each `with` that it is in
         self.risks: dict[str, Taint] = {}  # what decided that no error of a kind left it
         self.variables: Mapping[str, Any] | None = None  # as of this event

@@ -8,27 +8,23 @@ comes to an object that other code may hold, we cannot tell which names have tur
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from _thread import _count
 from time import perf_counter
 from types import (
-    AsyncGeneratorType,
-    CoroutineType,
     FrameType,
     FunctionType,
-    GeneratorType,
     ModuleType,
 )
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Iterable, Iterator
 
 from heal_guard.flow.outline import Step
 from heal_guard.resolve import UNKNOWN, instance_dict, is_a, peek
-from heal_guard.taint import mentions
+from heal_guard.taint import loops, mentions
 from heal_guard.taint.activation import LOCAL, Activation, Unit
 from heal_guard.taint.calls import NEW
-from heal_guard.taint.members import base_of
+from heal_guard.taint.carriers import Carriers
 from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.values import ATOMS, Value
 
@@ -39,9 +35,7 @@ if TYPE_CHECKING:
 PATIENCE = int(os.environ.get("HEAL_LSP_GUARD_PATIENCE", "200"))
 _STEPS_BETWEEN_SURVEYS = 20_000
 _READ_ANYTHING = frozenset("locals globals vars eval exec getattr hasattr *".split())
-_BLOCKS_SEARCHED_IN_A_START = 3000  # of memory, in the time that one start takes to follow
 _FIRST_COOLING, _LAST_COOLING = 8, 512  # steps after a heal
-_CODE_HOLDERS = (FunctionType, GeneratorType, CoroutineType, AsyncGeneratorType)
 
 
 class Rest:
@@ -57,11 +51,10 @@ class Rest:
         self._always_wanted: set[str] = set()
         self._namespaces: list[Any] = []
         self._shared_names: set[str] = set()  # tainted globals, class attributes and cells
-        self._cold_starts: dict[Unit, int] = {}  # -1 once no frame or closure of it can be hot
-        self._starts_before_a_search = 0
+        self._carriers = Carriers(self._leads_to_taint)
         self._looked_at: dict[int, tuple[Any, bool]] | None = None  # during a survey
         self._patience, self._steps = PATIENCE, 0.0
-        self._survey = self._moment = 0  # the second is 0 while we are awake
+        self._survey = self.moment = 0  # the second is 0 while we are awake
         self._added: list[tuple[set[Any], Any]] = []  # to the sets above, by what may pass
         self._warmed: dict[Unit, set[str]] = {}  # the hot names among those
         self._passing: dict[str, Any] = {}  # globals that got taint lately, to their namespaces
@@ -71,12 +64,13 @@ class Rest:
     def wake(self) -> None:
         if self.is_resting:
             self._tracker.groove.leave()
-            self.is_resting, self._cold_starts = False, {}
+            self.is_resting = False
+            self._carriers.forget()
             was_worth_it = perf_counter() - self._rested_at > 10 * self._cost
             self._patience = PATIENCE if was_worth_it else min(self._patience * 2, PATIENCE * 500)
             self._tracker.host.restart_events(everywhere=True)
             self._tracker.join_other_threads()
-        self._steps = self.until_cooling = self._moment = 0
+        self._steps = self.until_cooling = self.moment = 0
 
     def on_heal(self) -> None:
         """It may call any function, and what it changes may soon be gone."""
@@ -140,11 +134,8 @@ class Rest:
         tracker.groove.leave()
         self._hot, self._busy, self._watched, self._controlled = {}, set(), set(), set()
         self.listening, self._added, self._warmed, self._passing = set(), [], {}, {}
-        self._survey = self._moment = self._survey + 1
+        self._survey = self.moment = self._survey + 1
         self._steps = 0
-        self._starts_before_a_search = self._starts_before_a_search or (
-            20 + sys.getallocatedblocks() // _BLOCKS_SEARCHED_IN_A_START
-        )
         self._wanted = tracker.handover.names() | self._always_wanted
         self._shared_names = tracker.handover.names() | {
             name for _, name in list(tracker.heap.cells)
@@ -211,7 +202,7 @@ class Rest:
         if state.inherited is not None:
             self._add(self._controlled, unit)
         for header in list(state.loops):
-            if self.is_live(state, header):
+            if loops.is_live(self._tracker, state, header):
                 busy += header.scope.steps[header.number : header.number + 2]
         if plan is not None:
             for name in mentions.bound(plan.step) if plan.effects else ():
@@ -272,44 +263,6 @@ class Rest:
             return self._tracker.members.deep(value) is not None
         return value.taint is not None or self._leads_to_taint(value.obj)
 
-    def is_live(self, state: Activation, header: Step) -> bool:
-        """Whether a loop's items may lead to taint."""
-        return self._about_loop(state, header, self._is_live)
-
-    def is_marked(self, state: Activation, header: Step) -> bool:
-        """Whether they may have taint themselves, or their number may."""
-        return self._about_loop(state, header, self._is_marked)
-
-    def _about_loop(self, state: Activation, header: Step, ask: Callable[[Value], bool]) -> bool:
-        """A no holds until taint spreads, which while we rest means until we wake."""
-        source, moment = state.loops[header], self._moment or -self._tracker.heap.version
-        known = state.about_loops.get(header)
-        if known is None or known[0] is not source:
-            known = state.about_loops[header] = source, {}
-        answer = known[1].get(ask.__name__)
-        if answer is None or not (answer[0] or answer[1] == moment):
-            answer = known[1][ask.__name__] = ask(source), moment
-        return answer[0]
-
-    def _is_live(self, source: Value) -> bool:
-        if self._is_opaque(source.obj):
-            return self._is_marked(source)
-        return self.may_hold_taint(source) or (source.draft is not None and source.draft.is_open)
-
-    def _is_marked(self, source: Value) -> bool:
-        members = self._tracker.members
-        if source.code is not None:  # a generator's items are told of as they come
-            return source.taint is not None
-        if self._is_opaque(source.obj):
-            return members.deep(source) is not None
-        return members.is_marked(Value(pick=(source, False)))
-
-    def _is_opaque(self, obj: Any) -> bool:
-        """Whether it may make its items out of anything that it holds."""
-        if obj is UNKNOWN or type(obj) in ATOMS or type(obj) is GeneratorType:
-            return False
-        return not (base_of(obj, "__iter__") or self._tracker.members.is_window(obj))
-
     def is_idle(self, unit: Unit, step: Step) -> bool:
         if step in self._busy or unit in self._controlled:
             return False
@@ -343,27 +296,7 @@ class Rest:
         return not (unit.is_lazy and unit in self._watched) and not self._may_bring_taint(unit)
 
     def _may_bring_taint(self, unit: Unit) -> bool:
-        """A closure, a default or a suspended frame holds objects that its caller does not."""
-        count = self._cold_starts.get(unit, 0)
-        if not self._tracker.heap.objects or count < 0:
-            return False
-        has_closure = bool(set(unit.code.co_freevars) - {"__class__"})
-        if not (unit.is_lazy or has_closure or mentions.has_shared_default(unit)):
-            return False
-        is_due = count == self._starts_before_a_search
-        self._cold_starts[unit] = -1 if is_due and self._is_every_use_cold(unit) else count + 1
-        return True
-
-    def _is_every_use_cold(self, unit: Unit) -> bool:
-        """Look through each function and each suspended frame that has this code. It is slow."""
-        holders = [each for each in gc.get_referrers(unit.code) if type(each) in _CODE_HOLDERS]
-        held = [
-            [each.__closure__, each.__defaults__, each.__kwdefaults__]
-            if type(each) is FunctionType
-            else each
-            for each in holders
-        ]
-        return sys.version_info >= (3, 12) and not any(map(self._leads_to_taint, held))
+        return bool(self._tracker.heap.objects) and self._carriers.may_bring_taint(unit)
 
     def needs_frame(self, frame: FrameType, unit: Unit) -> bool:
         """For a frame that an idle step, or a heal, has started."""
@@ -501,7 +434,7 @@ class Rest:
         self.keep(unit, *mentions.handlers_of(step))
 
     def on_loop(self, state: Activation, header: Step) -> None:
-        if self.is_resting and self.is_live(state, header):
+        if self.is_resting and loops.is_live(self._tracker, state, header):
             self.keep(state.unit, *header.scope.steps[header.number : header.number + 2])
 
     def on_link(self, holder: Any) -> None:

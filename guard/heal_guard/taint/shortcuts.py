@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from heal_guard.flow.outline import Step
 from heal_guard.flow.writes import writes_of
 from heal_guard.resolve import mangle, subscript_key
-from heal_guard.taint import cursors, mentions, places, statements, targets
+from heal_guard.taint import cursors, loops, mentions, places, statements, targets
 from heal_guard.taint.activation import Activation
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.places import Place, Unfit
@@ -368,18 +368,18 @@ class _Item(Shortcut):
             for target in self._targets:
                 target.put(state, control, control)
             return
-        if rest.is_marked(state, header):
+        if loops.is_marked(self._tracker, state, header):
             raise Unfit
         if self._heap.objects:
             # The tuples of `enumerate` and its like are new. Others may have taint in them.
             draft = state.loops[header].draft
             is_made = draft is not None and len(draft.others) == 1 and not draft.parts
             is_made = is_made and draft.others[0].draft is not None  # type: ignore[union-attr]
-            if self._depth > is_made and rest.is_live(state, header):
+            if self._depth > is_made and loops.is_live(self._tracker, state, header):
                 raise Unfit
         for target in self._targets:
             target.put(state, control, control)
-        if self._heap.objects and rest.is_resting and rest.is_live(state, header):
+        if self._heap.objects and rest.is_resting and loops.is_live(self._tracker, state, header):
             if not (state.unit.is_function and rest.is_hot(state.unit, self._names)):
                 state.plan = Plan(self.step)  # at its end, the item is looked through
                 rest.on_planned(state, state.plan)
@@ -389,7 +389,7 @@ class _Item(Shortcut):
 
     def is_steady(self, state: Activation) -> bool:
         """An inner loop may next run over something else, and its header would tell."""
-        return not self._tracker.rest.is_live(state, self._header)
+        return not loops.is_live(self._tracker, state, self._header)
 
 
 def _depth_of(target: Any) -> int:
