@@ -1,5 +1,6 @@
 """What a benchmark stores: one result for each instance and guard mode, and their summary."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -137,7 +138,9 @@ class _Versioned(BaseModel):
 def load(path: Path, model: type[Stored]) -> Stored | None:
     """None for a file that is missing or damaged, which can be made again."""
     try:
+        # An editor may have saved it with a BOM, or as UTF-16.
         data = path.read_bytes()
+        data = data.decode(json.detect_encoding(data), "replace").encode()
         version = _Versioned.model_validate_json(data).format
         if version > FORMAT:
             raise UsageError(

@@ -5,6 +5,8 @@ import os
 import re
 import resource
 import shlex
+import shutil
+import subprocess
 import sys
 
 import psutil
@@ -191,6 +193,29 @@ def test_on_a_full_disk_the_run_is_healed_and_the_report_goes_to_stderr(project,
     assert (report["exit_code"], report["crashes"][0]["count"]) == (0, 2)
     assert result.err.splitlines()[-1].endswith("2 healed (2 derived from the data)")
     assert list(tmp_path.rglob("*report*")) == []
+
+
+@slow
+def test_a_file_system_that_really_is_full(project, tmp_path):
+    """It is mounted in a namespace of this test's own, and holds the cache, /tmp and the report."""
+    unshare, disk = ["unshare", "--map-root-user", "--mount"], tmp_path / "disk"
+    disk.mkdir()
+    mount = f"mount -t tmpfs -o size=64k none {shlex.quote(str(disk))}"
+    if not shutil.which("unshare") or subprocess.call([*unshare, "sh", "-c", mount]):
+        pytest.skip("needs user namespaces")
+    script = f'{mount}; head -c 99999 /dev/zero >"$TMPDIR/all" 2>/dev/null; exec "$@"'
+    options = "--python", sys.executable, "--yes", "--report", disk / "report.json"
+    done = subprocess.run(
+        [*unshare, "sh", "-c", script, "sh", *HEAL_LSP, "run", *options, "main.py"],
+        cwd=project(PRICES),
+        env={**os.environ, "TMPDIR": str(disk), "HEAL_LSP_CACHE": str(disk / "cache")},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.stdout, done.returncode) == ("11.0\n", 0), done.stderr
+    report = json.loads(re.search(r"No space left on device. It is:\n(.*)", done.stderr)[1])
+    assert report["crashes"][0]["count"] == 2
 
 
 @slow
