@@ -117,6 +117,9 @@ def test_stored_formats_load_and_one_from_the_future_is_refused(tmp_path, name, 
     assert (stored.is_correct if model is Result else stored.correct) == 1
 
     future = tmp_path / path.name
+    for encoding in ("utf-8-sig", "utf-16"):
+        future.write_text(path.read_text(), encoding=encoding)
+        assert results.load(future, model) == stored
     future.write_text(json.dumps({**json.loads(path.read_text()), "format": 2}))
     with pytest.raises(UsageError, match=r"has format 2.*upgrade heal-lsp"):
         results.load(future, model)

@@ -127,6 +127,6 @@ def healed(
     result.code = process.returncode
     result.report = run.report.as_json(result.code)
     result.crashes = result.report["crashes"]
-    assert not failures
+    assert not failures, failures[:3]
     assert "heal-lsp:" not in (result.err or "")
     return result
