@@ -14,7 +14,9 @@ def test_every_ending_does_what_writing_it_there_would(python, tmp_path, guard, 
     harness.write(tmp_path / "twins", twins)
 
     expected = harness.plain(python, tmp_path / "twins")
-    result = harness.healed(python, tmp_path / "crashing", policy=Policy(guard), timeout=300)
+    # A thread that starts after a module's healed `assert` does depend on the heal, and would warn.
+    policy = Policy(guard, {"concurrency": "allow"})
+    result = harness.healed(python, tmp_path / "crashing", policy=policy, timeout=300)
 
     assert (expected.code, expected.err) == (0, "")
     assert len(expected.lines) > 1000 / stride
