@@ -5,9 +5,9 @@ from __future__ import annotations
 import atexit
 import sys
 from _thread import _local
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from types import FrameType
-from typing import TYPE_CHECKING, Callable, Hashable, Iterator
+from typing import TYPE_CHECKING, Callable, Hashable
 
 from heal_runtime import debugger, episodes
 from heal_runtime.config import RunConfig
@@ -17,14 +17,12 @@ from heal_runtime.mechanisms import Resume, Spot
 from heal_runtime.notices import say_once
 from heal_runtime.own_imports import own_modules
 from heal_runtime.predict import Fate, declared, memory, predict
-from heal_runtime.state import frames
+from heal_runtime.room import room_on_stack
 from heal_runtime.untraced import untraced
 from heal_runtime.watching import Guard
 
 if TYPE_CHECKING:
     from heal_runtime.turns import Turns
-
-_STACK_ROOM = 400
 
 
 class _ThreadState(_local):
@@ -55,12 +53,18 @@ class Hook:
             return None
         thread.busy = True
         try:
-            fate, passes = predict(frame, error, place)
+            try:
+                fate, passes = predict(frame, error, place)
+            except RecursionError:
+                if isinstance(error, RecursionError):
+                    raise
+                with room_on_stack(frame):
+                    fate, passes = predict(frame, error, place)
             if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
                 memory.let_pass(error, passes)
                 return None
             watch = self._guard.watch
-            with _room_on_stack(frame), watch.looking_away() if watch else nullcontext():
+            with room_on_stack(frame), watch.looking_away() if watch else nullcontext():
                 resume = self._prepared().take(frame, error, fate is Fate.UNDECIDED, find_spot)
             episode = self._episodes.find(error) if resume is None else None
             if episode is not None and episode.is_declined(fate is Fate.UNDECIDED):
@@ -93,16 +97,3 @@ class Hook:
             return False
         is_handled = predict(frame, error).fate is Fate.HANDLED
         return not is_handled and not episodes.is_test_failure(error)
-
-
-@contextmanager
-def _room_on_stack(frame: FrameType) -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    is_tight = sum(1 for _ in frames.callers(frame)) + _STACK_ROOM > limit
-    if is_tight:
-        sys.setrecursionlimit(limit + _STACK_ROOM)
-    try:
-        yield
-    finally:
-        if is_tight:
-            sys.setrecursionlimit(limit)

@@ -331,6 +331,16 @@ def test_the_programs_own_jumps_get_past_a_with(python, project):
     assert healed(python, folder).lines == [*round_[1:], *round_ * 2, "3 ['_', 'n', 'name']"]
 
 
+def test_a_crash_just_under_the_recursion_limit_pauses_where_it_is(python, project):
+    folder = project("""
+        def down(n, price):
+            if n: return down(n - 1, price)
+            return price * 1.5  #> return "healed"
+        print(down(980, "4"), __import__("sys").getrecursionlimit())
+    """)
+    assert healed(python, folder).lines == ["healed 1000"]
+
+
 def test_a_recursion_error_can_be_healed(python, project):
     folder = project("""
         def depth(n):

@@ -33,6 +33,10 @@ INERT = PLAIN_JUMPS | _ops(
 ITERATOR_MAKERS = _ops("GET_ITER", "GET_AITER")
 ITEM_FETCHERS = _ops("FOR_ITER", "GET_ANEXT")
 WITH_ENTRIES = _ops("BEFORE_WITH", "BEFORE_ASYNC_WITH", "LOAD_SPECIAL")
+# On 3.12, the first to use the value of a header or a `yield`. None has an inline cache.
+VALUE_TAKERS = (
+    ITERATOR_MAKERS | WITH_ENTRIES | _ops("YIELD_VALUE", "GET_YIELD_FROM_ITER", "CALL_INTRINSIC_1")
+)
 
 _CACHE_SIZES: Any = getattr(opcode, "_inline_cache_entries", None)
 

@@ -7,13 +7,14 @@ exception table sends that place's errors to it. The stub calls the hook, then r
 from __future__ import annotations
 
 import ast
+import dis
 import marshal
 import sys
 from types import CodeType
 from typing import NamedTuple
 
 from heal_runtime.instrument import sites
-from heal_runtime.instrument.bytecode import OP, Appender, Handler
+from heal_runtime.instrument.bytecode import OP, VALUE_TAKERS, Appender, Handler
 from heal_runtime.instrument.pads import Pads
 from heal_runtime.instrument.places import Layout, Place, Spans
 from heal_runtime.instrument.sites import SiteIndex
@@ -54,6 +55,8 @@ def patch(code: CodeType, module: Module) -> CodeType:
         writer.write(place, [] if module.may_have_boundaries else _caught_names(place.site, code))
         jumps = {name: landing.at for name, landing in place.jumps.items()}
         stubs.append((out.here, place.site.number, place.phase, jumps))
+    for copy, original in writer.copies:
+        out.handlers[copy] = out.handlers[original]
     notes = module.source_id, layout.inner_jumps, len(code.co_code) // 2, stubs
     return code.replace(
         co_code=bytes(out.code),
@@ -102,6 +105,7 @@ class _StubWriter:
         self._out, self._positions, self._hook_name = out, layout.positions, len(code.co_names)
         self._code, self._source_id = code, source_id
         self.keys: list[str] = []  # constants by which the hook remembers each place
+        self.copies: list[tuple[int, int]] = []  # of instructions, and where their originals are
         self._guards: dict[tuple[int, Handler | None], Handler] = {}
 
     def write(self, place: Place, caught: list[str]) -> None:
@@ -174,6 +178,18 @@ class _StubWriter:
             out.locate(None)
         return self._guards[key]
 
+    def _go_to(self, target: int, is_in_a_statement: bool) -> None:
+        """3.12 reports a line again at a jump's target that follows a call, so we land past it."""
+        out = self._out
+        op, argument = out.code[target * 2 : target * 2 + 2]
+        if is_in_a_statement and sys.version_info < (3, 13) and op in VALUE_TAKERS:
+            self.copies.append((out.here, target))
+            out.locate(None)
+            out.emit(dis.opname[op], argument)
+            out.locate(self._positions[target][0])
+            target += 1
+        out.jump_back(target)
+
     def _dispatch(self, place: Place) -> None:
         """[lasti, error, answer] -> the jump that `Stub.answer` chose; None re-raises."""
         out = self._out
@@ -185,7 +201,7 @@ class _StubWriter:
         out.emit("SWAP", 3)
         out.emit("POP_TOP")
         out.emit("POP_TOP")
-        for landing in place.jumps.values():
+        for name, landing in place.jumps.items():
             out.emit("UNPACK_SEQUENCE", 2)
             other = out.skip_if("POP_JUMP_IF_FALSE")
             extra = place.depth - landing.depth
@@ -193,7 +209,7 @@ class _StubWriter:
                 out.emit("SWAP", extra + 1)
             for _ in range(extra + (not landing.takes_value)):
                 out.emit("POP_TOP")
-            out.jump_back(landing.at)
+            self._go_to(landing.at, name == "use")
             out.land(other)
         out.emit("UNPACK_SEQUENCE", 2)
         out.emit("POP_TOP")

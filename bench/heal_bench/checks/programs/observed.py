@@ -11,7 +11,6 @@ from types import FrameType
 from typing import Any
 
 log: list[object] = []
-_last_events: dict[int, str] = {}
 
 
 def note(*what: Any) -> Any:
@@ -110,11 +109,7 @@ def finish(coroutine: Any) -> Any:
 def _trace(frame: FrameType, event: str, _: object) -> Any:
     if not frame.f_code.co_filename.endswith("main.py"):
         return None
-    entry = f"{event[0]}{frame.f_lineno}"
-    # 3.12 reports a line again at any jump target that follows a call of Python code.
-    if sys.version_info >= (3, 13) or entry != _last_events.get(id(frame)):
-        log.append(entry)
-    _last_events[id(frame)] = entry
+    log.append(f"{event[0]}{frame.f_lineno}")
     return _trace
 
 
