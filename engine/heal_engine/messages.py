@@ -167,6 +167,7 @@ class Rehearsal(BaseModel):
 class Excerpt(BaseModel):
     text: str
     line: int  # of its first line
+    before: str = ""  # at the top of a module, the statements above it
 
 
 class Holders(BaseModel):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from _thread import RLock
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from types import ModuleType
@@ -30,22 +30,26 @@ _first_on_path: list[str] = []  # the program's folder, which Python adds only a
 _swapping = RLock()
 
 
-def give_back_names(ours: set[str]) -> None:
+def give_back_names(ours: set[str], python_path: list[str]) -> None:
     """Forget modules that we imported, if the program has its own. We keep our references."""
     _standard.update((name, sys.modules[name]) for name in ours if not name.startswith("heal_"))
     script = getattr(sys, "argv", [""])[0]
     is_script = script not in ("", "-", "-c", "-m")
-    try:
-        folder = os.path.dirname(os.path.realpath(script)) if is_script else os.getcwd()
-        _first_on_path.append(folder)
-        entries = set(os.listdir(folder))
-    except OSError:
-        return
-    for name in _standard:
+    with suppress(OSError):
+        _first_on_path.append(
+            os.path.dirname(os.path.realpath(script)) if is_script else os.getcwd()
+        )
+    for folder in (*_first_on_path, *python_path):
+        with suppress(OSError):
+            _give_back(folder, set(os.listdir(folder)))
+
+
+def _give_back(folder: str, entries: set[str]) -> None:
+    for name in _standard if folder not in _STANDARD_PATH else ():
         top = name.partition(".")[0]
         package = top in entries and os.path.exists(os.path.join(folder, top, "__init__.py"))
         if package or top + ".py" in entries:
-            del sys.modules[name]
+            sys.modules.pop(name, None)
 
 
 @contextmanager

@@ -42,6 +42,9 @@ class Redactor:
         secret = secret[:_LONGEST_SECRET]
         if len(self._secrets) + len(self._short) >= _MOST_SECRETS or secret == REDACTED:
             return
+        if name.lower() == "token" and secret.isalpha() and len(secret) < _TELLING_START:
+            self._short.add(secret)  # as likely a lexer's, and then the source is full of it
+            return
         if len(secret) < _SHORTEST_SECRET:
             if len(secret) >= _SHORTEST_PASSWORD and secret_forms.is_password_name(name):
                 self._short.add(secret)
@@ -84,7 +87,7 @@ class Redactor:
 
     def _spans(self, text: str, is_data: bool) -> list[Span]:
         spans = [*secret_forms.by_shape(text), *secret_forms.by_name(text, is_data)]
-        spans += self._known(text)
+        spans += [each for each in self._known(text) if is_data or not _is_in_a_name(text, each)]
         for secret in list(self._short) if is_data else ():
             if secret in text:
                 spans += [m.span() for m in re.finditer(rf"(?<!\w){re.escape(secret)}(?!\w)", text)]
@@ -103,6 +106,13 @@ class Redactor:
 def _secrets_within(text: str) -> tuple[str, ...]:
     spans = *secret_forms.by_shape(text), *secret_forms.by_name(text, True)
     return tuple(text[start:end] for start, end in spans if not text[start:end].isalpha())
+
+
+def _is_in_a_name(text: str, span: Span) -> bool:
+    """To hide `postgres` in `connect_postgres` would give that password away."""
+    start, end = span
+    around = text[max(start - 1, 0) : start] + text[end : end + 1]
+    return text[start:end].isalpha() and re.search("[A-Za-z_]", around) is not None
 
 
 def _shared(secret: str, text: str) -> int:

@@ -10,6 +10,7 @@ from heal_guard.secret_names import is_secret_name
 
 Span = Tuple[int, int]
 
+_NEXT_WORD = r"""(?:['"], ['"]| )"""
 # Where a shape has a group, only that is secret.
 _SHAPES = (
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z0-9 ]*-----|\Z)",
@@ -27,6 +28,10 @@ _SHAPES = (
     # A password may hold an `@` or a `/`, unless it looks like a port and a path.
     r"""://[^\s:/@'"]{0,200}:(?!\d+/)([^\s'"/]{1,200}|[^\s'"@]{1,200})@""",
     r"://([A-Za-z0-9_-]{20,200})@",
+    # On a command line, written out or as a list.
+    rf"""(?<![\w-])(?:-u|--user){_NEXT_WORD}[\w.@-]{{1,80}}:(?!\d+\b)([^\s'"]{{3,200}})""",
+    r"""\b(?:mysql|mariadb)[^\n]{0,200}?['" ]-p([^\s'"]{3,200})""",
+    rf"""\bsshpass{_NEXT_WORD}-p{_NEXT_WORD}?([^\s'"]{{1,200}})""",
     r"""\b(?:PASSWORD|(?i:with password|identified by)) \\?'([^\s'\\),][^'\\\n]{0,200})\\?'""",
 )
 _RUN = r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{32,200}(?![A-Za-z0-9+/_-])"

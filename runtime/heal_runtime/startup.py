@@ -13,9 +13,9 @@ from heal_runtime.mechanisms import choose_mechanism
 from heal_runtime.own_imports import give_back_names
 
 
-def start(loaded_before: set[str]) -> None:
+def start(loaded_before: set[str], python_path: list[str]) -> None:
     config = RunConfig.from_environment()
     loader = Loader(config, choose_mechanism(Hook(config)))
     hooks.install(loader)
     main_script.install(loader)
-    give_back_names(set(sys.modules) - loaded_before)
+    give_back_names(set(sys.modules) - loaded_before, python_path)

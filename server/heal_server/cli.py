@@ -3,16 +3,16 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
 
 TYPE_CHECKING = False  # `typing` would keep debugpy's adapter waiting
 if TYPE_CHECKING:
     import argparse
+    from collections.abc import Sequence
 
 USAGE_ERROR = 2
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: "Sequence[str] | None" = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     _prefer_our_modules()
     if words[:1] == ["run"]:

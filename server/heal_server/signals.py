@@ -5,11 +5,13 @@ import signal
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from threading import Thread
 from time import monotonic
 
-_FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM")
-_FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
-_SAME_MOMENT_SECONDS = 0.25
+_FORWARDED = "SIGINT SIGQUIT SIGTERM SIGHUP SIGUSR1 SIGUSR2 SIGALRM SIGWINCH".split()
+_FROM_THE_TERMINAL = ("SIGINT", "SIGQUIT", "SIGWINCH")
+_DELAY_SECONDS = 0.1  # for the witness to end
 
 
 class _Witness:
@@ -20,59 +22,64 @@ class _Witness:
     """
 
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        self._seen_at = -_SAME_MOMENT_SECONDS
+        self._process, self._blind_until = self._start(), -1.0
 
-    def has_seen(self, number: int) -> bool:
-        process = self._process
-        if process is None:
-            return signal.Signals(number).name in _FROM_THE_KEYBOARD
-        if monotonic() - self._seen_at < _SAME_MOMENT_SECONDS:
-            return True  # `timeout` signals us, and then the group
+    def has_seen(self, number: int, arrival: float) -> bool:
+        if self._process is None:
+            return signal.Signals(number).name in _FROM_THE_TERMINAL
         with suppress(subprocess.TimeoutExpired):
-            if process.wait(_SAME_MOMENT_SECONDS) in (-number, 128 + number):
-                self._seen_at = monotonic()
-            if process is self._process:  # or else another signal's handler came in between
-                self.renew()
-        return monotonic() - self._seen_at < _SAME_MOMENT_SECONDS
+            status = self._process.wait(max(arrival + _DELAY_SECONDS - monotonic(), 0))
+            self.close()
+            self._process = self._start()
+            if status in (-number, 128 + number):
+                # `timeout` signals us and then the group, so a second one may be on its way.
+                self._blind_until = monotonic() + _DELAY_SECONDS
+        return arrival < self._blind_until
 
     def close(self) -> None:
         if self._process is not None:
             with self._process:
                 self._process.kill()
 
-    def renew(self) -> None:
-        self.close()
-        # It reads until we are gone, and leaves no core.
-        command, nothing = ["/bin/sh", "-c", "trap 'exit 131' QUIT; read _"], subprocess.DEVNULL
+    @staticmethod
+    def _start() -> "subprocess.Popen[bytes] | None":
+        if os.name != "posix":
+            return None
+        # It reads until we are gone. One of these would leave a core, and the other not end it.
+        traps = [f"trap 'exit {128 + n}' {n:d}; " for n in (signal.SIGQUIT, signal.SIGWINCH)]
+        command, nothing = ["/bin/sh", "-c", "".join(traps) + "read _"], subprocess.DEVNULL
         try:
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=nothing, stderr=nothing
-            )
+            return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=nothing, stderr=nothing)
         except OSError:
-            self._process = None
+            return None
 
 
 @contextmanager
 def forwarding(
     process: "subprocess.Popen[bytes]", on_interrupt: Callable[[], None], hang_ups: bool
 ) -> Iterator[None]:
-    def forward(number: int, _: object) -> None:
-        if not (witness.has_seen(number) and _is_in_our_group(process)):
-            process.send_signal(number)
-        if number == signal.SIGINT:
-            on_interrupt()
+    arrivals: SimpleQueue[tuple[int, float] | None] = SimpleQueue()
+
+    def forward() -> None:
+        for number, arrival in iter(arrivals.get, None):
+            if not (witness.has_seen(number, arrival) and _is_in_our_group(process)):
+                process.send_signal(number)
+            if number == signal.SIGINT:
+                on_interrupt()
 
     names = [name for name in _FORWARDED if hang_ups or name != "SIGHUP"]
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    witness = _Witness()
-    previous = {number: signal.signal(number, forward) for number in numbers}
-    witness.renew()  # only now, or it would ignore what we were started ignoring
+    previous = {n: signal.signal(n, lambda n, _: arrivals.put((n, monotonic()))) for n in numbers}
+    witness = _Witness()  # only now, or it would ignore what we were started ignoring
+    thread = Thread(target=forward, daemon=True)
+    thread.start()
     try:
         yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+        arrivals.put(None)
+        thread.join()
         witness.close()
 
 

@@ -418,6 +418,48 @@ class Known(unittest.TestCase):
     def runTest(self): fail()
 print(len(Known().run().expectedFailures))
 
+class Budget:
+    seen = 0
+    def __enter__(self): pass
+    def __exit__(self, *_): self.seen += 1; return self.seen <= 9
+class Counting(contextlib.suppress):
+    def __exit__(self, *error): return super().__exit__(*error)
+def skip(kind, *_): return kind is KeyError
+with Budget(): fail()
+with Counting(KeyError): fail()
+for callback in (skip, lambda *_: True):
+    with contextlib.ExitStack() as stack: stack.push(callback); fail()
+def tagging():
+    try: fail()
+    except KeyError as error: error.skippable = True; raise
+try: tagging()
+except KeyError as error:
+    if not getattr(error, "skippable", False): raise
+def translate(error):
+    if repr(error).startswith("Key"): raise OSError from error
+@contextlib.contextmanager
+def translating():
+    try: yield
+    except Exception as error: translate(error); raise
+def verify(is_right):
+    if not is_right: raise OSError
+try:
+    with translating(): fail()
+except OSError: pass
+try:
+    try: fail()
+    finally: verify(False)
+except OSError: pass
+
+with Counting(OSError): fail()
+with contextlib.ExitStack() as stack: stack.callback(len, ""); fail()
+def is_transient(error): return isinstance(error, OSError)
+tries = 2
+try: fail()
+except KeyError as error:
+    tries += 1
+    if tries >= 3 and not is_transient(error): raise
+
 RETRIED = [OSError]
 try: fail()
 except KeyError as error:
@@ -433,7 +475,7 @@ except KeyError:
 
 def test_a_condition_is_not_judged_by_what_a_handler_is_about_to_change(python, project):
     result = healed(python, project(CHANGED_ON_THE_WAY))
-    assert (result.lines, result.err) == (["1", "healed", "healed"], "")
+    assert (result.lines, result.err) == (["1", *["healed"] * 5], "")
 
 
 def test_a_loop_over_as_completed_that_catches_errors_gets_them(either_tier, project):

@@ -30,6 +30,9 @@ password, user = "§", "me"
 password = "first" if testing else "§"
 password = given or "§"
 user.set_password("§")
+run(["curl", "-u", "me:§", url])
+run("mysqldump -u me -p§ shop")
+run("sshpass -p § ssh shop")
 execute("CREATE USER me WITH PASSWORD '§'")
 variables = [{"name": "DB_PASSWORD", "value": "§"}]
 connect(user="me", passwd="§")
@@ -146,3 +149,11 @@ def test_a_value_under_a_secret_name_is_known_in_its_other_spellings():
 def test_a_secret_inside_a_value_is_not_shown(value):
     shown = Renderer(Redactor({})).text(value)
     assert ("swordfish" in shown, REDACTED in shown) == (False, True)
+
+
+def test_a_secret_that_is_a_word_leaves_the_names_in_source_alone():
+    redactor, source = Redactor({}), "connect_postgres(quantity, 'postgresql')"
+    learn_secrets(redactor, [("password", "postgres"), ("token", "quantity")])
+    assert redactor.text(source) == source
+    assert redactor.text("log_in('postgres')") == f"log_in('{REDACTED}')"
+    assert redactor.data("bad quantity") == f"bad {REDACTED}"

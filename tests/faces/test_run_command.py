@@ -187,7 +187,7 @@ def like_timeout(pid, number):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg, like_timeout])
 def test_a_signal_reaches_the_program_once_however_it_is_sent(project, send):
-    numbers = signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGALRM
+    numbers = signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGALRM, signal.SIGWINCH
     folder = project(f"""
         import signal, time
         got = []
@@ -212,8 +212,10 @@ def test_a_signal_reaches_the_program_once_however_it_is_sent(project, send):
 
 
 def test_the_programs_pythonpath_does_not_hide_our_modules(project):
-    hiding = {f"lib/{name}.py": "NAME = __name__" for name in ("random", "queue", "pydantic")}
-    folder = project({"main.py": "import queue\nn = '2'\nprint(queue.NAME, n / 2)", **hiding})
+    hiding = {
+        f"lib/{name}.py": "NAME = __name__" for name in ("random", "queue", "pydantic", "json")
+    }
+    folder = project({"main.py": "import json\nn = '2'\nprint(json.NAME, n / 2)", **hiding})
     command = [*HEAL_LSP, "run", "--python", sys.executable, "--yes", "main.py"]
     done = subprocess.run(
         command,
@@ -223,4 +225,4 @@ def test_the_programs_pythonpath_does_not_hide_our_modules(project):
         text=True,
         check=False,
     )
-    assert (done.stdout, done.returncode) == ("queue 1.0\n", 0), done.stderr
+    assert (done.stdout, done.returncode) == ("json 1.0\n", 0), done.stderr

@@ -10,6 +10,8 @@ from support import harness
 
 REPAIRED = {
     "text for a number": ("n = '4.25'\nprint(n + 1)", "5.25"),
+    "text that was repeated": ("p = '3'\nprint(p * 2 + 1.5)", "7.5"),
+    "texts that were joined": ("a, b = '3', '4'\nprint(a + b + 1)", "8"),
     "text in a record": ("row = {'n': ' 7 '}\nprint(10 - row['n'])", "3"),
     "text in a comparison": ("age = '30'\nif age > 18:\n    print('adult')", "adult"),
     "a number in a message": ("n = 3\nprint('items: ' + n)", "items: 3"),
@@ -37,6 +39,8 @@ DECLINED = {
     "a comma may be a decimal point": "n = '1,234'\nprint(float(n))",
     "a neighbouring column is other data": "row = {'price1': 3}\nprint(row['price2'])",
     "an opposite is no misspelling": "row = {'min_price': 3}\nprint(row['max_price'])",
+    "repeated digits are no product": "def f(p):\n    cost = p * 2\n    print(cost + 1)\nf('3')",
+    "nor at the top of a script": "p = '3'\ncost = p * 2\nprint(cost + 1)",
     "nothing is invented": "row = {}\nprint(row['price'])",
     "items that were taken are gone": "rows = iter([1, 2])\nn = '3'\nprint(next(rows) + n)",
     "a deliberate error": "raise RuntimeError('stop')",

@@ -21,9 +21,16 @@ def _start():
     folders = {"heal_guard": guard, "heal_runtime": os.path.dirname(_HERE)}
     _heal_importer.install(folders, os.environ.get("HEAL_LSP_BYTECODE"))
     _leave_path()
-    from heal_runtime.startup import start
+    # PYTHONPATH comes first, and its `json.py` is not the one that we mean.
+    path, given = sys.path[:], os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    programs = [entry for entry in path if entry in map(os.path.abspath, given)]
+    sys.path.sort(key=programs.__contains__)
+    try:
+        from heal_runtime.startup import start
 
-    start(loaded_before)
+        start(loaded_before, programs)
+    finally:
+        sys.path[:] = path
 
 
 def _leave_path():

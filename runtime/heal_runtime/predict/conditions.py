@@ -22,6 +22,7 @@ from heal_guard.resolve import (
     mangle,
     subscript_key,
 )
+from heal_runtime.instrument.sites import is_literal
 from heal_runtime.predict import reads
 from heal_runtime.predict.changes import CONTAINERS, Changes, made_by
 from heal_runtime.predict.reads import peek, used
@@ -69,6 +70,7 @@ class Environment:
         self._lookup, self.class_name, self._path = lookup, class_name, path
         self.assigned: dict[str, Any] = {}
         self.changes = Changes()
+        self.is_helper = False  # that a handler calls; its own calls are not followed
         self.handling: Flight | None = None
         self.reporting: list[ast.ExceptHandler] = []  # the frame's declared boundaries
 
@@ -79,7 +81,7 @@ class Environment:
     def fork(self) -> Environment:
         other = Environment(self._lookup, self.class_name, self._path)
         other.assigned, other.handling = dict(self.assigned), self.handling
-        other.changes = self.changes
+        other.changes, other.is_helper = self.changes, self.is_helper
         return other
 
     def lookup(self, name: str) -> Any:
@@ -155,10 +157,7 @@ class Environment:
         if isinstance(node, ast.Name):
             return self.lookup(mangle(node.id, self.class_name))
         if isinstance(node, ast.Attribute):
-            base = self._held(node.value)
-            found = peek(base, mangle(node.attr, self.class_name)) if is_known(base) else UNKNOWN
-            is_stale = self.changes.reach_attribute(base, node.attr, found, self._path)
-            return UNKNOWN if is_stale else found
+            return self._attribute(self._held(node.value), node.attr)
         if isinstance(node, ast.Subscript):
             return reads.peek_item(self.value(node.value), self._held(subscript_key(node)))
         if isinstance(node, (ast.Tuple, ast.List, ast.Set)):
@@ -168,6 +167,10 @@ class Environment:
             operand = self._held(node.operand)
             return -used(operand) if type(operand) in (int, float) else UNKNOWN
         return literal(node)
+
+    def _attribute(self, owner: Any, name: str) -> Any:
+        found = peek(owner, mangle(name, self.class_name)) if is_known(owner) else UNKNOWN
+        return UNKNOWN if self.changes.reach_attribute(owner, name, found, self._path) else found
 
     def _call(self, node: ast.Call) -> Any:
         function, arguments = self.value(node.func), [self.value(part) for part in node.args]
@@ -187,11 +190,24 @@ class Environment:
             is_plain = native and is_plain_key(peek(arguments[0], "args"))
             return reads.measured(str, arguments[0]) if is_plain else UNKNOWN
         if function is getattr and len(arguments) == 3 and type(arguments[1]) is str:
-            found = peek(arguments[0], used(arguments[1]))
+            found = self._attribute(arguments[0], used(arguments[1]))
             return arguments[2] if found is MISSING else found
         if function is sys.exc_info and self.handling:
             return (self.handling.kind, self.handling.error, UNKNOWN)
-        return UNKNOWN
+        is_about_an_error = any(is_a(each, BaseException) for each in arguments)
+        return self._verdict(function, arguments) if is_about_an_error else UNKNOWN
+
+    def _verdict(self, function: Any, arguments: list[Any]) -> Any:
+        """Of a function that only returns an expression, like `is_transient(error)`."""
+        entered = None if self.is_helper else enter_call(function, arguments, {})
+        if entered is None or type(entered[0].node) is not ast.FunctionDef:
+            return UNKNOWN
+        definition, inside = entered
+        inside.is_helper, inside.changes = True, self.changes
+        *before, last = definition.node.body
+        is_bare = all(isinstance(each, ast.Expr) and is_literal(each.value) for each in before)
+        result = last.value if is_bare and isinstance(last, ast.Return) else None
+        return inside.value(result) if result else UNKNOWN
 
 
 def is_subclass(kind: Any, kinds: Any) -> Any:

@@ -53,7 +53,7 @@ class Ways:
 
 
 def through_try(
-    node: Any, catches: bool, flight: Flight, environment: Environment, depth: int
+    node: Any, catches: bool, flight: Flight, environment: Environment
 ) -> Flight | None:
     going: Flight | None = flight
     for clause in node.handlers if catches else ():
@@ -66,7 +66,7 @@ def through_try(
         inside.handling, inside.changes = flight, inside.changes.joined(flight.changes)
         if clause.name:
             inside.assigned[clause.name] = flight.error
-        going = run(clause.body, inside, depth).raised()
+        going = run(clause.body, inside).raised()
         if going is None:
             return None
         environment.forget_variables(clause)
@@ -77,10 +77,14 @@ def through_try(
         return going
     inside = environment.fork()
     inside.changes = inside.changes.joined(going.changes)
-    if run(node.finalbody, inside, depth).jumps:
+    inside.handling = going
+    ways = run(node.finalbody, inside)
+    if ways.jumps:
         return None
     environment.assigned.update(inside.assigned)
-    return going.after(inside.changes)
+    instead = ways.raised()  # an exit would only hide the crash
+    is_replaced = instead is not None and is_subclass(instead.kind, Exception) is True
+    return instead if is_replaced else going.after(inside.changes)
 
 
 def _matches(
@@ -102,10 +106,10 @@ def _matches(
     return is_subclass(flight.kind, kinds)
 
 
-def run(statements: list[ast.stmt], environment: Environment, depth: int) -> Ways:
+def run(statements: list[ast.stmt], environment: Environment) -> Ways:
     ways = Ways(falls=True)
     for node in statements:
-        step = _step(node, environment, depth)
+        step = _step(node, environment)
         ways.add(step)
         if not step.falls:
             ways.falls = False
@@ -113,50 +117,58 @@ def run(statements: list[ast.stmt], environment: Environment, depth: int) -> Way
     return ways
 
 
-def _step(node: Any, environment: Environment, depth: int) -> Ways:
+def _step(node: Any, environment: Environment) -> Ways:
     ways = Ways()
     if isinstance(node, ast.Raise):
         ways.raises.append(_raised(node, environment).after(environment.changes))
     elif isinstance(node, (ast.Return, ast.Break, ast.Continue)):
         value = getattr(node, "value", None)
-        ways = _call(value, environment, depth)
+        ways = _call(value, environment)
         if ways.falls:
             ways = Ways()
             ways.jumps.append((value, environment.fork()))
     elif isinstance(node, ast.If):
         truth = environment.truth(node.test)
         if truth is not None:
-            return run(node.body if truth else node.orelse, environment, depth)
+            return run(node.body if truth else node.orelse, environment)
         environment.pass_over(node.test)
         for arm in (node.body, node.orelse):
-            taken = run(arm, environment.fork(), depth)
+            taken = run(arm, environment.fork())
             ways.add(taken)
             ways.falls |= taken.falls
         environment.pass_over(node)
     elif isinstance(node, WITHS):
         for item in node.items:
             environment.forget_variables(item)
-        return run(node.body, environment, depth)
+        return run(node.body, environment)
     elif hasattr(node, "handlers"):
-        body = run(node.body + node.orelse, environment, depth)
+        body = run(node.body + node.orelse, environment)
         ways.falls, ways.jumps = body.falls, body.jumps
         for flight in body.raises:
-            going = through_try(node, True, flight, environment, depth)
+            going = through_try(node, True, flight, environment)
             ways.falls |= going is None
             ways.raises += [going] if going else []
     elif isinstance(node, ast.Expr):
-        ways = _call(node.value, environment, depth)
+        ways = _call(node.value, environment)
         environment.pass_over(node)
     else:
         ways.falls = True
-        value = environment.value(node.value) if isinstance(node, ast.Assign) else UNKNOWN
+        name, value = _assignment(node, environment)
         environment.pass_over(node)
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            environment.assigned[node.targets[0].id] = value
+        if name is not None:
+            environment.assigned[name] = value
         elif isinstance(node, LOOPS) or hasattr(node, "cases"):
             returns = [part for part in own_nodes(node) if isinstance(part, ast.Return)]
             ways.jumps += [(part.value, environment.fork()) for part in returns]
     return ways
+
+
+def _assignment(node: ast.stmt, environment: Environment) -> tuple[str | None, Any]:
+    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+        return node.targets[0].id, environment.value(node.value)
+    if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+        return node.target.id, environment.value(ast.BinOp(node.target, node.op, node.value))
+    return None, UNKNOWN
 
 
 def _raised(node: ast.Raise, environment: Environment) -> Flight:
@@ -172,18 +184,25 @@ def _raised(node: ast.Raise, environment: Environment) -> Flight:
     return Flight(value if is_subclass(value, BaseException) is True else UNKNOWN)
 
 
-def _call(node: ast.expr | None, environment: Environment, depth: int) -> Ways:
-    """A call falls through, unless it is to a helper that always raises, like `six.reraise`."""
-    if isinstance(node, ast.Call) and depth < 1:
-        function = environment.value(node.func)
-        if may_raise(function):
-            entered = enter_call_node(function, node, environment)
-            if entered and not any(isinstance(n, ast.Yield) for n in own_nodes(entered[0].node)):
-                entered[1].handling, entered[1].changes = environment.handling, environment.changes
-                ways = run(entered[0].node.body, entered[1], depth + 1)
-                if ways.raised():
-                    return ways
-    return Ways(falls=True)
+def _call(node: ast.expr | None, environment: Environment) -> Ways:
+    """A call falls through, unless it is to a helper that raises, like `six.reraise`."""
+    if not isinstance(node, ast.Call) or environment.is_helper:
+        return Ways(falls=True)
+    function = environment.value(node.func)
+    entered = enter_call_node(function, node, environment) if may_raise(function) else None
+    if entered is None or any(isinstance(n, ast.Yield) for n in own_nodes(entered[0].node)):
+        return Ways(falls=True)
+    definition, inside = entered
+    inside.handling, inside.changes = environment.handling, environment.changes
+    inside.is_helper = True
+    ways = run(definition.node.body, inside)
+    if ways.raised():
+        return ways
+    # One that is given the error may translate it. Others only have checks of their own.
+    perhaps = Ways(falls=True)
+    if any(is_a(environment.value(each), BaseException) for each in node.args):
+        perhaps.raises = ways.raises
+    return perhaps
 
 
 def may_raise(function: Any) -> bool:

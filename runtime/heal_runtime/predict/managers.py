@@ -25,6 +25,8 @@ _GENERATOR_MANAGERS = (
     "contextlib._GeneratorContextManager",
     "contextlib._AsyncGeneratorContextManager",
 )
+_STACKS = ("contextlib.ExitStack", "contextlib.AsyncExitStack")
+_EXITS = ("__exit__", "__aexit__")
 _ENTRIES, _STACKING = ("__enter__", "__aenter__"), ("enter_context", "enter_async_context")
 
 
@@ -38,7 +40,7 @@ def through_regions(
         if isinstance(region.node, ast.withitem):
             going = _through_item(region.node, going, environment, depth)
         else:
-            going = through_try(region.node, region.catches, going, environment, depth)
+            going = through_try(region.node, region.catches, going, environment)
     return going
 
 
@@ -74,6 +76,8 @@ def _through_expression(
     if is_a(function, type):
         if is_known(bound) and type(bound) is function:
             return _through_manager(bound, flight, depth)
+        if qualified_name(function) in _STACKS:  # with no name, nothing was put on it
+            return flight
         return _through_exit(function, _instance(function, node, environment), flight, depth)
     generator = _generator_function(function)
     if generator is not None:
@@ -81,7 +85,7 @@ def _through_expression(
     entered = enter_call_node(function, node, environment)
     if entered is None:
         return _through_manager(bound, flight, depth) if not is_known(function) else flight
-    for value, inside in run(entered[0].node.body, entered[1], depth + 1).jumps:
+    for value, inside in run(entered[0].node.body, entered[1]).jumps:
         if value is not None and not _through_expression(value, bound, flight, inside, depth + 1):
             return None
     return flight
@@ -112,6 +116,17 @@ def _instance(kind: type, call: ast.Call, environment: Environment) -> Likeness:
     return likeness
 
 
+def _base_suppresses(function: Any, environment: Environment, flight: Flight, depth: int) -> bool:
+    kind = environment.lookup("__class__")
+    if not is_a(kind, type) or not function.args.args or depth > _DEEPEST_CALL:
+        return False
+    instance = environment.lookup(function.args.args[0].arg)
+    order = bases(type(instance) if is_a(instance, kind) else kind)
+    later = order[order.index(kind) + 1 :]
+    base = next((each for each in later if function.name in vars(each)), object)
+    return _through_exit(base, instance, flight, depth) is None
+
+
 def _inner_suppresses(node: ast.expr, environment: Environment, flight: Flight, depth: int) -> bool:
     """Whether a manager that another one hands its exit on to may stop the error."""
     inner = environment.value(node)
@@ -128,7 +143,7 @@ def _inner_suppresses(node: ast.expr, environment: Environment, flight: Flight, 
 def _generator_function(function: Any) -> Any:
     """The generator function under a `@contextmanager`, bound as `function` is."""
     plain = function.__func__ if is_a(function, MethodType) else function
-    if not is_a(plain, FunctionType) or plain.__globals__.get("__name__") != "contextlib":
+    if not is_a(plain, FunctionType) or not _is_contextlibs(plain):
         return None
     wrapped = peek(plain, "__wrapped__")
     if not is_a(wrapped, FunctionType):
@@ -190,9 +205,22 @@ def _through_manager(manager: Any, flight: Flight, depth: int) -> Flight | None:
         reads.lose_track()
         going: Flight | None = flight
         for _, callback in reversed(list(callbacks)):
-            going = going and _through_manager(peek(callback, "__self__"), going, depth + 1)
+            going = going and _through_callback(callback, going, depth + 1)
         return going
     return _through_exit(type(manager), manager, flight, depth)
+
+
+def _through_callback(callback: Any, flight: Flight, depth: int) -> Flight | None:
+    """A manager's exit method, or a function that was given to `ExitStack.push`."""
+    plain = callback.__func__ if is_a(callback, MethodType) else callback
+    if not is_a(plain, FunctionType) or plain.__name__ in _EXITS or _is_contextlibs(plain):
+        return _through_manager(peek(callback, "__self__"), flight, depth)
+    entered = enter_call(callback, [flight.kind, flight.error, UNKNOWN], {})
+    return _through_answers(entered, flight, depth) if entered else None
+
+
+def _is_contextlibs(function: FunctionType) -> bool:
+    return function.__globals__.get("__name__") == "contextlib"
 
 
 def _through_exit(kind: type, instance: Any, flight: Flight, depth: int) -> Flight | None:
@@ -201,8 +229,12 @@ def _through_exit(kind: type, instance: Any, flight: Flight, depth: int) -> Flig
     if qualified_name(kind) in boundaries.GROUPING_MANAGERS:
         return flight.grouped()
     entered = enter_call(method, [instance, flight.kind, flight.error, UNKNOWN], {})
-    if entered is None:
-        return flight
+    return _through_answers(entered, flight, depth) if entered else flight
+
+
+def _through_answers(
+    entered: tuple[Definition, Environment], flight: Flight, depth: int
+) -> Flight | None:
     is_stopped, raised = _answers(entered, flight, depth)
     return None if is_stopped else (raised or flight).after(entered[1].changes)
 
@@ -214,7 +246,7 @@ def _answers(
     (function, _), inside = entered
     inside.handling, inside.changes = flight, flight.changes
     on_entry = inside.fork()
-    ways = run(function.body, inside, depth + 1)
+    ways = run(function.body, inside)
     for value, at in ways.jumps:
         results = [(value, at)]
         if isinstance(value, ast.Name) and at.truth(value) is None:
@@ -237,12 +269,15 @@ def _suppresses(
         value = value.value
     if value is None:
         return False
-    if isinstance(value, ast.Call) and getattr(value.func, "attr", "") in ("__exit__", "__aexit__"):
-        return _inner_suppresses(getattr(value.func, "value"), environment, flight, depth + 1)
+    if isinstance(value, ast.Call) and getattr(value.func, "attr", "") in _EXITS:
+        owner = getattr(value.func, "value")
+        if isinstance(owner, ast.Call) and environment.value(owner.func) is super:
+            return _base_suppresses(function, environment, flight, depth + 1)
+        return _inner_suppresses(owner, environment, flight, depth + 1)
     truth = environment.truth(value)
-    if truth is not None or isinstance(value, ast.Attribute):
+    if truth is not None or not isinstance(value, (ast.Call, ast.Name)):
         return truth is not False
-    # A result that does not look at the error, like `return self.close()`, is not meant to stop it.
+    # A call that does not look at the error, like `return self.close()`, is not meant to stop it.
     parameters = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)}
     parameters -= {part.arg for part in function.args.args[:1]}
     if not any(isinstance(part, ast.Name) and part.id in parameters for part in ast.walk(value)):

@@ -63,7 +63,9 @@ def _is_settled_manager(node: ast.expr, environment: Environment) -> bool:
 def _is_settled_try(region: Region, flight: Flight, environment: Environment) -> bool:
     node = region.node
     inside = [part for each in node.finalbody for part in (each, *own_nodes(each))]
-    if type(node) is not ast.Try or any(isinstance(part, _JUMPS) for part in inside):
+    if type(node) is not ast.Try or any(isinstance(part, (*_JUMPS, ast.Raise)) for part in inside):
+        return False
+    if _calls_a_raiser(inside, environment):
         return False
     for clause in node.handlers if region.catches else ():
         if clause.type is not None and not _is_fixed(clause.type, environment):
@@ -76,8 +78,7 @@ def _is_settled_try(region: Region, flight: Flight, environment: Environment) ->
 def _ends_one_way(clause: ast.ExceptHandler, environment: Environment) -> bool:
     """Whether the handler never raises, or always raises the same class."""
     inside: list[Any] = list(own_nodes(clause))
-    calls = [part.value for part in inside if isinstance(part, (ast.Expr, ast.Return))]
-    if any(isinstance(c, ast.Call) and may_raise(environment.value(c.func)) for c in calls):
+    if _calls_a_raiser(inside, environment):
         return False
     raises = [part for part in inside if isinstance(part, ast.Raise)]
     if not raises:
@@ -87,6 +88,11 @@ def _ends_one_way(clause: ast.ExceptHandler, environment: Environment) -> bool:
     raised = raises[0].exc
     raised = raised.func if isinstance(raised, ast.Call) else raised
     return raised is None or _is_fixed(raised, environment)
+
+
+def _calls_a_raiser(nodes: list[Any], environment: Environment) -> bool:
+    calls = [part.value for part in nodes if isinstance(part, (ast.Expr, ast.Return))]
+    return any(isinstance(c, ast.Call) and may_raise(environment.value(c.func)) for c in calls)
 
 
 def _is_fixed(node: ast.expr, environment: Environment) -> bool:

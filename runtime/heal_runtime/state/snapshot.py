@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import collections
 import functools
+import gc
 import os
 import sys
 import types
@@ -43,6 +44,12 @@ from heal_runtime.state.values import attributes
 _MOST_THINGS, _MOST_FRAMES, _MOST_ITEMS, _LONGEST_TEXT = 2500, 40, 24, 200
 _ALWAYS_NAMED = "__init__ __enter__ __exit__ __aenter__ __aexit__ __call__ __iter__ __getitem__"
 _ATOMS = (str, int, float, bool, type(None))
+_VIEWS: tuple[type, ...] = (
+    types.MappingProxyType,
+    type({}.keys()),
+    type({}.values()),
+    type({}.items()),
+)
 _WRITERS = ("write", "writerow", "dump", "writestr")
 
 
@@ -231,6 +238,9 @@ class _Taker:
             thing["members"] = {
                 str(n): self.number(each) for n, each in enumerate(islice(value, _MOST_ITEMS))
             }
+        elif type(value) in _VIEWS:  # what is read from it may be any part of what it shows
+            thing.update(kind="sequence", is_whole=False)
+            thing["members"] = {"0": self.number(gc.get_referents(value)[0])}
         elif thing["is_in_scope"] or type(value) is types.SimpleNamespace:
             self._attributes(thing, attributes(value).items())
         elif any(hasattr(type(value), name) for name in _WRITERS):

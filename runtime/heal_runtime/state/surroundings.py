@@ -36,7 +36,12 @@ def function_source(spot: Spot, redactor: Redactor) -> Message:
             last += 1
     text = "\n".join(lines[scope.lineno - 1 : last])
     is_short = last - scope.lineno < _LONGEST_FUNCTION
-    return {"text": redactor.text(text) if is_short else "", "line": scope.lineno}
+    before = lines[: scope.lineno - 1] if scope is not spot.site.block.scope else []
+    return {
+        "text": redactor.text(text) if is_short else "",
+        "line": scope.lineno,
+        "before": redactor.text("\n".join(before)) if len(before) < _LONGEST_FUNCTION else "",
+    }
 
 
 def holders(spot: Spot, name: str, redactor: Redactor) -> list[str]:

@@ -1,7 +1,8 @@
 """Conversions that can mean only one thing, such as a number that was written as text."""
 
 import ast
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from heal_engine.heal import Mark
@@ -131,6 +132,9 @@ def _retypings(scene: Scene, failed: ast.expr) -> Iterator[Repair]:
         if value.type == "str":
             exact = [_like(other, "{0}", "is a number written as text") for other in decimals]
             conversions[:0] = exact or _TO_NUMBER
+            if _is_arithmetic(node) or _was_computed(scene, node):
+                yield from _recomputed(scene, node, exact or _TO_NUMBER) if is_plain else ()
+                conversions = list(_BY_TYPE["str"])
         elif value.type == "float" and decimals:
             conversions[:0] = [_like(decimals[0], "str({0})", "is a float beside a Decimal")]
         elif value.type in NUMBERS or value.type.startswith("pathlib."):
@@ -145,6 +149,55 @@ def _retypings(scene: Scene, failed: ast.expr) -> Iterator[Repair]:
             is_asked_for = is_named and conversion.makes and conversion.makes in scene.crash.message
             if (is_plain or is_asked_for) and not (conversion in _TO_NUMBER and is_caption):
                 yield _repair(node, conversion)
+
+
+def _is_arithmetic(node: ast.AST) -> bool:
+    """With text in it, `price * 2` repeats digits and `a + b` joins them. `"-" + a` is meant to."""
+    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Add | ast.Mult):
+        return False
+    texts = (each for each in (node.left, node.right) if isinstance(each, ast.Constant))
+    return not any(isinstance(each.value, str) for each in texts)
+
+
+def _was_computed(scene: Scene, node: ast.expr) -> bool:
+    """Whether the code round the statement makes this variable by such arithmetic."""
+    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        return False
+    name = ast.unparse(node)
+    for each in scene.context:
+        if isinstance(each, ast.Assign | ast.AnnAssign) and each.value:
+            targets = each.targets if isinstance(each, ast.Assign) else [each.target]
+            if name in map(ast.unparse, targets) and _is_arithmetic(each.value):
+                return True
+    return False
+
+
+def _recomputed(scene: Scene, node: ast.expr, numbers: Sequence[Conversion]) -> Iterator[Repair]:
+    """Convert the text before the arithmetic. If that is over, the number is only a guess."""
+    if not _is_arithmetic(node):
+        reason = "may be digits that were repeated or joined as text"
+        yield from (
+            _repair(node, each._replace(reason=reason, mark="inventing")) for each in numbers
+        )
+        return
+    texts = _texts_in(scene, node)
+    for conversion in numbers if texts else ():
+        if len(texts) == 1:
+            yield _repair(texts[0], conversion)
+            continue
+        parts = [_repair(each, conversion) for each in texts]
+        new = {id(part.node): syntax.expression(part.replacement) for part in parts}
+        provided = " and ".join(part.provided for part in parts if part.provided)
+        reason = " ".join(part.reason for part in parts)
+        whole = ast.unparse(copy.deepcopy(node, new))
+        yield Repair(node, whole, reason, provided=provided or None, lasting=False)
+
+
+def _texts_in(scene: Scene, node: ast.expr) -> list[ast.expr]:
+    if _is_arithmetic(node):
+        return [text for part in syntax.parts_of(node) for text in _texts_in(scene, part)]
+    value = scene.value(node)
+    return [node] if value and value.type == "str" else []
 
 
 def _is_numeric_text(value: Value) -> bool:

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from heal_engine.healers.builtin import syntax
 from heal_engine.healers.builtin.lab import Lab, Trial
-from heal_engine.messages import Crash, Reply, Value
+from heal_engine.messages import Crash, Excerpt, Reply, Value
 from heal_runtime.redaction import REDACTED
 
 _MOST_PARTS = 80
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _HOOKS = ("__getattr__", "__getattribute__")
 
 
@@ -122,9 +123,26 @@ class Scene:
         return [part for each in places for part in syntax.parts_of(each)]
 
     @cached_property
+    def _excerpt(self) -> Excerpt | None:
+        return self.lab.function()
+
+    @cached_property
+    def context(self) -> list[ast.AST]:
+        """The nodes of its function; or, at the top of a module, of the code up to it."""
+        try:
+            before = ast.parse(self._excerpt.before if self._excerpt else "").body
+        except (SyntaxError, ValueError, RecursionError):
+            before = []
+        trees = [*before, *self.ancestry[-1:]]
+        top = [
+            each for each in trees if each is self.function or not isinstance(each, _DEFINITIONS)
+        ]
+        return [node for each in top for node in ast.walk(each)]
+
+    @cached_property
     def ancestry(self) -> list[ast.AST]:
         """The statement in its function's own tree, then what lies round it, outwards."""
-        excerpt = self.lab.function()
+        excerpt = self._excerpt
         if excerpt is None:
             return []
         is_indented = excerpt.text[:1].isspace()
