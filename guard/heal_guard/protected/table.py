@@ -139,8 +139,7 @@ ROWS = (
     ),
     Row(
         "shared-state",
-        """shelve.open shelve.Shelf.{__setitem__,__delitem__,update,setdefault,pop,clear}
-        dbm.open mmap.mmap.write
+        """shelve.open shelve.Shelf.{__setitem__,__delitem__} dbm.open mmap.mmap.write
         multiprocessing.SharedMemory.{__init__,unlink} multiprocessing.BaseProxy._callmethod""",
     ),
     Row(
