@@ -100,6 +100,12 @@ def _import_standard(name: str, programs: dict[str, ModuleType | None]) -> Modul
     return module
 
 
+def _unlock() -> None:
+    """A forked child does not have the thread that may have been importing."""
+    global _swapping  # noqa: PLW0603
+    _swapping = RLock()
+
+
 def _copy_of(name: str) -> ModuleType:
     copy = ModuleType(name)
     vars(copy).update(vars(__import__(name)))
@@ -110,6 +116,9 @@ def _is_mocked(copy: ModuleType) -> bool:
     live = getattr(sys.modules.get(copy.__name__), "__dict__", {})
     return any(live.get(name) is not value for name, value in vars(copy).items() if callable(value))
 
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock)
 
 # A part that was imported while the program had these mocked would keep the mocks for good.
 _UNMOCKED = {name: _copy_of(name) for name in ("_thread", "os", "time")}
