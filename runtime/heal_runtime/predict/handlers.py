@@ -82,9 +82,11 @@ def through_try(
     if ways.jumps:
         return None
     environment.assigned.update(inside.assigned)
-    instead = ways.raised()  # an exit would only hide the crash
-    is_replaced = instead is not None and is_subclass(instead.kind, Exception) is True
-    return instead if is_replaced else going.after(inside.changes)
+    instead = ways.raised()
+    # An exit would only hide the crash. Otherwise either error may be the one that is expected.
+    if instead is not None and is_subclass(instead.kind, Exception) is True:
+        going = going if instead.kind is going.kind else Flight(UNKNOWN, changes=going.changes)
+    return going.after(inside.changes)
 
 
 def _matches(
