@@ -43,7 +43,7 @@ class _Witness:
 
     @staticmethod
     def _start() -> "subprocess.Popen[bytes] | None":
-        if os.name != "posix":
+        if not hasattr(signal, "SIGWINCH"):
             return None
         # It reads until we are gone. One of these would leave a core, and the other not end it.
         traps = [f"trap 'exit {128 + n}' {n:d}; " for n in (signal.SIGQUIT, signal.SIGWINCH)]

@@ -94,7 +94,7 @@ def test_killed_before_the_crash_the_program_gets_its_own_error(job, project):
     project({"r.json": "of an earlier run"})
     job = job(STEPS, point="start")
     job.screen.expect("at start")
-    until(lambda: len(job.family()) == 3)
+    until(lambda: len(job.family()) == 4)  # with the signals' witness and the report's understudy
     rest = job.kill()
     assert ("its link is gone" in rest, "TypeError: can only concatenate" in rest) == (True, True)
     assert job.report() == (None, [])
