@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,7 +23,10 @@ class _Witness:
     """
 
     def __init__(self) -> None:
-        self._process, self._blind_until = self._start(), -1.0
+        self._process = self._start()
+        # The signal that last ended it. Until that has come to us, others were for us alone.
+        self._awaited: int | None = None
+        self._blind_until = -1.0
 
     def has_seen(self, number: int, arrival: float) -> bool:
         if self._process is None:
@@ -31,10 +35,11 @@ class _Witness:
             status = self._process.wait(max(arrival + _DELAY_SECONDS - monotonic(), 0))
             self.close()
             self._process = self._start()
-            if status in (-number, 128 + number):
-                # `timeout` signals us and then the group, so a second one may be on its way.
-                self._blind_until = monotonic() + _DELAY_SECONDS
-        return arrival < self._blind_until
+            # `timeout` signals us and then the group, so a second one may be on its way.
+            self._awaited, self._blind_until = abs(status) % 128, monotonic() + _DELAY_SECONDS
+        if number == self._awaited:
+            self._awaited = None
+        return self._awaited is None and arrival < self._blind_until
 
     def close(self) -> None:
         if self._process is not None:
@@ -60,6 +65,13 @@ def forwarding(
 ) -> Iterator[None]:
     arrivals: SimpleQueue[tuple[int, float] | None] = SimpleQueue()
 
+    def listen() -> None:
+        # A handler would wait for the main thread, which a signal to another thread does not wake.
+        while received := heard.recv(64):
+            for number in filter(numbers.__contains__, received):
+                arrivals.put((number, monotonic()))
+        arrivals.put(None)
+
     def forward() -> None:
         for number, arrival in iter(arrivals.get, None):
             if not (witness.has_seen(number, arrival) and _is_in_our_group(process)):
@@ -69,18 +81,27 @@ def forwarding(
 
     names = [name for name in _FORWARDED if hang_ups or name != "SIGHUP"]
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    previous = {n: signal.signal(n, lambda n, _: arrivals.put((n, monotonic()))) for n in numbers}
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    wakeup = signal.set_wakeup_fd(told.fileno())
+    # A handler that is there already, such as the one that resizes a held run's terminal, stays.
+    free = [n for n in numbers if n == signal.SIGINT or not callable(signal.getsignal(n))]
+    previous = {number: signal.signal(number, lambda *_: None) for number in free}
     witness = _Witness()  # only now, or it would ignore what we were started ignoring
-    thread = Thread(target=forward, daemon=True)
-    thread.start()
+    threads = [Thread(target=work, daemon=True) for work in (listen, forward)]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-        arrivals.put(None)
-        thread.join()
-        witness.close()
+        signal.set_wakeup_fd(wakeup)
+        told.shutdown(socket.SHUT_WR)
+        for thread in threads:
+            thread.join()
+        for each in (heard, told, witness):
+            each.close()
 
 
 def _is_in_our_group(process: "subprocess.Popen[bytes]") -> bool:

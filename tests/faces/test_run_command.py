@@ -190,12 +190,12 @@ def test_a_signal_reaches_the_program_once_however_it_is_sent(project, send):
     numbers = signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGALRM, signal.SIGWINCH
     folder = project(f"""
         import signal, time
-        got = []
+        got, deadline = [], time.monotonic() + 30
         for number in {tuple(map(int, numbers))}:
             signal.signal(number, lambda number, _: got.append(number))
         print("up", flush=True)
         for _ in range({len(numbers)}):
-            while not got: time.sleep(0.01)
+            while not got and time.monotonic() < deadline: time.sleep(0.01)
             time.sleep(0.4)
             print(*got, flush=True)
             got.clear()
@@ -205,10 +205,11 @@ def test_a_signal_reaches_the_program_once_however_it_is_sent(project, send):
         command, cwd=folder, start_new_session=True, stdout=subprocess.PIPE, text=True
     ) as process:
         process.stdout.readline()
+        got = []
         for number in numbers:
             send(process.pid, number)
-            assert process.stdout.readline() == f"{number:d}\n"
-        assert process.wait(30) == 0
+            got.append(process.stdout.readline())
+    assert (got, process.returncode) == ([f"{number:d}\n" for number in numbers], 0)
 
 
 def test_the_programs_pythonpath_does_not_hide_our_modules(project):

@@ -162,6 +162,20 @@ def test_a_run_survives_a_hang_up_long_before_its_crash(desk):
     assert str(log) in heal_lsp(desk.folder, "attach").err
 
 
+def test_the_program_sees_its_terminal_resized(desk):
+    program = """
+        import os, time
+        print("up", flush=True)
+        while os.get_terminal_size(1).columns == 80: time.sleep(0.01)
+        print("columns", os.get_terminal_size(1).columns)
+    """
+    own = desk.terminal(*desk.command(program))
+    own.expect("up")
+    own.setwinsize(24, 120)
+    own.expect("columns 120")
+    assert ending(own)[1] == 0
+
+
 def test_a_run_survives_a_hang_up_in_the_middle_of_its_prompt(desk):
     own = desk.terminal(*desk.command(PRICES))
     answer(own, "n")
