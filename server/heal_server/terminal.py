@@ -6,6 +6,7 @@ import select
 import shlex
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -70,9 +71,13 @@ class Terminal:
         self.write(prompt, "bold", end="")
         try:
             while not (ending := _LINE_END.search(self._typed)):
+                is_away = self._is_in_background()
                 if abandoned():
                     return None
-                if os.name == "nt" or select.select([self._reading], [], [], 0.1)[0]:
+                if is_away:
+                    self._wait_for_foreground()
+                    self.write(prompt, "bold", end="")
+                elif os.name == "nt" or select.select([self._reading], [], [], 0.1)[0]:
                     typed = b"" if abandoned() else os.read(self._reading, 4096)
                     if not typed:
                         return None
@@ -81,6 +86,18 @@ class Terminal:
             return None
         line, self._typed = self._typed[: ending.start()], self._typed[ending.end() :]
         return line.decode("utf-8", "replace")
+
+    def _is_in_background(self) -> bool:
+        try:
+            return os.name != "nt" and os.tcgetpgrp(self._reading) not in (0, os.getpgrp())
+        except OSError:
+            return False  # a pipe, or a terminal that is not ours
+
+    def _wait_for_foreground(self) -> None:
+        """Be suspended now, as any reader is. Woken by the typing of `fg`, we would be after it."""
+        while self._is_in_background():
+            os.read(self._reading, 0)
+            time.sleep(0.05)
 
     def edit(self, text: str, abandoned: Callable[[], bool]) -> str | None:
         """Let the user change `text`: in their editor if they have set one, else line by line."""

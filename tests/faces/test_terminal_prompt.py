@@ -9,7 +9,7 @@ import pexpect
 import pytest
 
 from support.clients import HEAL_LSP
-from support.terminal import answer, ending
+from support.terminal import answer, ending, spawn
 
 PRICES = """
     def add(prices):
@@ -92,6 +92,20 @@ def test_the_prompt_leaves_the_programs_input_alone(terminal):
     answer(screen, "m")
     rest, code = ending(screen)
     assert ("got 2" in rest, "got 3" in rest, code) == (True, True, 0)
+
+
+def test_a_prompt_that_is_sent_to_the_background_comes_back_with_one_fg(project):
+    command = shlex.join([*HEAL_LSP, "run", "--python", sys.executable, "main.py"])
+    with spawn(project(PRICES), "bash", "--norc", "+o", "history", "-i", "-b") as screen:
+        screen.sendline(command)
+        screen.expect(r"\] > $")
+        screen.sendcontrol("z")
+        screen.expect("Stopped")
+        screen.sendline("bg")
+        screen.expect("Stopped")
+        screen.sendline("fg")
+        assert "apply to matching crashes" in answer(screen, "m")
+        screen.expect("sum 11.0")
 
 
 def test_a_value_cannot_drive_the_terminal(terminal):
