@@ -205,12 +205,21 @@ def test_the_editor_answers_first_and_the_report_is_whole(desk):
 
 @slow
 def test_a_terminal_answers_first_and_the_others_follow(desk):
-    own, editor = desk.terminal(*desk.command(PRICES)), desk.editor()
+    program = """
+        import os, time
+        total = 0
+        for price in ["2.5", "4"]:
+            total += price
+            while not os.path.exists("go"):
+                time.sleep(0.01)
+    """
+    own, editor = desk.terminal(*desk.command(program)), desk.editor()
     own.expect(r"> $")
     editor.diagnostics(desk.folder / "main.py")
     screen = desk.attach()
     answer(screen, "a")
     editor.diagnostics(desk.folder / "main.py", 0)
+    (desk.folder / "go").touch()
     own.expect(r"price = '4'.*> $")
     own.sendline("r")
     assert "1 healed (1 derived from the data), 1 declined" in ending(screen)[0]
