@@ -156,6 +156,25 @@ def test_what_other_threads_held_and_fork_handlers_do_is_fenced_too(python, rehe
     assert [each.is_past for each in rehearsals] == [True] * 3
 
 
+@pytest.mark.slow
+def test_no_fork_handler_runs_in_the_program_to_wait_for_its_own_lock(python, rehearse):
+    program = """
+        import concurrent.futures.thread, logging, os, threading
+        lock, done, calls = threading.Lock(), threading.Event(), []
+        os.register_at_fork(before=lock.acquire, after_in_parent=lambda: calls.append(1))
+        threading.Thread(target=done.wait).start()
+        with lock:
+            n = 1 / 0  #> n = 1
+        import colorsys
+        logging.getLogger("job").info("past")
+        done.set()
+        print(calls)
+    """
+    result, rehearsals = rehearse(python, program, "n = 2", onward_seconds=5, watch=False)
+    assert (result.lines, result.err) == (["[]"], "")
+    assert [each.ended for each in rehearsals] == ["finished"]
+
+
 def test_an_inspection_may_run_any_method_and_changes_nothing(project):
     program = """
         import os

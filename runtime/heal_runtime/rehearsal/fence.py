@@ -9,9 +9,10 @@ from __future__ import annotations
 import ctypes
 import posix
 import sys
+from _imp import acquire_lock, release_lock
 from _struct import pack
 from collections import deque
-from itertools import chain, islice
+from itertools import islice
 from operator import methodcaller
 from typing import Any, Callable
 
@@ -21,10 +22,7 @@ _SIGKILL = 9
 _LANDLOCK_VERSION, _PATH_BENEATH = 1, 1
 _EVERY_RIGHT, _READ_FILE, _READ_FOLDER = 0x1FFF, 0x4, 0x8
 _call = methodcaller("__call__")
-_BEFORE_FORK, _AFTER_IN_COPY, _AFTER_IN_PROGRAM = (
-    ctypes.PYFUNCTYPE(None)((name, ctypes.pythonapi))
-    for name in ("PyOS_BeforeFork", "PyOS_AfterFork_Child", "PyOS_AfterFork_Parent")
-)
+_AFTER_IN_COPY = ctypes.PYFUNCTYPE(None)(("PyOS_AfterFork_Child", ctypes.pythonapi))
 
 
 def check() -> None:
@@ -35,10 +33,13 @@ def check() -> None:
 def fork(kept: int, shared: list[inherited.Mapping]) -> int:
     """Returns the copy's id, or 0 in the copy, which must go on to `complete` the fence.
 
-    With other threads about, Python has to be told of the fork. It then frees what they held and
-    runs the program's fork handlers, and a finalizer may flush a file or say goodbye to a server.
+    With other threads about, the copy's Python has to be told of the fork. It then frees what they
+    held and runs fork handlers, and a finalizer may flush a file or say goodbye to a server.
     So the copy first loses its descriptors and every call that acts outside it. No bytecode may
     run until Python has been told, which is why the steps are chained by native iterators.
+
+    The program's Python is not told: its handlers would change it, or wait for a lock that the
+    paused code holds. Only the import lock is taken, because the copy's Python releases it.
 
     A bare `clone`, unlike `fork`, sends no SIGCHLD and is hidden from the program's `wait`.
     """
@@ -62,10 +63,13 @@ def fork(kept: int, shared: list[inherited.Mapping]) -> int:
     # The first result that is not zero: the copy's id, or -1 from a step that failed.
     results: deque[int] = deque()
     forking = map(results.append, islice(filter(None, map(_call, steps)), 1))
-    if must_tell:
-        list(chain(map(_call, [_BEFORE_FORK]), map(_AFTER_IN_PROGRAM, forking)))
-    else:
+    try:
+        if must_tell:
+            acquire_lock()
         list(forking)
+    finally:
+        if must_tell and posix.getpid() == program:
+            release_lock()
     if results and posix.getpid() != program:
         posix._exit(1)
     if results and results[0] < 0:
