@@ -10,6 +10,7 @@ from heal_runtime.link import Connection, LinkClosed, Message
 
 _LOOK_AGAIN_SECONDS = 0.3
 _BYSTANDER_SECONDS = 0.25
+_BLOCKED_SECONDS = 5.0
 _ENDING = ("apply", "allow", "decline")
 
 
@@ -155,8 +156,26 @@ class Relay:
             if message.get("type") in _ENDING:
                 stop.debugger.resume(stop.thread_id)
             else:
-                stop.debugger.serve_one(stop.frame_id)
+                self._serve_one(stop)
             self._wait_until_taken(stop)
+
+    def _serve_one(self, stop: Stop) -> None:
+        watchdog = threading.Timer(_BLOCKED_SECONDS, self._unblock, (stop,))
+        watchdog.daemon = True
+        watchdog.start()
+        stop.debugger.serve_one(stop.frame_id)
+        watchdog.cancel()
+
+    def _unblock(self, stop: Stop) -> None:
+        """Another thread may have been stopped holding a lock that an import or a fork needs.
+
+        So all go on. The paused thread stops again, and they with it, once it has answered.
+        """
+        with self._changed:
+            if self.stop is not stop:
+                return
+            self.stop = None
+        stop.debugger.resume(stop.thread_id)
 
     def _wait_until_taken(self, stop: Stop) -> None:
         with self._changed:

@@ -9,24 +9,22 @@ from __future__ import annotations
 
 import sys
 from _thread import get_ident
-from contextlib import contextmanager
 from threading import current_thread
 from types import FrameType, ModuleType, TracebackType
-from typing import TYPE_CHECKING, Any, Callable, Iterator
+from typing import TYPE_CHECKING, Callable
 
 from heal_runtime import link as links
 from heal_runtime.config import HEAL_FILE, OWN_FOLDERS
 from heal_runtime.link import Connection
 from heal_runtime.notices import say_once
 from heal_runtime.state.frames import callers
+from heal_runtime.undisturbed import CONSTANTS_MODULE, can_pause, running_debugger, undisturbed
 
 if TYPE_CHECKING:
     from heal_runtime.crash import Crash
     from heal_runtime.watching.gate import Held
 
     Pause = Crash | Held
-
-CONSTANTS_MODULE = "_pydevd_bundle.pydevd_constants"
 
 _stopped: dict[int, tuple[Pause, Connection]] = {}
 _repeats_pause: list[Callable[[FrameType, BaseException, bool], bool]] = []
@@ -43,8 +41,8 @@ def hide_our_files(constants: ModuleType) -> None:
 
 
 def is_attached() -> bool:
-    debugger = _debugger()
-    can_stop = hasattr(debugger, "trigger_exception_handler")
+    debugger = running_debugger()
+    can_stop = can_pause(debugger)
     if debugger is not None and not can_stop:
         say_once("this debugpy is older than 1.8.23 and cannot pause a crash, so the error goes on")
     return can_stop
@@ -58,11 +56,11 @@ def serve(
         return
     # Only the frame that can be healed: the debugger shows the traceback's last frame on top.
     shown = TracebackType(None, frame, frame.f_lasti, line)
-    with _undisturbed():
+    with undisturbed():
         while not crash.over:
             _stopped[get_ident()] = crash, link
             try:
-                _debugger().trigger_exception_handler(
+                running_debugger().trigger_exception_handler(
                     (type(error), error, shown), as_uncaught=False
                 )
             finally:
@@ -70,30 +68,10 @@ def serve(
             link.send(crash.handle(link.request({"event": "resumed"})))
 
 
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    """When another thread stops, the debugger stops all. It must not stop this one in mid-heal."""
-    debugger = _debugger()
-    monitoring: Any = getattr(
-        sys.modules.get(type(debugger).__module__), "pydevd_sys_monitoring", None
-    )
-    info = debugger.set_additional_thread_info(current_thread())
-    was_monitored = (
-        sys.version_info >= (3, 12) and monitoring and monitoring.suspend_current_thread_tracing()
-    )
-    info.is_tracing += 1
-    try:
-        yield
-    finally:
-        info.is_tracing -= 1
-        if was_monitored:
-            monitoring.resume_current_thread_tracing()
-
-
 def let_go() -> None:
     """For a rehearsal's copy: leave the debugger's stop once this evaluation is over."""
     if get_ident() in _stopped:
-        debugger = _debugger()
+        debugger = running_debugger()
         info = debugger.set_additional_thread_info(current_thread())
         info.pydev_state, info.pydev_step_cmd = sys.modules[CONSTANTS_MODULE].STATE_RUN, -1
         debugger.get_internal_queue_and_event(
@@ -117,8 +95,3 @@ def classify_stop(as_raised: bool) -> str:
         return "other"
     _, error, entry = exception
     return "repeat" if _repeats_pause[0](entry.tb_frame, error, as_raised) else "other"
-
-
-def _debugger() -> Any:
-    constants = sys.modules.get(CONSTANTS_MODULE)
-    return getattr(constants, "get_global_debugger")() if constants else None

@@ -11,6 +11,8 @@ from importlib.util import module_from_spec
 from types import ModuleType
 from typing import Iterator
 
+from heal_runtime.undisturbed import undisturbed
+
 # What only the parts that we import late need, each after what it needs itself.
 _NEEDED_LATER = (
     "_bisect _struct _ctypes _sysconfig sysconfig struct ctypes bisect copy token _tokenize "
@@ -55,7 +57,7 @@ def _give_back(folder: str, entries: set[str]) -> None:
 @contextmanager
 def own_modules() -> Iterator[None]:
     """For importing a part of ours after the program has started."""
-    with _swapping:
+    with undisturbed(), _swapping:
         programs: dict[str, ModuleType | None] = {}
         sys.modules.update(_ours)
         before = set(sys.modules)

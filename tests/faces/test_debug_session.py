@@ -210,6 +210,35 @@ def test_two_threads_each_get_their_own_heal(project, debuggable, editor, debugg
     assert debugger.output("stdout").split() == ["2", "7"]
 
 
+@pytest.mark.skipif(obstacle() is not None, reason="no rehearsal here, so no fork")
+def test_a_thread_that_was_stopped_with_a_lock_is_let_go(project, editor, debugger):
+    """A finder runs under the import lock, which a rehearsal needs."""
+    program = """
+        import os, sys, threading, time
+        class Finder:
+            def find_spec(name, *_):
+                while name == "colorsys" and not os.path.exists("go"):
+                    is_held.set()
+                    time.sleep(0.01)
+        is_held = threading.Event()
+        sys.meta_path.insert(0, Finder)
+        for n in "1", "2":
+            print(n + 1)
+            threading.Thread(target=__import__, args=["colorsys"]).start()
+            is_held.wait()
+    """
+    folder = project(program)
+    debugger.launch(folder, sys.executable)
+    debugger.stop()
+    assert editor.heal(folder / "main.py", "Apply") == "healed"
+    crashed = debugger.stop()["threadId"]
+    (other,) = {each["id"] for each in debugger.ask("threads")["threads"]} - {crashed}
+    assert debugger.ask("stackTrace", threadId=other)["stackFrames"][0]["name"] == "find_spec"
+    (folder / "go").touch()
+    assert editor.heal(folder / "main.py", "Apply") == "healed"
+    assert (debugger.exit_code(), debugger.output("stdout").split()) == (0, ["2", "3"])
+
+
 def test_a_child_process_is_healed_in_a_session_of_its_own(project, debuggable, editor, debugger):
     folder = project(
         {

@@ -20,6 +20,7 @@ from heal_runtime.config import OWN_FOLDERS
 from heal_runtime.loading.loader import Loader, TestRewriter
 from heal_runtime.loading.originals import uninstrumented
 from heal_runtime.notices import say_once
+from heal_runtime.undisturbed import CONSTANTS_MODULE
 
 
 class _Intercepted:
@@ -130,5 +131,5 @@ _ADAPTERS: dict[str, Callable[[Any, Loader], None]] = {
     "coverage.inorout": _adapt_coverage,
     "numba.core.bytecode": _adapt_numba,
     "_pydevd_bundle.pydevd_runpy": _adapt_runpy,
-    debugger.CONSTANTS_MODULE: lambda module, _: debugger.hide_our_files(module),
+    CONSTANTS_MODULE: lambda module, _: debugger.hide_our_files(module),
 }
