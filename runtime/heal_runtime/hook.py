@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Callable, Hashable
 from heal_runtime import debugger, episodes
 from heal_runtime.config import RunConfig
 from heal_runtime.episodes import Episodes
+from heal_runtime.interruptions import Interruptions
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Resume, Spot
 from heal_runtime.notices import say_once
@@ -51,32 +52,33 @@ class Hook:
         thread = self._thread
         if thread.busy:
             return None
-        thread.busy = True
-        try:
+        with Interruptions() as signals:
+            thread.busy = True
             try:
-                fate, passes = predict(frame, error, place)
-            except RecursionError:
-                if isinstance(error, RecursionError):
-                    raise
-                with room_on_stack(frame):
+                try:
                     fate, passes = predict(frame, error, place)
-            if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
-                memory.let_pass(error, passes)
+                except RecursionError:
+                    if isinstance(error, RecursionError):
+                        raise
+                    with room_on_stack(frame):
+                        fate, passes = predict(frame, error, place)
+                if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
+                    memory.let_pass(error, passes)
+                    return None
+                watch, in_doubt = self._guard.watch, fate is Fate.UNDECIDED
+                with room_on_stack(frame), watch.looking_away() if watch else nullcontext():
+                    resume = self._prepared().take(frame, error, in_doubt, find_spot, signals)
+                episode = self._episodes.find(error) if resume is None else None
+                if episode is not None and episode.is_declined(in_doubt):
+                    memory.let_pass(error, passes)
+                return resume
+            except RecursionError:
+                return None  # a caller has more room
+            except Exception as failure:
+                say_once(f"could not pause, so the program's error goes on: {failure!r}")
                 return None
-            watch = self._guard.watch
-            with room_on_stack(frame), watch.looking_away() if watch else nullcontext():
-                resume = self._prepared().take(frame, error, fate is Fate.UNDECIDED, find_spot)
-            episode = self._episodes.find(error) if resume is None else None
-            if episode is not None and episode.is_declined(fate is Fate.UNDECIDED):
-                memory.let_pass(error, passes)
-            return resume
-        except RecursionError:
-            return None  # a caller has more room
-        except Exception as failure:
-            say_once(f"could not pause, so the program's error goes on: {failure!r}")
-            return None
-        finally:
-            thread.busy = False
+            finally:
+                thread.busy = False
 
     def _prepared(self) -> Turns:
         if self._turns is None:

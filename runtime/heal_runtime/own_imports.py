@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from _thread import RLock
+from _thread import RLock, get_ident
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
@@ -30,6 +30,8 @@ _standard: dict[str, ModuleType | None] = {}  # as we know them; None if this Py
 _ours: dict[str, ModuleType] = {}  # a test may put `sys.modules` back as it was before they came
 _first_on_path: list[str] = []  # the program's folder, which Python adds only after we start
 _swapping = RLock()
+_forking: set[int] = set()  # the thread that holds it for a fork
+_FORK_SECONDS = 5.0  # our import may itself be waiting for one that is forking
 
 
 def give_back_names(ours: set[str], python_path: list[str]) -> None:
@@ -102,8 +104,21 @@ def _import_standard(name: str, programs: dict[str, ModuleType | None]) -> Modul
     return module
 
 
+def _hold_for_fork() -> None:
+    """A child would be left with a module that is half imported, and locked for ever."""
+    if _swapping.acquire(timeout=_FORK_SECONDS):
+        _forking.add(get_ident())
+
+
+def _release_after_fork() -> None:
+    if get_ident() in _forking:
+        _forking.remove(get_ident())
+        _swapping.release()
+
+
 def _unlock() -> None:
     """A forked child does not have the thread that may have been importing."""
+    _forking.clear()
     global _swapping  # noqa: PLW0603
     _swapping = RLock()
 
@@ -120,7 +135,9 @@ def _is_mocked(copy: ModuleType) -> bool:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_unlock)
+    os.register_at_fork(
+        before=_hold_for_fork, after_in_parent=_release_after_fork, after_in_child=_unlock
+    )
 
 # A part that was imported while the program had these mocked would keep the mocks for good.
 _UNMOCKED = {name: _copy_of(name) for name in ("_thread", "os", "time")}

@@ -74,8 +74,12 @@ class Limits:
     def _start_timer(self) -> Any:
         """A signal also breaks into a blocking call. The program's own timer is put back after."""
 
-        def on_alarm(*_: object) -> None:
-            if self._running:
+        programs: list[int] = []
+
+        def on_alarm(number: int, _: object) -> None:
+            if monotonic() < self._deadline:
+                programs.append(number)  # it came before our timer had replaced the program's
+            elif self._running:
                 self._time_out()
                 raise Stop
 
@@ -89,6 +93,8 @@ class Limits:
                 _signal.setitimer(
                     _signal.ITIMER_REAL, max(left - (monotonic() - started), 1e-3), interval
                 )
+            if programs:
+                _signal.pthread_kill(_get_ident(), _signal.SIGALRM)
 
         return stop
 

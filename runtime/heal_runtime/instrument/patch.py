@@ -62,7 +62,7 @@ def patch(code: CodeType, module: Module) -> CodeType:
         co_code=bytes(out.code),
         co_linetable=bytes(out.line_table),
         co_exceptiontable=out.exception_table(),
-        co_names=(*code.co_names, HOOK_NAME, "__base__"),
+        co_names=(*code.co_names, HOOK_NAME, "__base__", "__traceback__", "tb_next"),
         co_consts=(*constants, *writer.keys, marshal.dumps(notes)),
         co_stacksize=code.co_stacksize + _STUB_STACK,
     )
@@ -163,7 +163,10 @@ class _StubWriter:
         out.locate(line)
 
     def _guard(self, place: Place) -> Handler:
-        """If the hook is missing or the stack is full, the program's own error goes on."""
+        """If the hook is missing or the stack is full, the program's own error goes on.
+
+        An interrupt takes its place, and so does an error from a deeper frame: a signal's handler.
+        """
         key = place.depth, place.outer
         if key not in self._guards:
             out = self._out
@@ -171,9 +174,14 @@ class _StubWriter:
             out.load_exception_class(self._hook_name + 1)
             out.emit("CHECK_EXC_MATCH")
             interrupt = out.skip_if("POP_JUMP_IF_FALSE")
+            out.emit("COPY", 1)
+            out.emit("LOAD_ATTR", self._hook_name + 2 << 1)
+            out.emit("LOAD_ATTR", self._hook_name + 3 << 1)
+            deeper = out.skip_if("POP_JUMP_IF_NOT_NONE")
             out.emit("POP_TOP")
             out.emit("RERAISE", 1)
             out.land(interrupt)
+            out.land(deeper)
             out.emit("RERAISE", 0)
             out.locate(None)
         return self._guards[key]

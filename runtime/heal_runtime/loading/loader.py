@@ -9,6 +9,7 @@ from typing import Callable, NamedTuple
 from heal_runtime.collector import without_collecting
 from heal_runtime.config import OWN_FOLDERS, RunConfig
 from heal_runtime.instrument.compiler import compile_instrumented
+from heal_runtime.interruptions import Interruptions
 from heal_runtime.loading.cache import CodeCache, read_bytes
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.mechanisms import Mechanism
@@ -36,6 +37,12 @@ class Loader:
 
         A file that cannot be read or compiled gives None too, so that Python reports that itself.
         """
+        with Interruptions():
+            return self._load(path, module, rewriter)
+
+    def _load(
+        self, path: str, module: str | None, rewriter: TestRewriter | None
+    ) -> CodeType | None:
         try:
             if path.startswith(OWN_FOLDERS) or not self._scope.covers(path, module):
                 return None

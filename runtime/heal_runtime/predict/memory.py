@@ -57,7 +57,10 @@ def stand_before(ask: Callable[[FrameType, Any, Any, Any], object], depth: int) 
 
 
 def recall(error: BaseException, place: Hashable, detail: Any) -> object:
-    """Runs for every error in every frame in scope, so each instruction counts."""
+    """Runs for every error in every frame in scope, so each instruction counts.
+
+    What this raises takes the place of the program's error, as only a signal's should.
+    """
     state = _state
     if error is state.passing:
         if state.passes == 1:
@@ -86,7 +89,12 @@ def recall(error: BaseException, place: Hashable, detail: Any) -> object:
             frame = frame.f_back
     except (KeyError, AttributeError, ValueError):  # a way that it has not gone before
         state.passing = None
-    return state.ask(_getframe(state.depth - 1), error, place, detail)
+    except (RecursionError, MemoryError):
+        return None
+    try:
+        return state.ask(_getframe(state.depth - 1), error, place, detail)
+    except (RecursionError, MemoryError):
+        return None
 
 
 def let_pass(error: BaseException, passes: int) -> None:

@@ -17,6 +17,7 @@ from weakref import ref
 
 from heal_guard import resolve
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known, is_plain_key
+from heal_runtime.interruptions import is_from_a_handler
 from heal_runtime.predict.memory import Check
 from heal_runtime.state import frames
 
@@ -26,11 +27,14 @@ def check(error, depth):
     try:
         {}
         return True
-    except Exception:
+    except Exception as failure:
+        if is_from_a_handler(failure):
+            raise
         return False
 """
 _HELPERS = {
     "MISSING": MISSING,
+    "is_from_a_handler": is_from_a_handler,
     "getframe": sys._getframe,
     "locals_of": frames.read_locals,
     "peek": resolve.peek,
