@@ -170,6 +170,13 @@ class Excerpt(BaseModel):
     before: str = ""  # at the top of a module, the statements above it
 
 
+class Repeats(BaseModel):
+    """What the failed statement does before it fails: a variable or a call, of each kind."""
+
+    changed: str | None = None
+    added: str | None = None
+
+
 class Holders(BaseModel):
     expressions: list[str]
 
@@ -198,6 +205,7 @@ class Crash(Summary):
     left_a_loop: bool  # on its way here the error ended a loop that was in scope
     passed_by_heal: bool  # an earlier turn passed this very error on
     signature: str  # equal for matching crashes
+    narrow_signature: str = ""  # equal if their text is of the same form too
     turn: int  # how many frames have had one, this included
     failed_heals: list[FailedHeal]
     roots: list[str]
@@ -206,6 +214,13 @@ class Crash(Summary):
     @property
     def headline(self) -> str:
         return f"{self.error}: {self.message}" if self.message else self.error
+
+    @property
+    def signatures(self) -> tuple[str, str]:
+        return self.signature, self.narrow_signature
+
+    def signature_for(self, is_narrow: bool) -> str:
+        return self.narrow_signature if is_narrow else self.signature
 
     def allows(self, ending: Ending) -> bool:
         return self.endings[ending] is None

@@ -108,9 +108,8 @@ class Paused:
     ) -> Reply:
         sites = [(each.path, each.line, each.kind) for each in allow]
         terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries, "allow": sites}
-        reply = self.ask(
-            Reply, {"type": "apply", "code": heal.code, "label": heal.label(), **terms}
-        )
+        message = {"code": heal.code, "label": heal.label(), "narrow": heal.is_narrow, **terms}
+        reply = self.ask(Reply, {"type": "apply", **message})
         self.over = reply.status in ("healed", "passed")
         return reply
 

@@ -52,7 +52,7 @@ class Engine:
 
     def has_accepted(self, crash: Crash) -> bool:
         """Whether a heal was accepted for crashes that match this one."""
-        return crash.signature in self._accepted
+        return bool(self._accepted_for(crash))
 
     def examine(self, paused: Paused, crash: Crash, code: str) -> tuple[Reply, Assessment]:
         """What HealCore and the static guard say of a heal that is still being written."""
@@ -76,6 +76,9 @@ class Engine:
                 pass
             return True
 
+    def _accepted_for(self, crash: Crash) -> list[tuple[Proposal, Decision]]:
+        return [each for key in crash.signatures for each in self._accepted.get(key, ())]
+
     def _handle(self, turn: Turn) -> Reply | None:
         crash = turn.crash
         objection = self._decider.objects(crash)
@@ -85,7 +88,7 @@ class Engine:
         for failed in crash.failed_heals:
             _tell_failure(turn, failed)
             turn.rejections.append((failed.code, failed.reason))
-        for proposal, decision in self._accepted.get(crash.signature, ()):
+        for proposal, decision in self._accepted_for(crash):
             if not turn.has_rejected(proposal.heal.code):
                 reply = self._try(turn, proposal, decision)
                 if reply.status in _ENDED:
@@ -195,7 +198,7 @@ class Engine:
         self._recorder.applied(crash, heal, reply.status)
         turn.applied = heal
         if decision.reuse and reply.status == "healed":
-            accepted = self._accepted.setdefault(crash.signature, [])
+            accepted = self._accepted.setdefault(crash.signature_for(heal.is_narrow), [])
             accepted += [] if (proposal, decision) in accepted else [(proposal, decision)]
         if reply.status == "passed":
             turn.tell("passed on to the caller")

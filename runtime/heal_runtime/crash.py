@@ -8,12 +8,12 @@ holders {name}                              -> {expressions} that reach a member
 redact {text}                               -> {text}
 snapshot {code}                             -> the live state, for the static guard
 check {code}                                -> {status, reason, violations, secrets in the code}
-apply {code, reuse, keep_loops, tries, allow}
+apply {code, reuse, narrow, keep_loops, tries, allow}
                             -> {status, reason, violations, lasting, operations, jump}
 rehearse {after, seconds, code, onward_seconds, watch, keep_loops}
                             -> what came of the heal in a fenced copy of the process
 rehearse {after, seconds, messages}         -> {replies}, given by such a copy, which also takes
-                                               trial {code, in_full}
+                                               trial {code, in_full} and repeats {code}
 decline                                     -> {status}
 
 Any but `apply` may be answered with {fault}, if the runtime failed at it.
@@ -39,6 +39,7 @@ from heal_runtime.reuse import Rule
 from heal_runtime.scope import Scope
 from heal_runtime.state import surroundings
 from heal_runtime.state.error_text import error_message
+from heal_runtime.state.operands import Signatures
 from heal_runtime.state.outlines import Outliner
 from heal_runtime.state.values import Renderer
 from heal_runtime.watching import Guard
@@ -53,14 +54,14 @@ class Crash:
         spot: Spot,
         error: Exception,
         episode: Episode,
-        signature: str,
+        signatures: Signatures,
         in_doubt: bool,
         scope: Scope,
         guard: Guard,
     ) -> None:
         self._guard = guard
         self.spot, self.error, self.episode = spot, error, episode
-        self.signature, self.in_doubt, self._scope = signature, in_doubt, scope
+        self.signatures, self.in_doubt, self._scope = signatures, in_doubt, scope
         self.key = new_id()  # of this pause; the episode's id is shared by all its turns
         self.failed_heals: list[Message] = []
         # Set by the message that ends the pause. With neither, the crash was declined.
@@ -128,6 +129,7 @@ class Crash:
                 message.get("keep_loops", False),
                 message.get("tries", 1),
                 message.get("label"),
+                message.get("narrow", False),
             )
             self.reusable = message.get("reuse", False)
             self._guard.allowed.update(map(tuple, message.get("allow", ())))
@@ -159,7 +161,8 @@ class Crash:
         return {
             **self.summary(),
             **describe.describe(self.spot, self.error, stack, renderer),
-            "signature": self.signature,
+            "signature": self.signatures.wide,
+            "narrow_signature": self.signatures.narrow,
             "left_a_loop": self.episode.left_a_loop,
             "passed_by_heal": bool(self.episode.passed_at),
             "turn": len(self.episode.frames),

@@ -7,9 +7,13 @@ from collections import OrderedDict
 from itertools import count
 from sys import getrefcount
 from types import FrameType
+from typing import TYPE_CHECKING
 
 from heal_runtime.loading import sources
 from heal_runtime.state import frames
+
+if TYPE_CHECKING:
+    from heal_runtime.state.operands import Signatures
 
 _REMEMBERED = 32
 _TEST_MODULES = ("test", "tests", "testing", "_testing", "conftest", "unittest", "mock")
@@ -30,7 +34,7 @@ class Episode:
     def __init__(self, name: str) -> None:
         self.id = name
         self.frames: set[int] = set()  # that have had their turn
-        self.passed_at: list[str] = []  # signatures of the turns that passed it on
+        self.passed_at: list[Signatures] = []  # of the turns that passed it on
 
     def is_declined(self, in_doubt: bool) -> bool:
         return self.declined or (self.declined_in_doubt and in_doubt)

@@ -10,7 +10,7 @@ from heal_runtime.healing import endings
 from heal_runtime.instrument import sites
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames
-from heal_runtime.state.operands import operand_nodes
+from heal_runtime.state.operands import Signatures, operand_nodes
 
 # So many bad items in a row, or turns of a `while` loop that change nothing, look like no end.
 STALL_LIMIT = 1000
@@ -22,6 +22,7 @@ class Rule:
     keep_loops: bool = False
     tries: int = 1  # how often it may retry one execution of the statement
     label: object = None  # the engine's, sent back with each use
+    is_narrow: bool = False  # it is for crashes with the same narrow signature
     _state: object = None
     _stalled: int = 0
 
@@ -44,13 +45,15 @@ class Rules:
     def __init__(self) -> None:
         self._by_signature: dict[str, list[Rule]] = {}
 
-    def matching(self, signature: str) -> list[Rule]:
-        return list(self._by_signature.get(signature, ()))
-
-    def add(self, signature: str, rule: Rule) -> None:
-        rules = [each for each in self.matching(signature) if each.code != rule.code] + [rule]
+    def matching(self, signatures: Signatures) -> list[Rule]:
+        rules = [rule for each in signatures for rule in self._by_signature.get(each, ())]
         # Passing the error on always works, so it goes last.
-        self._by_signature[signature] = sorted(rules, key=lambda each: each.code == "raise")
+        return sorted(rules, key=lambda each: each.code == "raise")
+
+    def add(self, signatures: Signatures, rule: Rule) -> None:
+        key = signatures.narrow if rule.is_narrow else signatures.wide
+        others = [each for each in self._by_signature.get(key, ()) if each.code != rule.code]
+        self._by_signature[key] = [*others, rule]
 
 
 def _loop_state(spot: Spot, loop: ast.While) -> object:

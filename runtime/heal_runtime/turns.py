@@ -11,6 +11,7 @@ from heal_runtime.crash import Crash
 from heal_runtime.episodes import Episode, Episodes
 from heal_runtime.healing import endings
 from heal_runtime.healing.attempt import Outcome
+from heal_runtime.interruptions import Interruptions
 from heal_runtime.link import LinkClosed, Message
 from heal_runtime.mechanisms import Resume, Spot, Streak
 from heal_runtime.notices import say_once
@@ -31,6 +32,7 @@ class Turns:
         error: Exception,
         in_doubt: bool,
         find_spot: Callable[[], Spot | None],
+        signals: Interruptions,
     ) -> Resume | None:
         episode = self._episodes.find(error)
         if episode is not None:
@@ -45,14 +47,14 @@ class Turns:
             spot.streak.crash_id if spot.streak and is_same_crash else episodes.new_id()
         )
         episode.frames.add(id(frame))
-        signature = operands.signature(spot, error)
-        crash = Crash(spot, error, episode, signature, in_doubt, self._config.scope, self._guard)
+        signatures = operands.signatures(spot, error)
+        crash = Crash(spot, error, episode, signatures, in_doubt, self._config.scope, self._guard)
         if not self._reuse(crash):
-            self._pause(crash)
+            self._pause(crash, signals)
         return self._conclude(crash)
 
     def _reuse(self, crash: Crash) -> bool:
-        for rule in self._rules.matching(crash.signature):
+        for rule in self._rules.matching(crash.signatures):
             exhausted = rule.exhausted(crash.spot)
             outcome = Outcome("failed", exhausted) if exhausted else crash.run(rule)
             if crash.over:
@@ -72,7 +74,7 @@ class Turns:
                 )
         return False
 
-    def _pause(self, crash: Crash) -> None:
+    def _pause(self, crash: Crash, signals: Interruptions) -> None:
         if self._config.debugging and not debugger.is_attached():
             return
         try:
@@ -80,7 +82,10 @@ class Turns:
         except LinkClosed:
             say_once("its link is gone, so the program's error goes on")
             return
+        signals.on_error = link.close
         try:
+            if signals.error is not None:
+                return
             if self._config.debugging:
                 debugger.serve(crash, link, crash.error, crash.spot.frame, crash.line)
             while not crash.over:
@@ -105,12 +110,12 @@ class Turns:
         if rule is None:
             episode.declined, episode.declined_in_doubt = not crash.in_doubt, crash.in_doubt
         elif crash.reusable:
-            self._rules.add(crash.signature, rule)
-            for signature in episode.passed_at if resume else ():
-                self._rules.add(signature, Rule("raise"))
+            self._rules.add(crash.signatures, rule)
+            for signatures in episode.passed_at if resume else ():
+                self._rules.add(signatures, Rule("raise", is_narrow=rule.is_narrow))
         if resume is None or rule is None:
             episode.left_a_loop |= endings.loop_of(spot) is not None
-            episode.passed_at.append(crash.signature)
+            episode.passed_at.append(crash.signatures)
             self._episodes.keep(crash.error, episode)
             return None
         if resume.jump == "raise":

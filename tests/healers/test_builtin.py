@@ -33,6 +33,43 @@ REPAIRED = {
         "def f(x):\n    return 6 // x\nt = 0\nfor x in [1, 0, 2]:\n    t += f(x)\nprint(t)",
         "9",
     ),
+    "only the items that are text": ("ps = [1.5, '3']\nprint([p + 1 for p in ps])", "[2.5, 4]"),
+    "nor the floats of a later batch": (
+        "for ps in [1, '2'], [1.5, '2']:\n    out = [p + 1 for p in ps]\nprint(out)",
+        "[2.5, 3]",
+    ),
+    "None does not become text": (
+        "out = []\nfor r in {'n': 5}, {'n': None}:\n    out += [r.get('n').strip()]\nprint(out)",
+        "['5']",
+    ),
+    "a long number keeps its digits": (
+        "for n in '2.5', '9007199254740993':\n    m = n + 0\nprint(m)",
+        "9007199254740993",
+    ),
+    "a skip is not reused for a number": (
+        "t = 0\nfor p in 'n/a', '2', '-', '2.5':\n    t += p\nprint(t)",
+        "4.5",
+    ),
+    "nor a skip in the caller": (
+        "def f(p):\n    return float(p.get('n'))\nt = 0\n"
+        "for n in '', '1,5', '-':\n    t += f({'n': n})\nprint(t)",
+        "1.5",
+    ),
+    "an item is skipped, not taken twice": (
+        "fees, out = [30, 20, 10], []\nfor n in 1, '2', 3:\n    out.append(fees.pop() + n)\nprint(out)",
+        "[11, 33]",
+    ),
+    "a call that only fills a cache may run again": (
+        "known = {}\ndef rate(k):\n    parts = []\n    parts.append(2)\n"
+        "    return known.setdefault(k, sum(parts))\nn = '3'\nprint(rate(1) + n)",
+        "5",
+    ),
+    "checks, counts and the turn's own variables do not hinder a skip": (
+        "import logging\nseen = t = 0\nfor r in {'n': 1}, {}, {'n': 2}:\n    seen += 1\n"
+        "    logging.debug(r)\n    r['at'] = seen\n    notes = []\n    notes.append(r)\n"
+        "    t += r['n']\nprint(t)",
+        "3",
+    ),
 }
 DECLINED = {
     "a fraction is not cut": "n = '4.7'\nprint(int(n))",
@@ -43,6 +80,70 @@ DECLINED = {
     "nor at the top of a script": "p = '3'\ncost = p * 2\nprint(cost + 1)",
     "nothing is invented": "row = {}\nprint(row['price'])",
     "items that were taken are gone": "rows = iter([1, 2])\nn = '3'\nprint(next(rows) + n)",
+    "a key with a letter more is another": "row = {'contact': 'a'}\nprint(row['contract'])",
+    "a plural is another thing": "def f(prices):\n    return price\nprint(f([3]))",
+    "a code is no number": "zone, n = '01234', 5\nprint(zone + n)",
+    "nan is not summed": "ps = [1, 'nan']\nprint(sum(ps))",
+    "a list is not extended twice": "out, ns = [], [1, '2']\nout.extend(n + 1 for n in ns)\nprint(out)",
+    "rows are not inserted twice": """
+        import sqlite3
+        db, rows = sqlite3.connect(":memory:"), [1, "2"]
+        db.execute("create table t (n)")
+        db.executemany("insert into t values (?)", ([n + 1] for n in rows))
+    """,
+    "a function's effect is not repeated": """
+        sent, rows = [], [1, "2"]
+        def send(n):
+            sent.append(n)
+            return 1
+        print([send(n) + n for n in rows])
+    """,
+    "nor a property's": """
+        class Ids:
+            last = 0
+            @property
+            def next(self):
+                self.last += 1
+                return self.last
+        ids, n = Ids(), "0"
+        print(ids.next + n)
+    """,
+    "columns stay in step": """
+        ids, amounts = [], []
+        for row in {"id": 1, "n": "n/a"}, {"id": 2, "n": "3"}:
+            ids.append(row["id"])
+            amounts.append(float(row["n"]))
+    """,
+    "also if a function fills them": """
+        ids, amounts = [], []
+        def add(row):
+            ids.append(row["id"])
+            amounts.append(float(row["n"]))
+        for row in {"id": 1, "n": "n/a"}, {"id": 2, "n": "3"}:
+            add(row)
+    """,
+    "half a transaction is not committed": """
+        import sqlite3
+        db = sqlite3.connect(":memory:")
+        for move in [{"from": 1}]:
+            with db:
+                db.execute("select ?", [move["from"]])
+                db.execute("select ?", [move["to"]])
+    """,
+    "a lock is not left held": """
+        import threading
+        lock, total = threading.Lock(), 0
+        for n in None, 3:
+            lock.acquire()
+            total += n
+            lock.release()
+    """,
+    "a batch is no record": """
+        def load(batch):
+            return [float(n) for n in batch]
+        for batch in [["1"] * 999 + ["oops"]]:
+            load(batch)
+    """,
     "a deliberate error": "raise RuntimeError('stop')",
 }
 

@@ -16,7 +16,7 @@ class Answers:
     def __init__(self, engine: Engine, recorder: Recorder, tell: Callable[[str], None]) -> None:
         self._engine, self._recorder, self._tell = engine, recorder, tell
         # For other processes and threads, whichever face accepted the heal. By signature.
-        self._accepted: dict[str, list[Message]] = {}
+        self._accepted: list[tuple[str, Message]] = []
 
     def give(self, paused: SharedPause, subject: Crash | Operation, message: Message) -> Message:
         """Carry an editor's answer to the program, and return the program's reply."""
@@ -25,12 +25,12 @@ class Answers:
     def remember(self, paused: SharedPause, crash: Crash) -> None:
         answer = paused.link.answer
         if answer and answer.get("reuse") and not _heal_in(answer).passes_on:
-            accepted = self._accepted.setdefault(crash.signature, [])
-            accepted += [] if answer in accepted else [answer]
+            entry = crash.signature_for(answer.get("narrow", False)), answer
+            self._accepted += [] if entry in self._accepted else [entry]
 
     def reuse(self, paused: SharedPause, crash: Crash, tried: int = 0) -> int:
         """Try the heals for matching crashes, after the first `tried`. Returns their number."""
-        accepted = list(self._accepted.get(crash.signature, ()))
+        accepted = [answer for key, answer in self._accepted if key in crash.signatures]
         failed = {each.code for each in crash.failed_heals}
         for message in accepted[tried:]:
             if message["code"] not in failed and not paused.is_gone():

@@ -16,6 +16,7 @@ from heal_runtime.rehearsal.attempts import Attempts
 from heal_runtime.rehearsal.changes import Before
 from heal_runtime.rehearsal.inspection import FreeInspector
 from heal_runtime.rehearsal.progress import Progress
+from heal_runtime.rehearsal.repeats import repeats
 from heal_runtime.rehearsal.trial import trial
 from heal_runtime.state.error_text import error_message
 
@@ -127,4 +128,6 @@ class Director:
 def _reply(crash: Crash, message: Message) -> Message:
     if message["type"] == "trial":
         return trial(crash, message["code"], message["in_full"])
+    if message["type"] == "repeats":
+        return repeats(crash, message["code"])
     return crash.handle(message)

@@ -26,12 +26,10 @@ _SECONDS = 20.0  # the copy's own clock, which leaves out waiting for a processo
 
 def trial(crash: Crash, code: str, in_full: bool) -> Message:
     """`in_full` describes the value that the code returns; else only its text is given."""
-    spot, undo = crash.spot, UndoLog()
-    variables = Variables(spot.frame, undo, spot.site.node)
-    machine = Machine(spot.frame, variables, undo, Limits(_SECONDS))
+    machine = machine_for(crash)
     try:
         with machine.limits:
-            _, value = translate(code, spot.site.block.class_name, False)(machine) or ("", None)
+            value = evaluate(crash, code, machine)
             length = _length(value) if in_full else None
         renderer = Renderer(crash.redactor)
         if not in_full:
@@ -44,7 +42,17 @@ def trial(crash: Crash, code: str, in_full: bool) -> Message:
         message = error_message(error, crash.redactor) if in_full else ""
         return {"status": "failed", "reason": f"it raised {type(error).__name__}: {message}"}
     finally:
-        undo.undo()
+        machine.undo.undo()
+
+
+def machine_for(crash: Crash) -> Machine:
+    spot, undo = crash.spot, UndoLog()
+    return Machine(spot.frame, Variables(spot.frame, undo, spot.site.node), undo, Limits(_SECONDS))
+
+
+def evaluate(crash: Crash, code: str, machine: Machine) -> Any:
+    _, value = translate(code, crash.spot.site.block.class_name, False)(machine) or ("", None)
+    return value
 
 
 def _length(value: Any) -> int | None:

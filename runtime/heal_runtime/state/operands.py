@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import ast
 import functools
-from typing import Any, Iterable, Iterator
+import re
+from typing import Any, Iterable, Iterator, NamedTuple
 
 from heal_guard.resolve import MISSING, UNKNOWN, qualified_name, resolve
 from heal_runtime.instrument.sites import Site
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames
 
-_MOST_OPERANDS = 40
+_MOST_OPERANDS = _LONGEST_NUMBER = 40
+_NUMBER_FORMS = re.compile(
+    r"\s*[-+]?(?:(?P<whole>\d+(?:\.0*)?)|(?P<decimal>\d*\.?\d+(?:[eE][-+]?\d+)?)"
+    r"|(?P<ambiguous>\d+,\d{3})|(?P<commas>\d[\d,]*\.?\d+)|(?P<price>[$€£¥₹][\d.]+|[\d.]+[$€£¥₹]))\s*"
+)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -31,12 +36,26 @@ def operands(spot: Spot) -> list[tuple[ast.expr, Any]]:
     return [(node, resolve(node, names, class_name)) for node in _site_operands(spot.site)]
 
 
-def signature(spot: Spot, error: BaseException) -> str:
-    """Equal for matching crashes: the same site, error and operand types."""
-    totals = _assigned(spot.site)
-    kinds = [_kind(value, node in totals) for node, value in operands(spot)]
+class Signatures(NamedTuple):
+    wide: str  # equal for matching crashes: the same site, error and operand types
+    narrow: str  # and text of the same form. What serves "n/a" must not be the end of "12"
+
+
+def signatures(spot: Spot, error: BaseException) -> Signatures:
+    totals, found = _assigned(spot.site), operands(spot)
+    kinds = [_kind(value, node in totals) for node, value in found]
     place = f"{spot.source.id}:{spot.site.number}:{spot.phase}"
-    return " ".join([place, qualified_name(type(error)), *kinds])
+    wide = " ".join([place, qualified_name(type(error)), *kinds])
+    # The value at fault may be a call's result, which only the message shows.
+    message = next((each for each in error.args[:1] if type(each) is str), "")
+    texts = [value for _, value in found if type(value) is str]
+    forms = map(_form, [*texts, message.rpartition(": '")[2][:-1]])
+    return Signatures(wide, f"{wide} | {' '.join(forms)} {'NoneType' in message[:200]}")
+
+
+def _form(text: str) -> str:
+    found = _NUMBER_FORMS.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
+    return str(found and found.lastgroup)
 
 
 def _kind(value: object, is_total: bool) -> str:

@@ -4,6 +4,7 @@ scene.py      the failed statement, its operands, and the part of it that fails
 families      conversions, lookups, reshaping, arguments, absences, items and flow suggest repairs
 drafts.py     a repair becomes a heal
 ranking.py    trials and rehearsals pick the heals that work, in this frame or a caller's
+doubts.py     a heal that would repeat work, or leave it half done, becomes a guess
 """
 
 from collections.abc import Iterator

@@ -1,8 +1,11 @@
 """Conversions that can mean only one thing, such as a number that was written as text."""
 
 import ast
+import builtins
 import copy
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from heal_engine.heal import Mark
@@ -25,12 +28,17 @@ class Conversion(NamedTuple):
 
 NUMBERS = ("int", "float", "decimal.Decimal", "fractions.Fraction")
 _CURRENCY = "$€£¥₹"
+_PADDED, _A_CODE = re.compile(r"'0\d"), "With its leading zero, it may be a code to be joined."
 
 # The first that works is taken, so the narrowest comes first.
 _TO_NUMBER = (
     Conversion("int({0})", "is a whole number written as text", makes="int"),
     Conversion(
-        "float({0})", "is a number written as text", "{0}.strip()[-1:].isdigit()", makes="number"
+        "float({0})",
+        "is a number written as text",
+        # Neither "nan", nor a whole number with more digits than a float keeps.
+        "{0}.strip()[-1:].isdigit() and ('.' in {0} or len({0}) < 16)",
+        makes="number",
     ),
 )
 # Text that `int` or `float` rejected. "1,234" could be either of two numbers, so it is a guess.
@@ -76,7 +84,8 @@ _BY_TYPE = {
         Conversion(
             "[float(each) if isinstance(each, str) else each for each in {0}]",
             "holds numbers written as text",
-            "any(isinstance(each, (int, float)) for each in {0})",
+            "any(isinstance(each, (int, float)) for each in {0}) and all("
+            "each.strip()[-1:].isdigit() for each in {0} if isinstance(each, str))",
             lasting=False,
         ),
         Conversion(
@@ -148,7 +157,25 @@ def _retypings(scene: Scene, failed: ast.expr) -> Iterator[Repair]:
         for conversion in conversions:
             is_asked_for = is_named and conversion.makes and conversion.makes in scene.crash.message
             if (is_plain or is_asked_for) and not (conversion in _TO_NUMBER and is_caption):
-                yield _repair(node, conversion)
+                repair = _for_its_type(scene, _repair(node, conversion))
+                is_padded = conversion in _TO_NUMBER and _PADDED.match(value.text)
+                may_be_joined = isinstance(getattr(failed, "op", None), ast.Add)
+                yield replace(repair, doubt=_A_CODE if is_padded and may_be_joined else None)
+
+
+def _for_its_type(scene: Scene, repair: Repair) -> Repair:
+    """Crashes match by their operands' types. A call's result, or a loop's item, may have any."""
+    source, value = ast.unparse(repair.node), scene.value(repair.node)
+    known = {each.expression for each in scene.crash.operands if each.value.state == "known"}
+    if value is None or (source in known and repair.node not in scene.loops):
+        return repair
+    if value.type in ("int", "float") and repair.replacement.startswith("str("):
+        test = f"isinstance({source}, (int, float))"
+    elif value.type in vars(builtins):
+        test = f"isinstance({source}, {value.type})"
+    else:
+        test = f"type({source}).__name__ == {value.kinds[0]!r}"
+    return replace(repair, provided=" and ".join(filter(None, [test, repair.provided])))
 
 
 def _is_arithmetic(node: ast.AST) -> bool:
@@ -183,9 +210,9 @@ def _recomputed(scene: Scene, node: ast.expr, numbers: Sequence[Conversion]) -> 
     texts = _texts_in(scene, node)
     for conversion in numbers if texts else ():
         if len(texts) == 1:
-            yield _repair(texts[0], conversion)
+            yield _for_its_type(scene, _repair(texts[0], conversion))
             continue
-        parts = [_repair(each, conversion) for each in texts]
+        parts = [_for_its_type(scene, _repair(each, conversion)) for each in texts]
         new = {id(part.node): syntax.expression(part.replacement) for part in parts}
         provided = " and ".join(part.provided for part in parts if part.provided)
         reason = " ".join(part.reason for part in parts)

@@ -35,6 +35,7 @@ class Repair:
     lasting: bool = True
     before: str | None = None  # statements that `replacement` needs
     cost: float = SURE
+    doubt: str | None = None  # why it is a guess, though it ranks with the sure ones
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Draft:
     trial: Trial | None = None
     is_its_value: bool = False  # all that it does is to hand on the value that its trial gives
     rival: object = None  # of the drafts that share this, only the best that works is offered
+    doubt: str | None = None
 
 
 def written(
@@ -61,6 +63,10 @@ def written(
 def _heal(code: str, reason: str, mark: Mark, is_guess: bool) -> Heal:
     reason = f"A guess: {reason[0].lower()}{reason[1:]}" if is_guess else reason
     return Heal(code, reason, mark, NAME, is_guess)
+
+
+def doubted(heal: Heal, doubt: str) -> Heal:
+    return _heal(heal.code, f"{heal.reason} {doubt}", heal.mark, True)
 
 
 def drafted(scene: Scene, repair: Repair) -> Iterator[Draft]:
@@ -89,7 +95,7 @@ def drafted(scene: Scene, repair: Repair) -> Iterator[Draft]:
         heal = _heal(code, repair.reason, repair.mark, is_guess)
         rival = (id(node), repair.replacement if is_guess else repair.mark)
         is_its_value = is_guess and form is rewritten and _hands_on_a_value(scene)
-        yield Draft(heal, base + 3 * place, trial, is_its_value, rival)
+        yield Draft(heal, base + 3 * place, trial, is_its_value, rival, repair.doubt)
 
 
 def _hands_on_a_value(scene: Scene) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from pydantic import BaseModel
 
 from heal_engine.heal import PASS_ON, Heal
-from heal_engine.messages import Crash, Excerpt, Holders, Rehearsal, Reply
+from heal_engine.messages import Crash, Excerpt, Holders, Rehearsal, Repeats, Reply
 from heal_engine.paused import Paused
 from heal_runtime.link import Message
 
@@ -69,6 +69,19 @@ class Lab:
             replies += map(Reply.model_validate, copy.replies)
             replies += [UNFINISHED] * (self.has_copies and len(replies) < len(trials))
         return replies + [self._inspect(each) for each in trials[len(replies) :]]
+
+    def repeats(self, expression: str) -> Repeats:
+        """What evaluating it does for good. An inspection only tells that it may do something."""
+        if self.has_copies and not self.is_too_slow:
+            copy = self._copy([{"type": "repeats", "code": f"return {expression}"}])
+            if copy.replies:
+                return Repeats.model_validate(copy.replies[0])
+            if copy.ended == "fence":
+                return Repeats(changed=copy.reason or expression)
+        if self.has_copies or self.depth:
+            return Repeats()
+        is_refused = any(v.code == "inspection" for v in self._paused.read(expression).violations)
+        return Repeats(changed=expression if is_refused else None)
 
     def rehearse(self, heal: Heal, onward_seconds: float) -> Rehearsal | None:
         if not self.has_copies:

@@ -24,6 +24,7 @@ _KEY_SPELLINGS = {
     "int": (("str({0})", "is a number, and the keys are text"),),
     "bytes": (("{0}.decode()", "is bytes, and the keys are text"),),
 }
+_ANOTHER = "It may be another thing with a like name."
 
 
 def respellings(scene: Scene) -> Iterator[Repair]:
@@ -61,6 +62,7 @@ def _keys(scene: Scene, node: ast.Subscript) -> Iterator[Repair]:
             mark if is_literal else "inventing",
             None if is_literal else f"{source} == {wanted!r}",
             lasting=False,
+            doubt=None if _folded(name) == _folded(wanted or "") else _ANOTHER,
         )
     if isinstance(scene.statement, ast.AugAssign) and scene.statement.target is node:
         yield Repair(node, "0", "The key is new, so start its count at zero.", "inventing")
@@ -81,7 +83,8 @@ def _attributes(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
         # `_total` is often the raw form of `total`, and not the same thing.
         if mark == "derived" and name.startswith("_") == node.attr.startswith("_"):
             reason = f"There is no attribute `{node.attr}`; the nearest is `{name}`."
-            yield Repair(node, f"{source}.{name}", reason, lasting=False)
+            doubt = _if_plural(name, node.attr)
+            yield Repair(node, f"{source}.{name}", reason, lasting=False, doubt=doubt)
 
 
 def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
@@ -104,7 +107,12 @@ def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
             f"There is no name `{node.id}`; the nearest is `{name}`.",
             mark,
             lasting=False,
+            doubt=_if_plural(name, node.id),
         )
+
+
+def _if_plural(a: str, b: str) -> str | None:
+    return _ANOTHER if a == f"{b}s" or b == f"{a}s" else None
 
 
 def relatives(scene: Scene) -> Iterator[Repair]:

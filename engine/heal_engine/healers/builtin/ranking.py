@@ -8,9 +8,10 @@ from itertools import count
 
 from heal_engine.heal import PASS_ON, Heal
 from heal_engine.healers import Turn
-from heal_engine.healers.builtin.drafts import ASSUMES, DROPS, KEEPS_DATA, NAME, Draft
+from heal_engine.healers.builtin import doubts
+from heal_engine.healers.builtin.drafts import ASSUMES, DROPS, KEEPS_DATA, NAME, Draft, doubted
 from heal_engine.healers.builtin.families import FAMILIES
-from heal_engine.healers.builtin.flow import RETRY
+from heal_engine.healers.builtin.flow import RETRY, SKIP
 from heal_engine.healers.builtin.lab import UNFINISHED, Lab
 from heal_engine.healers.builtin.reshaping import ARRAY_MAKER
 from heal_engine.healers.builtin.scene import Scene
@@ -64,7 +65,9 @@ class Search:
                 continue
             if isinstance(draft, Draft) and entry.is_rehearsed:
                 self._seen.add((entry.scene, draft.rival or draft))
-                yield _candidate(entry, draft.heal)
+                heal = _judged(draft, entry.scene)
+                if not (self.is_cautious and heal.is_guess):
+                    yield _candidate(entry, heal)
             elif self._effort() < (2 if self._is_fallback(entry) else 1):
                 try:
                     self._advance(entry)
@@ -152,6 +155,14 @@ class Search:
         if rehearsal is None or _speaks_for(rehearsal, heal, entry.scene):
             cost = entry.cost + (_penalty(rehearsal, heal, entry.scene) if rehearsal else 0)
             heapq.heappush(self._waiting, replace(entry, cost=cost, is_rehearsed=True))
+
+
+def _judged(draft: Draft, scene: Scene) -> Heal:
+    if draft.heal.is_guess:
+        return draft.heal
+    about = doubts.about_skipping if draft.heal.code == SKIP else doubts.about_running_again
+    doubt = draft.doubt or about(scene)
+    return doubted(draft.heal, doubt) if doubt else draft.heal
 
 
 def _speaks_for(rehearsal: Rehearsal, heal: Heal, scene: Scene) -> bool:

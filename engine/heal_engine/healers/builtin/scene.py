@@ -7,7 +7,7 @@ from functools import cached_property
 
 from heal_engine.healers.builtin import syntax
 from heal_engine.healers.builtin.lab import Lab, Trial
-from heal_engine.messages import Crash, Excerpt, Reply, Value
+from heal_engine.messages import Crash, Excerpt, Repeats, Reply, Value
 from heal_runtime.redaction import REDACTED
 
 _MOST_PARTS = 80
@@ -112,6 +112,13 @@ class Scene:
             if (user := self.parent(node)) not in unreached and not isinstance(user, ast.Subscript)
             if not getattr(user, "attr", "").startswith("write")
         )
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        parts = ast.walk(self.expression) if self.expression else ()
+        if self.expression and any(isinstance(each, ast.Call | ast.Attribute) for each in parts):
+            return self.lab.repeats(ast.unparse(self.expression))
+        return Repeats()
 
     @cached_property
     def stored_in(self) -> list[ast.expr]:

@@ -57,6 +57,13 @@ def in_same_scope(node: ast.AST) -> Iterator[ast.AST]:
             yield from in_same_scope(child)
 
 
+def root_of(node: ast.expr) -> str | None:
+    """The variable that a chain of attributes, items and calls starts from."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
 def parents_in(tree: ast.AST) -> dict[ast.AST, ast.AST]:
     return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
 

@@ -1,0 +1,109 @@
+"""In the copy: what a failed expression does on its way to the error, and so would do twice.
+
+It has run once already, so a cache that it fills, or a value that it sets again, does not show.
+Only the program's own state is compared, as far as a bounded walk reaches.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from itertools import islice
+from types import FrameType, ModuleType
+from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
+
+from heal_guard.resolve import instance_dict, is_a, is_plain_key, peek
+from heal_runtime.link import Message
+from heal_runtime.loading import sources
+from heal_runtime.rehearsal.trial import evaluate, machine_for
+from heal_runtime.state import frames
+from heal_runtime.state.values import attributes
+
+if TYPE_CHECKING:
+    from heal_runtime.crash import Crash
+
+_MOST_HOLDERS, _MOST_MEMBERS, _MOST_ITEMS = 5_000, 500, 20
+_IN_BULK = ("writelines", "writerows", "executemany")
+_OUTPUTS = {
+    "c_return": (*_IN_BULK, *"write writerow execute executescript send sendall print".split()),
+    "c_exception": (*_IN_BULK, "extend"),  # they have put out the items before one that fails
+}
+
+
+class _Sight(NamedTuple):
+    size: int
+    members: list[tuple[object, object]]
+
+
+def repeats(crash: Crash, code: str) -> Message:
+    """`changed` names something that is changed or called; `added`, something that gains by it."""
+    holders = list(_holders(crash.spot.frame))
+    known = {id(value) for _, _, sight in holders for _, value in sight.members}
+    outputs: list[str] = []
+
+    def listen(frame: FrameType, event: str, function: Any) -> None:
+        if event in _OUTPUTS and function.__name__ in _OUTPUTS[event]:
+            if sources.holds(frame) or frames.is_ours(frame) or id(function.__self__) in known:
+                outputs.append(function.__name__ + "()")
+
+    def run() -> None:
+        sys.setprofile(listen)
+        try:
+            evaluate(crash, code, machine_for(crash))
+        finally:
+            sys.setprofile(None)
+
+    try:
+        sys.call_tracing(run, ())  # a debugger may be calling from inside its own trace function
+    except BaseException:
+        pass
+    changed, added = list(outputs), [each for each in outputs if each != "print()"]
+    for name, holder, before in holders:
+        after = _look(holder) or before
+        if after.size != before.size or not all(map(_is_same, before.members, after.members)):
+            changed.append(name or _rebound(before, after))
+            added += [name] * (bool(name) and after.size > before.size)
+    return {"changed": next(iter(changed), None), "added": next(iter(added), None)}
+
+
+def _holders(frame: FrameType) -> Iterator[tuple[str, object, _Sight]]:
+    """Nearest first, each with the variable that leads to it. A module's own names have none."""
+    modules = [each for each in list(sys.modules.values()) if _is_in_scope(each)]
+    waiting: deque[tuple[str, object]] = deque(frames.read_locals(frame).items())
+    waiting += [("", each) for each in (frame.f_globals, *map(instance_dict, modules))]
+    seen = {id(frame.f_builtins)}
+    while waiting and len(seen) < _MOST_HOLDERS:
+        name, holder = waiting.popleft()
+        sight = None if id(holder) in seen else _look(holder)
+        if sight is not None:
+            seen.add(id(holder))
+            yield name, holder, sight
+            waiting += [(name or str(key), value) for key, value in sight.members]
+
+
+def _look(holder: Any) -> _Sight | None:
+    if is_a(holder, dict):
+        return _Sight(dict.__len__(holder), list(islice(dict.items(holder), _MOST_MEMBERS)))
+    kinds: tuple[Any, ...] = (list, deque, set, tuple)
+    for kind in kinds:
+        if is_a(holder, kind):
+            items = islice(kind.__iter__(holder), _MOST_ITEMS)
+            return _Sight(kind.__len__(holder), list(enumerate(items)))
+    home = peek(holder if is_a(holder, type) else type(holder), "__module__")
+    if type(home) is str and (home in ("types", "queue") or _is_in_scope(sys.modules.get(home))):
+        return _Sight(0, list(attributes(holder).items()))
+    return None
+
+
+def _is_in_scope(module: object) -> bool:
+    return is_a(module, ModuleType) and instance_dict(module).get("__file__") in sources.by_path
+
+
+def _is_same(before: tuple[object, object], after: tuple[object, object]) -> bool:
+    old, new = before[1], after[1]
+    return old is new or (is_plain_key(old) and is_plain_key(new) and old == new)
+
+
+def _rebound(before: _Sight, after: _Sight) -> str:
+    pairs = zip(before.members, after.members)
+    return next((str(old[0]) for old, new in pairs if not _is_same(old, new)), "globals()")
