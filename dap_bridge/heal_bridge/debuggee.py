@@ -32,7 +32,7 @@ class Projects(Protocol):
     """What the bridge needs to know about a project, by its root folder."""
 
     def python(self, root: str) -> str | None:
-        """For a launch that names no interpreter."""
+        """For a launch that names no interpreter. Raises `LaunchError`."""
 
     def version(self, python: str) -> str:
         """Raises `LaunchError` if the interpreter cannot be debugged."""

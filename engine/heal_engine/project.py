@@ -78,7 +78,7 @@ class Project(NamedTuple):
     def notice(self) -> str | None:
         """For a face to show when a run starts."""
         if not self.withheld:
-            return None
+            return next(filter(None, (_misspelt(self.root, each) for each in self.scope)), None)
         return (
             f"ignoring {', '.join(self.withheld)}: settings that came with a clone loosen "
             "anything only with your consent. To give it, type in the project: heal-lsp trust"
@@ -106,9 +106,31 @@ class Project(NamedTuple):
 
 def _is_outside(root: Path, entry: str) -> bool:
     try:
+        if _is_foreign_name(root, entry):
+            return True
         return not Path(root, os.path.expanduser(entry)).resolve().is_relative_to(root.resolve())
     except (OSError, RuntimeError, ValueError):
         return False  # it is no folder, as resolving the scope will say
+
+
+def _is_foreign_name(root: Path, entry: str) -> bool:
+    """Whether it is an import name, and of nothing in the project."""
+    top = entry.partition(".")[0]
+    if not all(map(str.isidentifier, entry.split("."))) or (root / entry).exists():
+        return False
+    return not any(any(root.glob(each)) for each in (top, f"{top}.py", f"*/{top}", f"*/{top}.py"))
+
+
+def _misspelt(root: Path, entry: str) -> str | None:
+    if not _is_foreign_name(root, entry):
+        return None
+    from difflib import get_close_matches
+
+    folders = [each.name for each in root.iterdir() if each.is_dir()]
+    meant = [each for each in folders if sorted(each) == sorted(entry)]
+    meant += get_close_matches(entry, folders, n=1, cutoff=0.8)
+    hint = f'the scope "{entry}" is no folder, so it is taken as an import name'
+    return f'{hint}; did you mean "{meant[0]}"?' if meant else None
 
 
 def find_python(given: str | None, folder: str = ".") -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from heal_bridge.bridge import serve
 from heal_bridge.debuggee import LaunchError, Settings
 from heal_engine.errors import UsageError
-from heal_engine.project import Project, find_python
+from heal_engine.project import Project, find_python, untrusted_environment
 
 _OLDEST_PYTHON = (3, 10)  # debugpy's
 _ANSWER_SECONDS = 20
@@ -27,7 +27,9 @@ class _Projects:
     def python(self, root: str) -> str | None:
         try:
             return find_python(None, root)
-        except UsageError:
+        except UsageError as error:
+            if untrusted_environment(Path(root)):
+                raise LaunchError(str(error).replace("--python PATH", '"python"')) from None
             return None
 
     def version(self, python: str) -> str:

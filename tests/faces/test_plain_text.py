@@ -15,6 +15,8 @@ from support.terminal import answer, ending, spawn
     [
         ("[open](command:save)", "[open] (command:save)"),
         ("<command:save> <class 'int'>", "< command:save> <class 'int'>"),
+        ("[a][1]\n\n[1]: command:save\nrow[1]: 2", "[a][1]\n\n[1] : command:save\nrow[1]: 2"),
+        ("<a href='x'>", "< a href='x'>"),
         ("\x1b[2J\u202e\udcff é\n", "\\x1b[2J\\u202e\\udcff é\n"),
     ],
 )

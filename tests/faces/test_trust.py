@@ -8,6 +8,7 @@ from heal_engine import trust
 from heal_engine.errors import UsageError
 from heal_engine.project import Project, find_python
 from support import harness
+from support.clients import Debugger
 from support.command import heal_lsp, run
 
 SETTINGS = """
@@ -94,21 +95,30 @@ def test_a_clone_is_known_in_each_of_gits_layouts(clone, command, place):
     assert actions(folder / place) == ("ask", "block", "ask")
 
 
-def test_a_committed_environment_is_not_the_default_interpreter(clone, monkeypatch):
+def test_a_committed_environment_is_not_the_default_interpreter(clone, monkeypatch, start):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    debugger = start(Debugger, "dap")
     folder = clone({".venv/bin/python": "#!/bin/sh\n"})
     (folder / ".venv/bin/python").chmod(0o700)
     with pytest.raises(UsageError, match="came with the clone"):
         find_python(None, str(folder))
+    debugger.ask("initialize", adapterID="debugpy")
+    launch = debugger.post("launch", program=str(folder / "main.py"))
+    assert 'type `heal-lsp trust`, or give "python"' in debugger.response(launch)["message"]
     heal_lsp(folder, "trust")
     assert find_python(None, str(folder)) == str(folder / ".venv/bin/python")
 
 
 def test_a_clone_neither_widens_what_a_model_reads_nor_raises_what_it_spends(clone):
-    settings = 'scope = ["..", "src", "requests"]\nlimits = { calls = 500, tokens = 900 }'
+    settings = 'scope = ["..", "src", "a", "requests"]\nlimits = { calls = 500, tokens = 900 }'
     folder = clone({"heal-lsp.toml": settings, "src/a.py": ""})
     found = Project.at(folder)
-    assert (found.scope, found.limits.calls, found.limits.tokens) == (["src", "requests"], 12, 900)
-    assert found.withheld == ('the scope ".."', "`limits.calls = 500`")
+    assert (found.scope, found.limits.calls, found.limits.tokens) == (["src", "a"], 12, 900)
+    assert found.withheld == ('the scope ".."', 'the scope "requests"', "`limits.calls = 500`")
     trust.grant(folder, found.withheld)
     assert (Project.at(folder).scope[0], Project.at(folder).limits.calls) == ("..", 500)
+
+
+def test_a_scope_that_is_nearly_a_folder_gets_a_hint(project):
+    folder = project({"heal-lsp.toml": 'scope = ["requests", "scr"]', "src/a.py": ""})
+    assert Project.at(folder).notice.endswith('an import name; did you mean "src"?')

@@ -112,7 +112,9 @@ def in_background(work: Callable[[], str]) -> Future[str]:
 
 def as_plain(text: str) -> str:
     """An editor may read a message as Markdown, where `[label](command:...)` runs a command."""
-    return re.sub(r"(?<=\])(?=\()|(?<=<)(?=[a-zA-Z][\w+.-]*:\S)", " ", printable(text))
+    inline = r"(?<=\])(?=\()|(?<=<)(?=[a-zA-Z][\w+.-]*:\S|(?i:a|img)\s)"
+    defused = re.sub(inline, " ", printable(text))
+    return re.sub(r"(?m)^([\s>*+-]*\[[^\]]+\]):", r"\1 :", defused)  # a link's definition
 
 
 def _plain_data(params: object) -> object:
