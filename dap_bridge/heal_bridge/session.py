@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any
 
 from heal_bridge.debuggee import Debuggee, LaunchError
@@ -14,6 +14,7 @@ from heal_runtime.plain_text import printable
 from heal_runtime.secrecy import redacted
 
 _RUNTIME = "__import__('sys').modules['heal_runtime.debugger']"
+_CLASSIFYING_SECONDS = 10.0
 _RESUMING = ("continue", "next", "stepIn", "stepOut", "goto")
 
 
@@ -137,8 +138,10 @@ class Session:
         frames = self._ask("stackTrace", threadId=thread_id, levels=1).get("stackFrames")
         if not frames:
             return True
-        as_raised = self._ask("exceptionInfo", threadId=thread_id).get("breakMode") == "always"
-        kind, _, key = self._evaluate(f"classify_stop({as_raised})", frames[0]["id"]).partition(":")
+        # The thread may have gone on meanwhile, and never answer. So this has a limit, and is no
+        # `exceptionInfo`, for which the adapter would hold up every later request.
+        answer = self._evaluate("classify_stop()", frames[0]["id"], _CLASSIFYING_SECONDS)
+        kind, _, key = answer.partition(":")
         relay = self._debuggee.relay(key) if kind == "crash" else None
         if relay is not None:
             stop["healPause"] = relay.name
@@ -149,20 +152,20 @@ class Session:
         self._hides_continued = True
         self._ask("continue", threadId=thread_id)
 
-    def _evaluate(self, call: str, frame_id: int) -> str:
+    def _evaluate(self, call: str, frame_id: int, seconds: float | None = None) -> str:
         answer = self._ask(
-            "evaluate", expression=f"{_RUNTIME}.{call}", frameId=frame_id, context="watch"
+            "evaluate", seconds, expression=f"{_RUNTIME}.{call}", frameId=frame_id, context="watch"
         )
         return str(answer.get("result", "")).strip("'")
 
-    def _ask(self, command: str, **arguments: Any) -> Message:
+    def _ask(self, command: str, seconds: float | None = None, **arguments: Any) -> Message:
         """The body of the adapter's response; empty if it failed."""
         future: Future[Message] = Future()
         self._asked.add(future)
         self._adapter.send(
             {"type": "request", "command": command, "arguments": arguments}, ticket=future
         )
-        response = {} if self._ended else future.result()
+        response = {} if self._ended or not wait([future], seconds).done else future.result()
         self._asked.discard(future)
         return (response.get("body") or {}) if response.get("success") else {}
 

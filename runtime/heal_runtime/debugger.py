@@ -7,11 +7,13 @@ inside an evaluation it would block on any other thread that is stopped.
 
 from __future__ import annotations
 
+import os
 import sys
-from _thread import get_ident
+from _thread import RLock, get_ident
+from contextlib import nullcontext
 from threading import current_thread
 from types import FrameType, ModuleType, TracebackType
-from typing import TYPE_CHECKING, Callable
+from typing import TYPE_CHECKING, Callable, ContextManager
 
 from heal_runtime import link as links
 from heal_runtime.config import HEAL_FILE, OWN_FOLDERS
@@ -28,10 +30,21 @@ if TYPE_CHECKING:
 
 _stopped: dict[int, tuple[Pause, Connection]] = {}
 _repeats_pause: list[Callable[[FrameType, BaseException, bool], bool]] = []
+_turn = [RLock()]
 
 
 def install(repeats_pause: Callable[[FrameType, BaseException, bool], bool]) -> None:
     _repeats_pause[:] = [repeats_pause]
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: _turn.append(RLock()))
+
+
+def turn(is_debugging: bool) -> ContextManager[object]:
+    """One thread pauses at a time: of two stops that come together, debugpy may tell of only one.
+
+    A thread that has waited may then find that a heal was accepted for it, and never stop.
+    """
+    return _turn[-1] if is_debugging else nullcontext()
 
 
 def hide_our_files(constants: ModuleType) -> None:
@@ -84,13 +97,14 @@ def serve_one() -> None:
     link.send(crash.handle(link.request({"event": "ready"})))
 
 
-def classify_stop(as_raised: bool) -> str:
+def classify_stop() -> str:
     """For the bridge: `crash:KEY`, `repeat` for a stop that our pause stands for, or `other`."""
     if get_ident() in _stopped:
         return "crash:" + _stopped[get_ident()][0].key
     # The debugger's `__exception__` variable is missing at some kinds of stop.
     waiting = (f for f in callers(sys._getframe()) if f.f_code.co_name == "do_wait_suspend")
-    exception = next((frame.f_locals.get("arg") for frame in waiting), None)
+    stop = next((frame.f_locals for frame in waiting), {})
+    exception, as_raised = stop.get("arg"), stop.get("exception_type") == "HANDLED"
     if not isinstance(exception, tuple) or exception[2] is None:
         return "other"
     _, error, entry = exception

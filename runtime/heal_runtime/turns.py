@@ -49,9 +49,10 @@ class Turns:
         episode.frames.add(id(frame))
         signatures = operands.signatures(spot, error)
         crash = Crash(spot, error, episode, signatures, in_doubt, self._config.scope, self._guard)
-        if not self._reuse(crash):
-            self._pause(crash, signals)
-        return self._conclude(crash)
+        with debugger.turn(self._config.debugging):
+            if not self._reuse(crash):
+                self._pause(crash, signals)
+            return self._conclude(crash)
 
     def _reuse(self, crash: Crash) -> bool:
         for rule in self._rules.matching(crash.signatures):

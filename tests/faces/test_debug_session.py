@@ -210,6 +210,26 @@ def test_two_threads_each_get_their_own_heal(project, debuggable, editor, debugg
     assert debugger.output("stdout").split() == ["2", "7"]
 
 
+def test_one_answer_serves_a_whole_pool_with_no_other_stop(project, debuggable, editor, debugger):
+    program = """
+        from concurrent.futures import ThreadPoolExecutor
+        def work(price):
+            return price + 1.5
+        with ThreadPoolExecutor(8) as pool:
+            futures = [pool.submit(work, str(n)) for n in range(24)]
+        total = sum(each.result() for each in futures)
+        print(total)
+    """
+    folder = project(program)
+    debugger.launch(folder, debuggable, breakpoints={folder / "main.py": [7]})
+    assert debugger.stop()["place"] == "main.py:3"
+    assert editor.heal(folder / "main.py", "Apply to matching crashes") == "healed"
+    stop = debugger.stop()
+    assert (stop["reason"], stop["place"]) == ("breakpoint", "main.py:7")
+    debugger.ask("continue", threadId=stop["threadId"])
+    assert (debugger.exit_code(), debugger.output("stdout").split()) == (0, ["312.0"])
+
+
 @pytest.mark.skipif(obstacle() is not None, reason="no rehearsal here, so no fork")
 def test_a_thread_that_was_stopped_with_a_lock_is_let_go(project, editor, debugger):
     """A finder runs under the import lock, which a rehearsal needs."""

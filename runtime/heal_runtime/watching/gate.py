@@ -51,7 +51,8 @@ class Gate:
         action = self._config.policy.action(reached.kind, reached.name)
         operation = {**_described(reached), "action": action}
         if action == "ask" and self.thread.refusals is None:
-            with self._asking:  # another thread's answer may settle this too
+            # Another thread's answer may settle this too.
+            with debugger.turn(self._config.debugging), self._asking:
                 if site not in self._allowed and not self.stopper.is_stopped:
                     held = self._ask(operation, reached)
                     self._allowed.update([site] * held.for_site)
