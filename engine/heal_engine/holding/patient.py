@@ -16,8 +16,8 @@ class Patient(Unattended):
         self._hasty = hasty
 
     def objects(self, crash: Crash) -> str | None:
-        # An error that the program may handle loses nothing by going on. If it turns out to be
-        # unhandled, it pauses again.
+        # To hold an error that the program may handle would stall a healthy job. If it turns out
+        # to be unhandled, it pauses again, though without the worker's frames.
         return self._hasty.objects(crash)
 
     def decide(self, crash: Crash, proposal: Proposal | str, paused: Paused) -> Decision:
