@@ -39,6 +39,7 @@ class Decision:
     action: Literal["apply", "next", "edit", "decline", "wait", "refuse"]
     allows: bool = False  # the operations that the heal definitely reaches, at their sites
     reuse: bool = False
+    is_narrow: bool = False  # it is reused only for text of the same form
     keep_loops: bool = False
     tries: int = PERSONS_TRIES
     code: str = ""  # the edited heal
@@ -59,6 +60,11 @@ class Decider(Protocol):
 
     def permits(self, operation: Operation, paused: Paused) -> Answer:
         """The dynamic guard holds this operation."""
+
+
+def _gives_up_on_a_value(heal: Heal) -> bool:
+    """Then the built-in search, which is quick, may do better for text of another form."""
+    return heal.healer == "builtin" and (heal.mark != "derived" or heal.passes_on)
 
 
 class Unattended:
@@ -84,7 +90,8 @@ class Unattended:
             return Decision("next", reason=INVENTS)
         if proposal.heal.is_guess and not self._invent:
             return Decision("next", reason=GUESSES)
-        return Decision("apply", reuse=True, keep_loops=True, tries=1)
+        is_narrow = _gives_up_on_a_value(proposal.heal)
+        return Decision("apply", reuse=True, is_narrow=is_narrow, keep_loops=True, tries=1)
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
         line = f"{crash.site}: {crash.error}: {news}"

@@ -34,11 +34,6 @@ class Heal:
     def passes_on(self) -> bool:
         return self.code.strip() == PASS_ON
 
-    @property
-    def is_narrow(self) -> bool:
-        """A built-in heal that gives up on a value is reused only for text of the same form."""
-        return self.healer == "builtin" and (self.mark != "derived" or self.passes_on)
-
     def label(self) -> dict[str, str]:
         return {"reason": self.reason, "mark": self.mark, "healer": self.healer}
 

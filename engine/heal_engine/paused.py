@@ -105,10 +105,11 @@ class Paused:
         keep_loops: bool,
         tries: int,
         allow: Sequence[Operation] = (),
+        narrow: bool = False,
     ) -> Reply:
         sites = [(each.path, each.line, each.kind) for each in allow]
         terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries, "allow": sites}
-        message = {"code": heal.code, "label": heal.label(), "narrow": heal.is_narrow, **terms}
+        message = {"code": heal.code, "label": heal.label(), "narrow": narrow, **terms}
         reply = self.ask(Reply, {"type": "apply", **message})
         self.over = reply.status in ("healed", "passed")
         return reply

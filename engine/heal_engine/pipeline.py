@@ -186,7 +186,9 @@ class Engine:
         # To apply a heal is to accept what it does itself.
         allow = [each for each in assessment.definite("ask") if decision.allows or each.is_by_heal]
         terms = {"reuse": decision.reuse, "keep_loops": decision.keep_loops}
-        reply = turn.paused.apply(heal, tries=decision.tries, allow=allow, **terms)
+        reply = turn.paused.apply(
+            heal, tries=decision.tries, allow=allow, narrow=decision.is_narrow, **terms
+        )
         if reply.status not in _ENDED:
             if not reply.operations:
                 outcome: Outcome = "blocked" if reply.status == "refused" else "failed"
@@ -198,7 +200,7 @@ class Engine:
         self._recorder.applied(crash, heal, reply.status)
         turn.applied = heal
         if decision.reuse and reply.status == "healed":
-            accepted = self._accepted.setdefault(crash.signature_for(heal.is_narrow), [])
+            accepted = self._accepted.setdefault(crash.signature_for(decision.is_narrow), [])
             accepted += [] if (proposal, decision) in accepted else [(proposal, decision)]
         if reply.status == "passed":
             turn.tell("passed on to the caller")
