@@ -331,6 +331,45 @@ def test_the_programs_own_jumps_get_past_a_with(python, project):
     assert healed(python, folder).lines == [*round_[1:], *round_ * 2, "3 ['_', 'n', 'name']"]
 
 
+def test_retries_in_a_loop_leave_nothing_behind(python, project):
+    folder = project("""
+        def job():
+            for turn in range(30):
+                a = b = c = d = e = turn % 2
+                x = 1 // a  #> a = 1; retry()
+                yield 1 // b  #> b = 1; retry()
+                yield 1 // c  #> use(7)
+                if 1 // d:  #> d = 1; retry()
+                    yield len(locals())
+                while 1 // e > 1:  #> e = 1; retry()
+                    print("never")
+                yield len(locals())
+        found = list(job())
+        print(found == [1, 7, 7, 7, 1, 1, 7, 7] * 15 or found)
+    """)
+    result = healed(python, folder, reuse=True)
+    assert (result.lines, len(result.paused)) == (["True"], 5)
+
+
+def test_an_interrupted_loop_frees_its_iterator_at_the_next_statement(python, project):
+    folder = project("""
+        class Source:
+            def __iter__(self): return self
+            def __next__(self): raise KeyboardInterrupt
+            def __del__(self): print("freed")
+        def job():
+            for turn in range(2):
+                try:
+                    for item in Source(): pass
+                except KeyboardInterrupt:
+                    pass
+                turn += 1
+                print(sorted(locals()))
+        job()
+    """)
+    assert healed(python, folder).lines == ["freed", "['turn']"] * 2
+
+
 def test_a_crash_just_under_the_recursion_limit_pauses_where_it_is(python, project):
     folder = project("""
         def down(n, price):

@@ -7,6 +7,8 @@ from types import CodeType
 from typing import Any
 
 SUPPORT, FLAG = "\0heal-lsp support\0", "\0heal-lsp flag\0"
+# Dunder names, so that neither name mangling nor an Enum's namespace takes an interest.
+TEMP = "__heal_ending__"
 LOOP_TEMP = "__heal_loop_"  # and the depth
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import sys
+from itertools import product
 from types import CodeType
 from typing import Any, Iterator, NamedTuple
 
@@ -12,6 +13,7 @@ from heal_runtime.instrument.constants import FLAG, is_hidden, replaced
 _JUMP_UNIT = 2 if sys.version_info >= (3, 10) else 1  # bytes
 _JUMPS = [name for name in ("JUMP_ABSOLUTE", "JUMP_FORWARD") if name in dis.opmap]
 _LOADS, _STORES = ("LOAD_FAST", "LOAD_NAME"), ("STORE_FAST", "STORE_NAME")
+_DELETES = ("DELETE_FAST", "DELETE_NAME")
 _IS_NOT = {
     ("COMPARE_OP", 8): False,
     ("COMPARE_OP", 9): True,
@@ -43,7 +45,9 @@ def shortened(code: CodeType) -> CodeType:
             _bare_flag(raw, store, after[0])
         elif store.name in _STORES and is_hidden(store.value):
             jump = after[after[0].name == "POP_BLOCK"]
-            if [part.name for part in after] == ["BREAK_LOOP"] * BREAKS and loop_end > each.start:
+            if _same(each, after[0]) and _same(store, after[1]):
+                _leave_unbound(raw, by_start, each, after[1])
+            elif [part.name for part in after] == ["BREAK_LOOP"] * BREAKS and loop_end > each.start:
                 target = _past_tests(by_start, loop_end, store.value, each.value)
                 _jump(raw, after[0].start, after[-1].end, target, blocks=2)
             elif jump.name in _JUMPS:
@@ -73,6 +77,25 @@ def _decode(code: CodeType) -> Iterator[_Instruction]:
         start, argument = at + 2, 0
 
 
+def _same(one: _Instruction, other: _Instruction) -> bool:
+    return one.name == other.name and one.value is other.value
+
+
+def _leave_unbound(
+    raw: bytearray, code: dict[int, _Instruction], constant: _Instruction, store: _Instruction
+) -> None:
+    """Go from this constant to beyond the `del` that its store leads to, if it leads to one."""
+    at, blocks = store.end, 0
+    while True:
+        step = code[_past_tests(code, at, store.value, constant.value)]
+        if step.name not in (*_JUMPS, "POP_BLOCK", "NOP"):
+            break
+        at = step.value if step.name in _JUMPS else step.end
+        blocks += step.name == "POP_BLOCK"
+    if step.name in _DELETES and step.value == store.value:
+        _jump(raw, constant.start, store.end, step.end, blocks)
+
+
 def _bare_flag(raw: bytearray, attribute: _Instruction, jump: _Instruction) -> None:
     """Turn `F.watching` into `F`. The compiler would have folded that test of a constant away.
 
@@ -84,13 +107,14 @@ def _bare_flag(raw: bytearray, attribute: _Instruction, jump: _Instruction) -> N
 
 def _jump(raw: bytearray, start: int, end: int, target: int, blocks: int = 0) -> None:
     """Leave this many blocks and jump, if there is room for that between `start` and `end`."""
-    for name in _JUMPS:
-        argument = (target - end * (name == "JUMP_FORWARD")) // _JUMP_UNIT
-        prefixes = (end - start) // 2 - blocks - 1
+    for prefixes, name in product(range((end - start) // 2 - blocks), _JUMPS):
+        after = start + 2 * (blocks + prefixes + 1)
+        argument = (target - after * (name == "JUMP_FORWARD")) // _JUMP_UNIT
         if 0 <= argument < 256 ** (prefixes + 1):
             *high, low = argument.to_bytes(prefixes + 1, "big")
             written = [(dis.opmap["POP_BLOCK"], 0) for _ in range(blocks)]
             written += [*((dis.EXTENDED_ARG, each) for each in high), (dis.opmap[name], low)]
+            written += [(dis.opmap["NOP"], 0)] * ((end - after) // 2)
             raw[start:end] = b"".join(map(bytes, written))
             return
 
