@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from heal_bench.checks import running
-from heal_bench.environments import environment
 
 REQUIREMENTS = ("django", "djangorestframework", "fastapi", "flask", "httpx", "pytest")
 _PRICES = "def total(price):\n    result = price + 1\n    return result\n"
@@ -193,7 +192,7 @@ def problem(name: str, python: str) -> str | None:
 
 def main() -> int:
     options = running.arguments(__doc__, list(HOSTS)).parse_args()
-    python, failed = str(environment(options.python, REQUIREMENTS)), False
+    python, failed = running.interpreter(options.python, REQUIREMENTS), False
     for name in options.parts or HOSTS:
         wrong = problem(name, python)
         doubt = ', as "may be handled later"' * HOSTS[name].in_doubt

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from heal_bench.environments import find_interpreter
+from heal_bench.environments import environment, find_interpreter
 from heal_bench.instance import CannotRun
 from heal_engine.deciding import Nobody
 from heal_engine.healers.given import NoHealer
@@ -106,8 +106,10 @@ def arguments(about: str | None, parts: Sequence[str] = ()) -> argparse.Argument
     return parser
 
 
-def interpreter(version: str) -> str:
+def interpreter(version: str, requirements: Sequence[str] = ()) -> str:
     try:
+        if requirements:
+            return str(environment(version, list(requirements)))
         return find_interpreter(version)
     except CannotRun as error:
         raise SystemExit(str(error)) from None

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from heal_bench.checks import running
-from heal_bench.environments import bench_cache, environment
+from heal_bench.environments import bench_cache
 from heal_engine.messages import Crash
 
 
@@ -70,7 +70,8 @@ def _results(log: Path) -> dict[str, list[str]]:
 
 def check(name: str, version: str, only: str) -> bool:
     suite = SUITES[name]
-    python = environment(version, [f"{name}=={suite.version}", "pip", "pytest", *suite.needs])
+    needs = [f"{name}=={suite.version}", "pip", "pytest", *suite.needs]
+    python = Path(running.interpreter(version, needs))
     folder = _sources(name, python)
     options = "-q", "-p", "heal_check_log", "-p", "no:cacheprovider", "-k", only
     command = [str(python), "-m", "pytest", *options, *suite.tests]

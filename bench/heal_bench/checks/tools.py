@@ -5,7 +5,6 @@ import sys
 from typing import NamedTuple
 
 from heal_bench.checks import running
-from heal_bench.environments import environment
 
 _SHAPES = '''
 import contextlib, dataclasses, functools
@@ -166,10 +165,8 @@ def main() -> int:
     failed = False
     for name in options.parts or TOOLS:
         needs = TOOLS[name].needs
-        python = (
-            environment(options.python, needs) if needs else running.interpreter(options.python)
-        )
-        found = difference(name, str(python))
+        python = running.interpreter(options.python, needs)
+        found = difference(name, python)
         print(f"{name:<20}{'DIFFERS' if found else 'the same'}\n{found}".rstrip(), flush=True)
         failed |= bool(found)
     return int(failed)
