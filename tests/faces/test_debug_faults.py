@@ -130,8 +130,8 @@ def test_a_killed_debugger_ends_the_session_and_the_question(session, step, part
     assert not session.has_deleted()
     if step in ("thinking", "asked"):
         assert session.editor.result(session.running) == {"outcome": "gone"}
-    until(lambda: "Heal and continue" not in session.editor.lenses(session.main.as_uri()))
-    assert "Allow or stop this operation" not in session.editor.lenses(session.main.as_uri())
+    offers = {"Heal and continue", "Allow or stop this operation"}
+    until(lambda: offers.isdisjoint(session.editor.lenses(session.main.as_uri())))
 
 
 @long
