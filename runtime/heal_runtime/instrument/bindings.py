@@ -5,9 +5,8 @@ from __future__ import annotations
 import ast
 from typing import Iterable, Iterator
 
-from heal_runtime.instrument.sites import FUNCTIONS, LOOPS, WITHS, Block, Site
+from heal_runtime.instrument.sites import COMPREHENSIONS, FUNCTIONS, LOOPS, WITHS, Block, Site
 
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 
 
@@ -67,7 +66,7 @@ def _first_read(node: ast.AST, name: str) -> int | None:
         return node.lineno
     if isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.Lambda)):
         return None
-    if isinstance(node, _COMPREHENSIONS) and name in _stored(g.target for g in node.generators):
+    if isinstance(node, COMPREHENSIONS) and name in _stored(g.target for g in node.generators):
         return _first_read(node.generators[0].iter, name)
     if isinstance(node, (ast.For, ast.AsyncFor)) and name in _stored([node.target]):
         return _first_read(node.iter, name)

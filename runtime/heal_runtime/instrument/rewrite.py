@@ -46,7 +46,7 @@ _ADDED_BLOCKS = {"for": 2, "with": 2, "match": 1, "yield": 1}  # what these kind
 _NO_STEPS = ("Global", "Nonlocal", "Try", "TryStar")
 _SMALL = 30  # nodes; beside more, a store and a `del` do not count
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)
-_SCOPES = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
+_SCOPES = (ast.Lambda, *sites.COMPREHENSIONS)
 
 
 def rewrite(index: SiteIndex) -> None:

@@ -8,7 +8,7 @@ import re
 from typing import Any, Iterable, Iterator, NamedTuple
 
 from heal_guard.resolve import MISSING, UNKNOWN, qualified_name, resolve
-from heal_runtime.instrument.sites import Site
+from heal_runtime.instrument.sites import COMPREHENSIONS, Site
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames
 
@@ -17,7 +17,6 @@ _NUMBER_FORMS = re.compile(
     r"\s*[-+]?(?:(?P<whole>\d+(?:\.0*)?)|(?P<decimal>\d*\.?\d+(?:[eE][-+]?\d+)?)"
     r"|(?P<ambiguous>\d+,\d{3})|(?P<commas>\d[\d,]*\.?\d+)|(?P<price>[$€£¥₹][\d.]+|[\d.]+[$€£¥₹]))\s*"
 )
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 def operand_nodes(parts: Iterable[ast.AST]) -> list[ast.expr]:
@@ -79,7 +78,7 @@ def _shape(node: ast.AST) -> str:
 
 def _reads(node: ast.AST, hidden: frozenset[str]) -> Iterator[ast.expr]:
     """`hidden` holds the names of comprehensions and lambdas, which the frame does not have."""
-    if isinstance(node, _COMPREHENSIONS):
+    if isinstance(node, COMPREHENSIONS):
         yield from _reads(node.generators[0].iter, hidden)
         hidden |= {name for each in node.generators for name in _names(each.target)}
     elif isinstance(node, ast.Lambda):
