@@ -67,8 +67,8 @@ def main(python: str = sys.executable, records: str = "1000000") -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[3:] or not all(each.isdigit() and int(each) >= 100 for each in sys.argv[2:]):
-        sys.exit(__doc__)
-    if not all(map(shutil.which, sys.argv[1:2])):
+    has_python = all(map(shutil.which, sys.argv[1:2]))
+    has_records = all(each.isdigit() and int(each) >= 100 for each in sys.argv[2:])
+    if sys.argv[3:] or not (has_python and has_records):
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -185,9 +185,13 @@ class Engine:
         crash, heal, assessment = turn.crash, proposal.heal, proposal.assessment
         # To apply a heal is to accept what it does itself.
         allow = [each for each in assessment.definite("ask") if decision.allows or each.is_by_heal]
-        terms = {"reuse": decision.reuse, "keep_loops": decision.keep_loops}
         reply = turn.paused.apply(
-            heal, tries=decision.tries, allow=allow, narrow=decision.is_narrow, **terms
+            heal,
+            reuse=decision.reuse,
+            narrow=decision.is_narrow,
+            keep_loops=decision.keep_loops,
+            tries=decision.tries,
+            allow=allow,
         )
         if reply.status not in _ENDED:
             if not reply.operations:

@@ -109,7 +109,7 @@ def arguments(about: str | None, parts: Sequence[str] = ()) -> argparse.Argument
 def interpreter(version: str, requirements: Sequence[str] = ()) -> str:
     try:
         if requirements:
-            return str(environment(version, list(requirements)))
+            return str(environment(version, requirements))
         return find_interpreter(version)
     except CannotRun as error:
         raise SystemExit(str(error)) from None

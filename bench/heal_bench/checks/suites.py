@@ -44,7 +44,7 @@ SUITES = {
 }
 
 
-def _sources(name: str, python: Path) -> Path:
+def _sources(name: str, python: str) -> Path:
     """The unpacked source distribution, which has the tests."""
     home = bench_cache() / "suites" / f"{name}-{SUITES[name].version}"
     if not home.exists():
@@ -71,10 +71,10 @@ def _results(log: Path) -> dict[str, list[str]]:
 def check(name: str, version: str, only: str) -> bool:
     suite = SUITES[name]
     needs = [f"{name}=={suite.version}", "pip", "pytest", *suite.needs]
-    python = Path(running.interpreter(version, needs))
+    python = running.interpreter(version, needs)
     folder = _sources(name, python)
     options = "-q", "-p", "heal_check_log", "-p", "no:cacheprovider", "-k", only
-    command = [str(python), "-m", "pytest", *options, *suite.tests]
+    command = [python, "-m", "pytest", *options, *suite.tests]
     pauses: list[tuple[str, Crash]] = []
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copy(running.PROGRAMS / "heal_check_log.py", scratch)
