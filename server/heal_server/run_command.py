@@ -5,7 +5,7 @@ import gc
 import os
 import subprocess
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,9 +72,9 @@ def run(options: argparse.Namespace) -> int:
 
     session = Run(make_engine, tell, before_heal)
     exit_code = 1
+    start = partial(_start, session, [python, *options.program], scope, policy, project.boundaries)
     try:
-        process = _start(session, [python, *options.program], scope, policy, project.boundaries)
-        with signals.forwarding(process, session.interrupt, hang_ups=not options.wait):
+        with signals.forwarding(start, session.interrupt, hang_ups=not options.wait) as process:
             gc.freeze()  # or our exit would spend 10 ms on collecting what we have imported
             gc.enable()
             if report is not None:

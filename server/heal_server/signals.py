@@ -1,18 +1,20 @@
 """Pass signals on to the program, so that it gets each one once, as it would without us."""
 
 import os
+import select
 import signal
 import socket
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from queue import SimpleQueue
 from threading import Thread
 from time import monotonic
 
 _FORWARDED = "SIGINT SIGQUIT SIGTERM SIGHUP SIGUSR1 SIGUSR2 SIGALRM SIGWINCH".split()
 _FROM_THE_TERMINAL = ("SIGINT", "SIGQUIT", "SIGWINCH")
-_DELAY_SECONDS = 0.1  # for the witness to end
+_DELAY_SECONDS = 0.1  # between a signal to us and the same one to the group
+_ANSWER_SECONDS = 5.0  # a witness that is silent for so long has been stopped
 
 
 class _Witness:
@@ -32,7 +34,9 @@ class _Witness:
         if self._process is None:
             return signal.Signals(number).name in _FROM_THE_TERMINAL
         with suppress(subprocess.TimeoutExpired):
-            status = self._process.wait(max(arrival + _DELAY_SECONDS - monotonic(), 0))
+            self._process.wait(max(arrival + _DELAY_SECONDS - monotonic(), 0))
+        if _has_ended(self._process):
+            status = self._process.wait()
             self.close()
             self._process = self._start()
             # `timeout` signals us and then the group, so a second one may be on its way.
@@ -50,20 +54,36 @@ class _Witness:
     def _start() -> "subprocess.Popen[bytes] | None":
         if not hasattr(signal, "SIGWINCH"):
             return None
-        # It reads until we are gone. One of these would leave a core, and the other not end it.
+        # It answers until we are gone. One of these would leave a core, and the other not end it.
         traps = [f"trap 'exit {128 + n}' {n:d}; " for n in (signal.SIGQUIT, signal.SIGWINCH)]
-        command, nothing = ["/bin/sh", "-c", "".join(traps) + "read _"], subprocess.DEVNULL
+        command = ["/bin/sh", "-c", "".join(traps) + "while read _; do echo; done"]
+        pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
         try:
-            return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=nothing, stderr=nothing)
+            return subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, stderr=nothing)
         except OSError:
             return None
 
 
+def _has_ended(witness: "subprocess.Popen[bytes]") -> bool:
+    """Ask it: on a busy machine it may not have run yet, but it cannot answer past a signal."""
+    assert witness.stdin is not None and witness.stdout is not None
+    try:
+        witness.stdin.write(b"\n")
+    except BrokenPipeError:
+        return True
+    is_ready = select.select([witness.stdout], [], [], _ANSWER_SECONDS)[0]
+    return bool(is_ready) and not witness.stdout.read(64)
+
+
 @contextmanager
 def forwarding(
-    process: "subprocess.Popen[bytes]", on_interrupt: Callable[[], None], hang_ups: bool
-) -> Iterator[None]:
+    start: Callable[[], "subprocess.Popen[bytes]"], on_interrupt: Callable[[], None], hang_ups: bool
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start the program, and pass on every signal from that moment."""
     arrivals: SimpleQueue[tuple[int, float] | None] = SimpleQueue()
+
+    def catch(number: int) -> None:
+        undo.callback(signal.signal, number, signal.signal(number, lambda *_: None))
 
     def listen() -> None:
         # A handler would wait for the main thread, which a signal to another thread does not wake.
@@ -81,27 +101,28 @@ def forwarding(
 
     names = [name for name in _FORWARDED if hang_ups or name != "SIGHUP"]
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-    wakeup = signal.set_wakeup_fd(told.fileno())
     # A handler that is there already, such as the one that resizes a held run's terminal, stays.
-    free = [n for n in numbers if n == signal.SIGINT or not callable(signal.getsignal(n))]
-    previous = {number: signal.signal(number, lambda *_: None) for number in free}
-    witness = _Witness()  # only now, or it would ignore what we were started ignoring
-    threads = [Thread(target=work, daemon=True) for work in (listen, forward)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        signal.set_wakeup_fd(wakeup)
-        told.shutdown(socket.SHUT_WR)
-        for thread in threads:
-            thread.join()
-        for each in (heard, told, witness):
-            each.close()
+    free = {n for n in numbers if n == signal.SIGINT or not callable(signal.getsignal(n))}
+    ignored = {number for number in free if signal.getsignal(number) == signal.SIG_IGN}
+    with ExitStack() as undo:
+        heard, told = map(undo.enter_context, socket.socketpair())
+        told.setblocking(False)
+        wakeup = signal.set_wakeup_fd(told.fileno())
+        undo.callback(signal.set_wakeup_fd, wakeup)
+        for number in free - ignored:
+            catch(number)
+        process = start()
+        # What we were started ignoring, the program must inherit, and the witness must not.
+        for number in ignored:
+            catch(number)
+        witness = undo.enter_context(closing(_Witness()))
+        for work in (listen, forward):
+            thread = Thread(target=work, daemon=True)
+            thread.start()
+            undo.callback(thread.join)
+        undo.callback(told.shutdown, socket.SHUT_WR)
+        undo.callback(signal.set_wakeup_fd, wakeup)  # before nothing can be written to it
+        yield process
 
 
 def _is_in_our_group(process: "subprocess.Popen[bytes]") -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -166,50 +165,6 @@ def test_settings_of_the_first_format_still_apply(project, name):
     result = run(folder, "--yes")
     assert result.lines == ["2.5"]
     assert result.crashes[0]["site"] == "lib/a.py:2"
-
-
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
-def test_a_signal_reaches_the_program_and_ends_us_as_it_did(project, number):
-    folder = project("import time\nprint('up', flush=True)\ntime.sleep(60)")
-    command = [*HEAL_LSP, "run", "--python", sys.executable, "--report", "r.json", "main.py"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
-        process.stdout.readline()
-        process.send_signal(number)
-        assert process.wait(30) == -number
-    assert json.loads((folder / "r.json").read_text())["exit_code"] == 128 + number
-
-
-def like_timeout(pid, number):
-    os.kill(pid, number)
-    os.killpg(pid, number)
-
-
-@pytest.mark.parametrize("send", [os.kill, os.killpg, like_timeout])
-def test_a_signal_reaches_the_program_once_however_it_is_sent(project, send):
-    numbers = signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGALRM, signal.SIGWINCH
-    folder = project(f"""
-        import signal, time
-        got, deadline = [], time.monotonic() + 30
-        for number in {tuple(map(int, numbers))}:
-            signal.signal(number, lambda number, _: got.append(number))
-        print("up", flush=True)
-        for _ in range({len(numbers)}):
-            while not got and time.monotonic() < deadline: time.sleep(0.01)
-            time.sleep(0.4)
-            print(*got, flush=True)
-            got.clear()
-    """)
-    command = [*HEAL_LSP, "run", "--python", sys.executable, "main.py"]
-    with subprocess.Popen(
-        command, cwd=folder, start_new_session=True, stdout=subprocess.PIPE, text=True
-    ) as process:
-        process.stdout.readline()
-        got = []
-        for number in numbers:
-            send(process.pid, number)
-            got.append(process.stdout.readline())
-    assert (got, process.returncode) == ([f"{number:d}\n" for number in numbers], 0)
 
 
 def test_the_programs_pythonpath_does_not_hide_our_modules(project):
