@@ -1,6 +1,6 @@
 """What is remembered of a handled error saves work, and never hides a crash."""
 
-from support.harness import healed
+from support.harness import healed, plain
 
 
 def test_an_error_that_was_handled_pauses_once_the_same_place_will_not_handle_it(python, project):
@@ -153,6 +153,27 @@ def test_an_error_that_values_let_pass_pauses_once_they_change(python, project):
     result = healed(python, project(REMEMBERED))
     assert result.lines == ["healed"] * 3 + ["a property ran"] * 5 + ["healed"] * 14
     assert (result.err, {crash.site for crash in result.paused}) == ("", {"main.py:2"})
+
+
+def test_checking_a_variable_neither_keeps_values_alive_nor_loses_names(python, project):
+    folder = project("""
+        class Held:
+            def __del__(self): print("freed")
+        def fail(): raise KeyError
+        def work(kind, held, code):
+            held = held()
+            if code: exec(code)
+            for _ in range(9):
+                try: fail()
+                except kind: pass
+            del held
+            print("after")
+            print(locals().get("made"))
+        work(KeyError, Held, "")
+        work(KeyError, list, "made = 1")
+    """)
+    lines = healed(python, folder).lines
+    assert (lines, lines[:2]) == (plain(python, folder).lines, ["freed", "after"])
 
 
 def test_a_way_that_is_known_is_not_worked_out_again(python, project):

@@ -36,7 +36,7 @@ _HELPERS = {
     "MISSING": MISSING,
     "is_from_a_handler": is_from_a_handler,
     "getframe": sys._getframe,
-    "locals_of": frames.read_locals,
+    "local_of": frames.read_copied_local,
     "peek": resolve.peek,
     "peek_item": resolve.peek_item,
     # Not by way of the builtins, which the program may replace.
@@ -71,15 +71,20 @@ class Reads:
 
     def names(self, frame: FrameType, height: int) -> resolve.Lookup:
         """The names of a frame that is `height` calls above the failed one."""
-        names = frames.FrameNames(frame)
+        names, found = frames.FrameNames(frame), f"getframe(depth + {height})"
+        variables = frozenset(frames.variable_names(frame.f_code))
+
+        def local(name: str) -> str:
+            if frames.LOCALS_ARE_COPIED:
+                return f"local_of({found}, {name!r}, {self._constant(variables)})"
+            form = ".get({!r}, MISSING)" if names(name) is MISSING else "[{!r}]"
+            return self._variable(f"{found}.f_locals") + form.format(name)
 
         def lookup(name: str) -> Any:
             if not frames.is_function(frame):
                 self.is_whole &= frame.f_locals is frame.f_globals
-            elif name in frames.variable_names(frame.f_code):
-                variables = self._variable(_LOCALS.format(f"getframe(depth + {height})"))
-                form = ".get({!r}, MISSING)" if names(name) is MISSING else "[{!r}]"
-                return self.read(variables + form.format(name), names(name))
+            elif name in variables:
+                return self.read(local(name), names(name))
             return self.read_global(frame.f_globals, name, names(name))
 
         return lookup
@@ -167,7 +172,6 @@ class _Current(_local):
 
 
 _current = _Current()
-_LOCALS = "locals_of({})" if frames.LOCALS_ARE_COPIED else "{}.f_locals"
 
 
 def is_fixed(name: str, value: object) -> bool:
