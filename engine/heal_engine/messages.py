@@ -175,6 +175,7 @@ class Repeats(BaseModel):
 
     changed: str | None = None
     added: str | None = None
+    is_partial: bool = False  # it could not be followed as far as its error
 
 
 class Holders(BaseModel):

@@ -15,6 +15,7 @@ REPAIRED = {
     "text in a record": ("row = {'n': ' 7 '}\nprint(10 - row['n'])", "3"),
     "text in a comparison": ("age = '30'\nif age > 18:\n    print('adult')", "adult"),
     "a number in a message": ("n = 3\nprint('items: ' + n)", "items: 3"),
+    "text in an f-string": ("n, w = '4', 3\nprint(f'<{n + 1:>{w}}>')", "<  5>"),
     "a fraction for int": ("n = '4.0'\nprint(int(n))", "4"),
     "a whole float as an index": ("i = 4 / 2\nprint('abc'[i])", "c"),
     "bytes for text": ("name = b'Ada'\nprint('hi ' + name)", "hi Ada"),
@@ -70,6 +71,22 @@ REPAIRED = {
         "    t += r['n']\nprint(t)",
         "3",
     ),
+    "a function that only asks the outside does not hinder a skip": (
+        """
+        import logging, subprocess
+        def fetch(name):
+            logging.debug(name)
+            command = ["echo"]
+            command.append(name)
+            reply = subprocess.check_output(command)
+            return float(reply)
+        t = 0
+        for name in "1", "n/a", "2":
+            t += fetch(name)
+        print(t)
+        """,
+        "3.0",
+    ),
 }
 DECLINED = {
     "a fraction is not cut": "n = '4.7'\nprint(int(n))",
@@ -121,6 +138,27 @@ DECLINED = {
             amounts.append(float(row["n"]))
         for row in {"id": 1, "n": "n/a"}, {"id": 2, "n": "3"}:
             add(row)
+    """,
+    "a function's half-written record is not left in a file": """
+        def export(row):
+            with open("out.csv", "a") as file:
+                file.write(f"{row['id']},")
+                file.write(f"{float(row['n'])}\\n")
+        for row in {"id": 1, "n": "n/a"}, {"id": 2, "n": "3"}:
+            export(row)
+    """,
+    "nor half of its transfer in a database": """
+        import sqlite3
+        db = sqlite3.connect("books.db", isolation_level=None)
+        db.execute("create table moves (account)")
+        class Books:
+            def move(self, row):
+                db.execute("insert into moves values (?)", [row["from"]])
+                self.credit(row)
+            def credit(self, row):
+                db.execute("insert into moves values (?)", [row["to"]])
+        for row in {"from": 1}, {"from": 1, "to": 2}:
+            Books().move(row)
     """,
     "half a transaction is not committed": """
         import sqlite3

@@ -42,7 +42,8 @@ def repairs(scene: Scene) -> Iterator[Repair | Draft]:
             reason = "Take the value of the other branch."
             yield Repair(choice, other, reason, "dropping", lasting=False, cost=ASSUMES)
         node = choice
-        node = node if isinstance(node, ast.expr) or node is None else scene.parent(node)
+        while node is not None and not syntax.stands_alone(node, scene.parent(node)):
+            node = scene.parent(node)
 
 
 def _new_collections(scene: Scene) -> Iterator[Draft]:

@@ -77,11 +77,11 @@ class Lab:
             if copy.replies:
                 return Repeats.model_validate(copy.replies[0])
             if copy.ended == "fence":
-                return Repeats(changed=copy.reason or expression)
+                return Repeats(changed=copy.reason or expression, is_partial=True)
         if self.has_copies or self.depth:
-            return Repeats()
+            return Repeats(is_partial=True)
         is_refused = any(v.code == "inspection" for v in self._paused.read(expression).violations)
-        return Repeats(changed=expression if is_refused else None)
+        return Repeats(changed=expression if is_refused else None, is_partial=is_refused)
 
     def rehearse(self, heal: Heal, onward_seconds: float) -> Rehearsal | None:
         if not self.has_copies:

@@ -2,8 +2,9 @@
 
 import ast
 import copy
+import warnings
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from heal_runtime.redaction import REDACTED
 
@@ -36,9 +37,15 @@ def parts_of(node: ast.AST) -> list[ast.expr]:
     """The expressions directly inside `node` that can be evaluated alone."""
     parts: list[ast.expr] = []
     for child in ast.iter_child_nodes(node):
-        stands_alone = not isinstance(child, ast.Starred | ast.Slice | ast.FormattedValue)
-        parts += [child] if isinstance(child, ast.expr) and stands_alone else parts_of(child)
+        parts += [child] if stands_alone(child, node) else parts_of(child)
     return parts
+
+
+def stands_alone(node: ast.AST, parent: ast.AST | None) -> TypeGuard[ast.expr]:
+    """Whether it has a value, so that another expression can take its place."""
+    is_template = isinstance(parent, ast.JoinedStr) or node is getattr(parent, "format_spec", None)
+    is_piece = is_template or isinstance(node, ast.Starred | ast.Slice)
+    return isinstance(node, ast.expr) and not is_piece
 
 
 def operands_of(node: ast.expr) -> list[ast.expr]:
@@ -66,6 +73,24 @@ def root_of(node: ast.expr) -> str | None:
 
 def parents_in(tree: ast.AST) -> dict[ast.AST, ast.AST]:
     return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+
+
+def ancestry_in_function(source: str, line: int) -> list[ast.AST]:
+    """The last statement on this line, then what lies round it, out to its function."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+    statements = (each for each in ast.walk(tree) if isinstance(each, ast.stmt))
+    around = [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
+    chain: list[ast.AST] = list(around[-1:])
+    parents = parents_in(tree)
+    while chain and chain[-1] is not tree:
+        if isinstance(chain[-1], ast.FunctionDef | ast.AsyncFunctionDef):
+            return chain
+        chain.append(parents[chain[-1]])
+    return []
 
 
 def main_expression(statement: ast.stmt) -> ast.expr | None:
