@@ -299,3 +299,32 @@ def test_ending_the_session_at_a_pause_leaves_nothing_behind(project, editor, de
     assert editor.diagnostics(main, 0) == []
     debugger.close()
     assert debugger.process.returncode == 0
+
+
+def test_a_program_in_the_editors_terminal_reads_it_and_is_healed(project, editor, debugger):
+    folder = project("price = input('price? ')\nprint('total', price + 1.5)")
+    debugger.launch(folder, sys.executable, console="integratedTerminal")
+    debugger.terminal.expect_exact("price? ")
+    debugger.terminal.sendline("4.25")
+    assert debugger.stop()["place"] == "main.py:2"
+    assert editor.heal(folder / "main.py", 0) == "healed"
+    debugger.terminal.expect_exact("total 5.75")
+    assert debugger.exit_code() == 0
+
+
+@pytest.mark.slow
+def test_a_restart_at_a_pause_gives_the_new_run_its_own_crash(project, editor, start):
+    folder, first = project(PRICED), start(Debugger, "dap")
+    first.launch(folder, sys.executable)
+    first.stop()
+    editor.diagnostics(folder / "main.py")
+    # debugpy has no `restart` request, so an editor ends the session and starts another.
+    first.ask("terminate", restart=True)
+    first.event("terminated")
+    first.close()
+    assert editor.diagnostics(folder / "main.py", 0) == []
+    second = start(Debugger, "dap")
+    second.launch(folder, sys.executable)
+    assert second.stop()["place"] == "main.py:2"
+    assert editor.heal(folder / "main.py", 0) == "healed"
+    assert (second.exit_code(), second.output("stdout")) == (0, "11.5\nend\n")

@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import os
 import socket
 import subprocess
 import sys
 import threading
 from pathlib import Path
+
+import pexpect
 
 HEAL_LSP = [sys.executable, "-P", "-m", "heal_server"]
 TIMEOUT = 60
@@ -98,8 +101,11 @@ class Debugger(_Peer):
         return [m.get("body") for m in self.heard if m.get("event") == name]
 
     def begin(self, request, configuration, filters=("uncaught",), breakpoints=None):
-        self.ask("initialize", adapterID="debugpy", pathFormat="path", linesStartAt1=True)
+        client = {"linesStartAt1": True, "supportsRunInTerminalRequest": True}
+        self.ask("initialize", adapterID="debugpy", pathFormat="path", **client)
         started = self.post(request, **configuration)
+        if configuration.get("console") == "integratedTerminal" and request == "launch":
+            self._run_in_terminal()
         self.event("initialized")
         for path, lines in (breakpoints or {}).items():
             wanted = [{"line": line} for line in lines]
@@ -107,6 +113,20 @@ class Debugger(_Peer):
         self.ask("setExceptionBreakpoints", filters=list(filters))
         self.ask("configurationDone")
         assert self.response(started)["success"]
+
+    def _run_in_terminal(self):
+        request = self.take(lambda m: m.get("command") == "runInTerminal")
+        asked = request["arguments"]
+        self.terminal = pexpect.spawn(
+            asked["args"][0],
+            asked["args"][1:],
+            cwd=asked.get("cwd"),
+            env={**os.environ, **asked.get("env", {})},
+            encoding="utf-8",
+            timeout=TIMEOUT,
+        )
+        answer = {"type": "response", "command": "runInTerminal", "request_seq": request["seq"]}
+        self.send({"seq": next(self._numbers), **answer, "success": True, "body": {}})
 
     def launch(self, folder, python, filters=("uncaught",), breakpoints=None, **more):
         target = {} if "module" in more else {"program": str(folder / "main.py")}
