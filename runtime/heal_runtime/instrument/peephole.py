@@ -93,7 +93,15 @@ def _leave_unbound(
         at = step.value if step.name in _JUMPS else step.end
         blocks += step.name == "POP_BLOCK"
     if step.name in _DELETES and step.value == store.value:
-        _jump(raw, constant.start, store.end, step.end, blocks)
+        _jump(raw, constant.start, store.end, _past_jumps(code, step.end), blocks)
+
+
+def _past_jumps(code: dict[int, _Instruction], start: int) -> int:
+    """Where the jumps from `start` on lead, no further than to a loop's next turn."""
+    at = start
+    while at >= start and code[at].name in _JUMPS and code[at].value != at:
+        start, at = at, code[at].value
+    return at
 
 
 def _bare_flag(raw: bytearray, attribute: _Instruction, jump: _Instruction) -> None:
