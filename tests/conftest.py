@@ -11,6 +11,8 @@ def _own_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEAL_LSP_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HEAL_LSP_RAISES", "1")
+        # Or a pytest that a test starts would spend its time on deleting earlier runs' files.
+        patch.setenv("PYTEST_DEBUG_TEMPROOT", str(tmp_path_factory.mktemp("inner")))
         for name in list(os.environ):
             if name.startswith(("OPENAI_", "PYTEST_XDIST")) or name in (
                 "VISUAL",
