@@ -48,7 +48,7 @@ def read_locals(frame: FrameType) -> Mapping[str, Any]:
 
 
 def read_copied_local(frame: FrameType, name: str, names: frozenset[str]) -> Any:
-    """One of a function's variables, `names`, in a third of the time of `read_locals`."""
+    """One of a function's variables, `names`. `read_locals`, spelt out for a hot path."""
     variables = frame.f_locals
     value = variables.get(name, MISSING)
     if sys.getrefcount(variables) <= 3 and frame.f_trace is None and sys.getprofile() is None:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from typing import TypeGuard
 
@@ -56,9 +57,10 @@ def _left_half_done(crash: Crash) -> Iterator[str]:
     from heal_engine.context.sources import Sources  # loads astroid
 
     sources = Sources(crash, redact=str)  # none of the text is shown
+    parsed = cache(syntax.module)
     for frame in (each for each in crash.stack if each.number < 0 and each.in_scope):
         file = sources.open(frame.path)
-        ancestry = syntax.ancestry_in_function(file.text, frame.line) if file else []
+        ancestry = syntax.ancestry_in_function(parsed(file.text), frame.line) if file else []
         for line in _lines_with_effects(ancestry) if ancestry else ():
             yield f"`{frame.function}` has run its line {line}, so it is left half done."
 

@@ -136,10 +136,7 @@ class Scene:
     @cached_property
     def context(self) -> list[ast.AST]:
         """The nodes of its function; or, at the top of a module, of the code up to it."""
-        try:
-            before = ast.parse(self._excerpt.before if self._excerpt else "").body
-        except (SyntaxError, ValueError, RecursionError):
-            before = []
+        before = syntax.module(self._excerpt.before if self._excerpt else "").body
         trees = [*before, *self.ancestry[-1:]]
         top = [
             each for each in trees if each is self.function or not isinstance(each, _DEFINITIONS)
@@ -153,17 +150,11 @@ class Scene:
         if excerpt is None:
             return []
         is_indented = excerpt.text[:1].isspace()
-        try:
-            tree = ast.parse("if 1:\n" * is_indented + excerpt.text)
-        except (SyntaxError, ValueError, RecursionError):
-            return []
+        tree = syntax.module("if 1:\n" * is_indented + excerpt.text)
         line = self.crash.statement.span[0] - excerpt.line + 1 + is_indented
         here = [n for n in ast.walk(tree) if isinstance(n, ast.stmt) and n.lineno == line]
         here.sort(key=lambda node: abs(node.col_offset - self.crash.statement.span[1]))
-        chain: list[ast.AST] = list(here[:1])
-        parents = syntax.parents_in(tree)
-        while chain and parents[chain[-1]] is not tree:
-            chain.append(parents[chain[-1]])
+        chain = syntax.ancestry(here[0], tree) if here else []
         return chain[: len(chain) - is_indented]
 
     @cached_property

@@ -75,22 +75,32 @@ def parents_in(tree: ast.AST) -> dict[ast.AST, ast.AST]:
     return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
 
 
-def ancestry_in_function(source: str, line: int) -> list[ast.AST]:
+def ancestry(node: ast.AST, tree: ast.AST) -> list[ast.AST]:
+    """`node`, then what lies round it, outwards, short of `tree`."""
+    chain, parents = [node], parents_in(tree)
+    while parents[chain[-1]] is not tree:
+        chain.append(parents[chain[-1]])
+    return chain
+
+
+def ancestry_in_function(tree: ast.AST, line: int) -> list[ast.AST]:
     """The last statement on this line, then what lies round it, out to its function."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return []
     statements = (each for each in ast.walk(tree) if isinstance(each, ast.stmt))
     around = [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
-    chain: list[ast.AST] = list(around[-1:])
-    parents = parents_in(tree)
-    while chain and chain[-1] is not tree:
-        if isinstance(chain[-1], ast.FunctionDef | ast.AsyncFunctionDef):
-            return chain
-        chain.append(parents[chain[-1]])
+    chain = ancestry(around[-1], tree) if around else []
+    for length, node in enumerate(chain, 1):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            return chain[:length]
     return []
+
+
+def module(source: str) -> ast.Module:
+    """An empty one, if the source cannot be parsed."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
 
 
 def main_expression(statement: ast.stmt) -> ast.expr | None:
