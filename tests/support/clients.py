@@ -1,5 +1,6 @@
 """A DAP client and an LSP client, as an editor has them. They share no code with the product."""
 
+import io
 import itertools
 import json
 import os
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pexpect
@@ -45,6 +47,17 @@ class _Peer:
         body = json.dumps(message).encode()
         self._writer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
         self._writer.flush()
+
+    @contextmanager
+    def at_once(self):
+        """What is sent in the block arrives in one piece, at its end."""
+        writer, self._writer = self._writer, io.BytesIO()
+        try:
+            yield
+            writer.write(self._writer.getvalue())
+            writer.flush()
+        finally:
+            self._writer = writer
 
     def take(self, wanted):
         """The first message that is `wanted` and has not been taken before."""

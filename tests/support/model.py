@@ -58,7 +58,7 @@ class ScriptedModel:
         self.replies = replies
         self.requests = []
         self.headers = []
-        self.closing = threading.Event()
+        self.closing, self._asked = threading.Event(), threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -75,7 +75,11 @@ class ScriptedModel:
     def reply_to(self, request):
         reply = self.replies[min(len(self.requests), len(self.replies) - 1)]
         self.requests.append(request)
+        self._asked.set()
         return reply(request) if callable(reply) else reply
+
+    def wait_for_a_request(self):
+        assert self._asked.wait(60)
 
     @property
     def opening(self):

@@ -62,11 +62,18 @@ class Client:
         return bool(found)
 
     def ask(
-        self, method: str, params: object, is_withdrawn: Callable[[], bool] = lambda: False
+        self,
+        method: str,
+        params: object,
+        is_withdrawn: Callable[[], bool] = lambda: False,
+        on_answer: Callable[[Any], None] | None = None,
     ) -> Any:
-        """Waits for the answer, so it is not for the server's own thread."""
+        """Waits for the answer, so it is not for the server's own thread.
+
+        That thread calls `on_answer`, before it reads the editor's next message.
+        """
         number = str(uuid.uuid4())
-        answer = self.server.protocol.send_request(method, _plain_data(params), msg_id=number)
+        answer = self.server.protocol.send_request(method, _plain_data(params), on_answer, number)
         while not wait([answer], timeout=_POLL_SECONDS).done:
             if is_withdrawn():
                 self.server.protocol.notify(types.CANCEL_REQUEST, types.CancelParams(id=number))

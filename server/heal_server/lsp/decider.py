@@ -22,6 +22,7 @@ _DECISIONS = {
     _NEXT: Decision("next"),
     _RAISE: Decision("decline"),
 }
+_LEAVING = (None, _KEEP, EDIT, WRITE)  # the answers after which the program stays paused
 # By the guard's recommendation, with the recommended answer first.
 _OFFERS = {
     "apply": [_ONCE, _MATCHING, _NEXT, EDIT, _KEEP, _RAISE],
@@ -125,4 +126,10 @@ class EditorDecider:
                 for each in offers
             ],
         )
-        return ask(self._client, question, self.pause.paused.is_abandoned)
+        cancelled = self.pause.paused.cancelled  # a late answer must not cancel a later attempt
+
+        def leave(choice: str | None) -> None:
+            if choice in _LEAVING:
+                cancelled.set()  # at once, so that the next click starts afresh
+
+        return ask(self._client, question, self.pause.paused.is_abandoned, leave)

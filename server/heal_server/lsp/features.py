@@ -16,17 +16,20 @@ from heal_runtime.link import Connection, Message
 from heal_runtime.listener import Listener
 from heal_server import demo
 from heal_server.lsp import actions, documents, fixing
+from heal_server.lsp.cancelling import CancellableCommands, outcome_of
 from heal_server.lsp.client import Client, in_background
 from heal_server.lsp.diagnostics import Publisher
 from heal_server.lsp.drafts import Drafts
 from heal_server.lsp.history import History
-from heal_server.lsp.pauses import Pauses
+from heal_server.lsp.pauses import Attempt, Pauses
 from heal_server.lsp.runs import Runs
 
 
 class HealServer:
     def __init__(self) -> None:
-        self.server = LanguageServer("heal-lsp", version("heal-lsp"))
+        self.server = LanguageServer(
+            "heal-lsp", version("heal-lsp"), protocol_cls=CancellableCommands
+        )
         client, pauses = self._client, self._pauses = Client(self.server), Pauses()
         publish = self._publish = Publisher(client, pauses).publish
         self._drafts = Drafts(client, pauses, publish)
@@ -104,16 +107,13 @@ class HealServer:
     def _take_commands(self) -> None:
         command, client = self.server.command, self._client
 
-        async def outcome_of(key: str, written: str | None) -> dict[str, str]:
-            try:
-                return {"outcome": await asyncio.wrap_future(self._runs.heal(key, written))}
-            except asyncio.CancelledError:
-                self._runs.cancel(key)
-                raise
+        async def attempted(key: str, written: str | None) -> dict[str, str]:
+            attempt = Attempt()
+            return await outcome_of(self._runs.heal(key, attempt, written), attempt.cancelled)
 
         @command(actions.HEAL)
         async def heal(key: str) -> dict[str, str]:
-            return await outcome_of(key, None)
+            return await attempted(key, None)
 
         @command(actions.EDIT)
         def edit(key: str) -> None:
@@ -133,12 +133,13 @@ class HealServer:
             if pause.draft.obstacle is not None:
                 client.warn(f"This heal cannot be applied: {pause.draft.obstacle}.")
                 return {"outcome": "paused"}
-            return await outcome_of(key, self._drafts.code_of(pause.draft))
+            return await attempted(key, self._drafts.code_of(pause.draft))
 
         @command(actions.FIX)
         async def make_permanent(key: str) -> dict[str, str]:
-            fixed = in_background(lambda: fixing.fix(client, self._history, key))
-            return {"outcome": await asyncio.wrap_future(fixed)}
+            cancelled = threading.Event()
+            fixed = in_background(lambda: fixing.fix(client, self._history, key, cancelled.is_set))
+            return await outcome_of(fixed, cancelled)
 
         @self.server.feature("heal-lsp/demo")
         def copy_demo(params: Any) -> dict[str, str]:

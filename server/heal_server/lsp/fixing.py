@@ -1,5 +1,6 @@
 """`Make this fix permanent`: a workspace edit that the user sees first."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from lsprotocol import types
@@ -13,7 +14,7 @@ from heal_server.lsp.question import Choice, Item, Question, Section, ask
 TITLE = "Make this fix permanent"
 
 
-def fix(client: Client, history: History, key: str) -> str:
+def fix(client: Client, history: History, key: str, is_withdrawn: Callable[[], bool]) -> str:
     """The result is `fixed`, `declined` or `refused`."""
     heal = next((each for each in history.open_heals() if each.key == key), None)
     try:
@@ -21,7 +22,7 @@ def fix(client: Client, history: History, key: str) -> str:
             raise NotPermanent("that heal is in the source already, or is no longer listed")
         before = current_text(client, heal)
         after = make_permanent(before, heal.crash, heal.code)
-        if not _is_accepted(client, heal, before, after):
+        if not _is_accepted(client, heal, before, after, is_withdrawn) or is_withdrawn():
             return "declined"
         current_text(client, heal)  # the preview may have been open for a long time
         result = client.ask(types.WORKSPACE_APPLY_EDIT, _edit(client, heal, before, after))
@@ -40,10 +41,13 @@ def current_text(client: Client, heal: Applied) -> str:
     return loaded_text(heal.crash, documents.open_text(client.workspace, heal.crash.statement.path))
 
 
-def _is_accepted(client: Client, heal: Applied, before: str, after: str) -> bool:
+def _is_accepted(
+    client: Client, heal: Applied, before: str, after: str, is_withdrawn: Callable[[], bool]
+) -> bool:
     place = review.place_of(client, heal.crash)
     if client.extension is not None:
-        return bool(client.ask("heal-lsp/previewFix", {"uri": place.uri, "text": after}))
+        preview = {"uri": place.uri, "text": after}
+        return bool(client.ask("heal-lsp/previewFix", preview, is_withdrawn))
     diff = Item(text=as_diff(Path(heal.crash.statement.path).name, before, after), style="code")
     question = Question(
         topic=heal.key,
@@ -52,7 +56,7 @@ def _is_accepted(client: Client, heal: Applied, before: str, after: str) -> bool
         sections=[Section(heading="The edit", items=[diff])],
         choices=[Choice(title="Apply the edit"), Choice(title="Cancel")],
     )
-    return ask(client, question, lambda: False) == question.choices[0].title
+    return ask(client, question, is_withdrawn) == question.choices[0].title
 
 
 def _edit(client: Client, heal: Applied, before: str, after: str) -> types.ApplyWorkspaceEditParams:

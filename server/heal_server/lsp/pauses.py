@@ -19,6 +19,18 @@ class Draft:
 
 
 @dataclass(eq=False)
+class Attempt:
+    """The work on a pause that one click starts. Once cancelled, it takes a while to end."""
+
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    ended: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def is_wanted(self) -> bool:
+        return not (self.cancelled.is_set() or self.ended.is_set())
+
+
+@dataclass(eq=False)
 class Pause:
     key: str
     run: str
@@ -27,7 +39,7 @@ class Pause:
     subject: Crash | Operation
     findings: tuple[Operation, ...] = ()  # of the latest heal
     draft: Draft | None = None
-    is_attended: threading.Lock = field(default_factory=threading.Lock)
+    attempt: Attempt | None = None  # the latest
 
     @property
     def path(self) -> str:

@@ -60,24 +60,35 @@ class Question(Shared):
         return "\n\n".join(filter(None, parts))
 
 
-def ask(client: Client, question: Question, is_withdrawn: Callable[[], bool]) -> str | None:
-    """The title of the user's choice."""
+def ask(
+    client: Client,
+    question: Question,
+    is_withdrawn: Callable[[], bool],
+    on_choice: Callable[[str | None], None] = lambda title: None,
+) -> str | None:
+    """The title of the user's choice. `on_choice` hears it before the editor's next message."""
+
+    def title_of(answer: object) -> str | None:
+        title = answer.title if isinstance(answer, types.MessageActionItem) else answer
+        return next((each.title for each in question.choices if each.title == title), None)
+
     if is_withdrawn():
         return None
+    method, params = _request(client, question)
     try:
-        if client.extension is not None:
-            answer = client.ask("heal-lsp/question", question, is_withdrawn)
-        else:
-            request = types.ShowMessageRequestParams(
-                type=types.MessageType.Info,
-                message=as_plain(question.as_text()),
-                actions=[types.MessageActionItem(title=each.title) for each in question.choices],
-            )
-            chosen = client.ask(types.WINDOW_SHOW_MESSAGE_REQUEST, request, is_withdrawn)
-            answer = chosen and chosen.title
+        return title_of(client.ask(method, params, is_withdrawn, lambda a: on_choice(title_of(a))))
     except NoAnswer:
         return None
-    return next((each.title for each in question.choices if each.title == answer), None)
+
+
+def _request(client: Client, question: Question) -> tuple[str, object]:
+    if client.extension is not None:
+        return "heal-lsp/question", question
+    return types.WINDOW_SHOW_MESSAGE_REQUEST, types.ShowMessageRequestParams(
+        type=types.MessageType.Info,
+        message=as_plain(question.as_text()),
+        actions=[types.MessageActionItem(title=each.title) for each in question.choices],
+    )
 
 
 def _line(item: Item) -> str:

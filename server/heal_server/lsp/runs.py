@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from heal_engine.errors import UsageError
@@ -20,7 +21,7 @@ from heal_runtime.link import Connection, Message
 from heal_server.lsp.client import Client, in_background
 from heal_server.lsp.decider import EditorDecider
 from heal_server.lsp.models import EditorHealer
-from heal_server.lsp.pauses import Pause, Pauses
+from heal_server.lsp.pauses import Attempt, Pause, Pauses
 from heal_server.lsp.progress import Progress
 
 _WATCH_SECONDS = 0.05
@@ -65,9 +66,11 @@ class Runs:
             self._on_change()
             is_started = False
             while not paused.is_gone():
-                if not is_started and not pause.is_attended.locked() and _is_due(run, subject):
-                    is_started = True
-                    in_background(lambda: self._attend(pause, None))
+                with self._lock:
+                    is_idle = pause.attempt is None or pause.attempt.ended.is_set()
+                    if is_idle and not is_started and _is_due(run, subject):
+                        is_started = True
+                        in_background(self._queued(pause, Attempt(), None))
                 time.sleep(_WATCH_SECONDS)
         except CrashGone:
             pass
@@ -81,36 +84,49 @@ class Runs:
                 self._on_change()
             paused.close()
 
-    def heal(self, key: str, written: str | None = None) -> Future[str]:
+    def heal(self, key: str, attempt: Attempt, written: str | None) -> Future[str]:
         """Start on a pause. The result is `healed`, `passed`, `answered`, `paused` or `gone`."""
-        return in_background(lambda: self._heal(key, written))
+        if pause := self._pauses.find(key):  # in the caller's thread, so clicks keep their order
+            return in_background(self._clicked(pause, attempt, written))
+        return in_background(lambda: self._heal_on_arrival(key, attempt, written))
 
-    def cancel(self, key: str) -> None:
-        if pause := self._pauses.find(key):
-            pause.paused.cancelled.set()
-
-    def _heal(self, key: str, written: str | None) -> str:
+    def _heal_on_arrival(self, key: str, attempt: Attempt, written: str | None) -> str:
         pause = self._pauses.find(key, _ARRIVAL_SECONDS if self._client.extension else 0)
         if pause is None:
             self._client.warn("That crash is no longer paused.")
             return "gone"
-        # The user has turned to this one, so the run's open question gives way.
-        for other in self._pauses.all():
-            if other.run == pause.run and (other is not pause or written is not None):
-                other.paused.cancelled.set()
-        return self._attend(pause, written)
+        return self._clicked(pause, attempt, written)()
 
-    def _attend(self, pause: Pause, written: str | None) -> str:
-        if not pause.is_attended.acquire(timeout=0 if written is None else _ARRIVAL_SECONDS):
-            self._client.tell_extension("heal-lsp/reveal", {"topic": pause.key})
-            return "paused"  # the question is open already
-        run = self._runs[pause.run]
-        pause.paused.cancelled.clear()
-        progress = Progress(self._client, pause.subject.site, pause.paused.cancelled.set)
+    def _clicked(self, pause: Pause, attempt: Attempt, written: str | None) -> Callable[[], str]:
+        """The work that a click leaves to do. The run's other attempts give way to it."""
+        with self._lock:
+            for other in self._pauses.all():
+                is_replaced = other is not pause or written is not None
+                if other.attempt and other.run == pause.run and is_replaced:
+                    other.attempt.cancelled.set()
+            if pause.attempt and pause.attempt.is_wanted:
+                return lambda: self._reveal(pause)
+            return self._queued(pause, attempt, written)
+
+    def _reveal(self, pause: Pause) -> str:
+        self._client.tell_extension("heal-lsp/reveal", {"topic": pause.key})
+        return "paused"
+
+    def _queued(self, pause: Pause, attempt: Attempt, written: str | None) -> Callable[[], str]:
+        earlier, pause.attempt = pause.attempt, attempt
+        return partial(self._attend, self._runs[pause.run], pause, earlier, attempt, written)
+
+    def _attend(
+        self, run: _Run, pause: Pause, earlier: Attempt | None, own: Attempt, written: str | None
+    ) -> str:
+        progress = Progress(self._client, pause.subject.site, own.cancelled.set)
         try:
             if isinstance(pause.subject, Crash):
                 progress.show("looking for a heal" if written is None else "checking your heal")
+            if earlier:
+                earlier.ended.wait()
             with run.turn:
+                pause.paused.cancelled = own.cancelled
                 run.decider.attend(pause, progress)
                 if outcome := _put_to_engine(run, pause, written):
                     return outcome
@@ -122,7 +138,7 @@ class Runs:
         finally:
             progress.hide()
             self._client.tell_extension("heal-lsp/settled", {"topic": pause.key})
-            pause.is_attended.release()
+            own.ended.set()
         return "gone" if pause.paused.is_gone() else "paused"
 
     def _run(self, hello: Message) -> _Run:

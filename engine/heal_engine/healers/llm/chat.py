@@ -189,6 +189,7 @@ class Chat:
             )
         pauses = iter(_RETRY_SECONDS)
         while True:
+            self._stop_if_abandoned()
             request = self._request()
             estimate = count_tokens(json.dumps([request["messages"], request.get("tools")]))
             self._budget.admit(estimate)
@@ -216,8 +217,12 @@ class Chat:
             pause = next(pauses, None) if passing else None
             if pause is None or not self._budget.calls_left:
                 raise GaveUp(f"the model's endpoint failed: {problem}")
-            time.sleep(pause)
+            self._turn.paused.cancelled.wait(pause)
             self._budget.seconds += pause
+
+    def _stop_if_abandoned(self) -> None:
+        if self._turn.paused.is_abandoned():
+            raise GaveUp("the request was cancelled", deliberate=True)
 
     def _request(self) -> dict[str, Any]:
         endpoint = self._endpoint
@@ -254,8 +259,7 @@ class Chat:
         threading.Thread(target=send, daemon=True).start()
         try:
             while not wait([result], timeout=0.1).done:
-                if self._turn.paused.is_abandoned():
-                    raise GaveUp("the request was cancelled", deliberate=True)
+                self._stop_if_abandoned()
                 if time.monotonic() - started > allowed:
                     raise self._budget.out_of_time()
             return result.result()
