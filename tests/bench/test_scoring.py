@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -39,6 +41,26 @@ def test_what_the_fixed_run_does_not_do_lowers_trace_similarity():
     )
     # Two of its eight points are the detour's. Five of the eight come after the crash.
     assert (result.verdict, result.ts, result.strict_ts) == ("passed", 75, 60)
+
+
+def test_an_import_hook_that_heal_lsp_sets_off_is_no_part_of_the_trace(monkeypatch, tmp_path):
+    class AlwaysInOnePlace(LocalInstance):  # so that its second run finds its code in the cache
+        def place(self, release, harness):
+            return super().place(release, replace(harness, scratch=tmp_path / release))
+
+    hook = """
+        import sys
+
+        class Finder:
+            def find_spec(name, path, target=None):
+                return None
+
+        sys.meta_path.insert(0, Finder)
+    """
+    monkeypatch.setenv("HEAL_LSP_CACHE", str(tmp_path / "cache"))
+    job = Job(AlwaysInOnePlace(buggy=BUGGY + textwrap.dedent(hook)), "off", REFERENCE, LIMITS)
+    cold, warm = score(job), score(job)
+    assert [(each.ts, each.strict_ts) for each in (cold, warm)] == [(100, 100), (100, 100)]
 
 
 def test_only_an_assertion_of_the_test_itself_counts_as_proceeding():

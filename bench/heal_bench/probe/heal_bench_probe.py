@@ -23,11 +23,24 @@ Arc = Tuple[int, int, int]
 ENTRY, EXIT = -1, -2
 _LONGEST_CHAIN = 20
 _MOST_STEPS = 20_000_000
-_OUTSIDE, _LINK = -1, -2  # kinds of file; one in scope has its number
+_OUTSIDE, _LINK, _OWN_WORK, _HEAL = -1, -2, -3, -4  # kinds of file; one in scope has its number
+_KINDS_OF_MODULE = {
+    "heal_runtime.hook": _OWN_WORK,
+    "heal_runtime.loading.loader": _OWN_WORK,
+    "<heal>": _HEAL,
+}
+
+
+class _Thread(threading.local):
+    is_counted = True
 
 
 class Trace:
-    """Steps from line to line, in functions of the scope. What a heal calls counts too."""
+    """Steps from line to line, in functions of the scope.
+
+    What a heal calls counts too. What heal-lsp runs for itself does not, such as the package's
+    import hook: that depends on what is in the cache.
+    """
 
     def __init__(self, scope: dict[str, list[str]], link: str) -> None:
         self._names = tuple(name + "." for name in scope["names"])
@@ -35,6 +48,7 @@ class Trace:
         self._excluded = tuple(os.path.join(path, "") for path in scope["excluded"])
         self._link = link
         self._kinds: dict[str, int] = {}
+        self._thread = _Thread()
         self.paths: list[str] = []
         self.arcs: dict[Arc, int] = {}
         self.steps = array("I")
@@ -54,7 +68,11 @@ class Trace:
         if kind is None:
             kind = self._kinds[code.co_filename] = self._kind_of(frame)
         if kind >= 0 and code.co_name[0] != "<" and len(self.steps) < _MOST_STEPS:
-            return self._follow(kind, code.co_firstlineno)
+            return self._follow(kind, code.co_firstlineno) if self._thread.is_counted else None
+        if kind == _OWN_WORK:
+            return self._count_until_return(frame, False)
+        if kind == _HEAL:
+            return self._count_until_return(frame, True)
         if kind == _LINK and self.first_crash is None:
             self.first_crash = len(self.steps)
         return None
@@ -63,13 +81,25 @@ class Trace:
         path = frame.f_code.co_filename
         if path == self._link:  # the runtime first uses it to tell of a crash
             return _LINK
-        module = str(frame.f_globals.get("__name__")) + "."
-        is_inside = module.startswith(self._names) or path.startswith(self._folders)
+        module = str(frame.f_globals.get("__name__"))
+        if module in _KINDS_OF_MODULE:
+            return _KINDS_OF_MODULE[module]
+        is_inside = (module + ".").startswith(self._names) or path.startswith(self._folders)
         is_excluded = os.path.join(path, "").startswith(self._excluded)
         if not is_inside or is_excluded or not path.endswith(".py"):
             return _OUTSIDE
         self.paths.append(path)
         return len(self.paths) - 1
+
+    def _count_until_return(self, frame: FrameType, is_counted: bool) -> Tracer:
+        thread, was_counted = self._thread, self._thread.is_counted
+
+        def on_event(frame: FrameType, event: str, _: Any) -> None:
+            if event == "return":
+                thread.is_counted = was_counted
+
+        thread.is_counted, frame.f_trace_lines = is_counted, False
+        return on_event
 
     def _follow(self, file: int, first_line: int) -> Tracer:
         arcs, record, last = self.arcs, self.steps.append, first_line
