@@ -2,6 +2,7 @@
 
 import os
 import queue
+import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,7 @@ PRICED = """
 SILENCE = Reply(b"", delivery="never")
 TRIPLED = submits("price = float(price) * 3\nretry()")
 QUESTION = "window/showMessageRequest"
+WITHDRAWN = {"code": -32800, "message": "cancelled"}
 
 
 @pytest.fixture
@@ -75,6 +77,18 @@ def test_a_click_right_after_leaving_the_question_asks_it_again(at_a_crash, debu
     editor.answer("Apply")
     assert editor.result(running) == {"outcome": "healed"}
     assert (debugger.exit_code(), debugger.output("stdout").split()) == (0, ["5.75"])
+
+
+def test_a_click_right_after_a_question_fails_asks_it_again(at_a_crash):
+    editor, lens = at_a_crash()
+    editor.run(lens)
+    for _ in range(3):
+        asked = editor.take(lambda message: message.get("method") == QUESTION)
+        with editor.at_once():
+            editor.send({"jsonrpc": "2.0", "id": asked["id"], "error": WITHDRAWN})
+            running = editor.run(lens)
+    editor.answer("Apply")
+    assert editor.result(running) == {"outcome": "healed"}
 
 
 def test_a_double_click_asks_once(at_a_crash):
@@ -152,6 +166,24 @@ def test_a_cancelled_fix_withdraws_its_question_and_can_be_made_later(project, s
     editor.serve("workspace/applyEdit", {"applied": True})
     assert editor.result(running) == {"outcome": "fixed"}
     assert [each.get("method") for each in editor.heard].count("workspace/applyEdit") == 1
+
+
+@pytest.mark.parametrize("ending", ["error", "shutdown"])
+def test_a_question_that_gets_no_answer_logs_no_traceback(project, start, debugger, ending):
+    main = project(PRICED) / "main.py"
+    editor = start(Editor, "serve", stderr=subprocess.PIPE)
+    editor.open(main.parent)
+    debugger.launch(main.parent, sys.executable)
+    editor.diagnostics(main)
+    running = editor.run(editor.lenses(main.as_uri())["Heal and continue"])
+    asked = editor.take(lambda message: message.get("method") == QUESTION)
+    if ending == "error":
+        editor.send({"jsonrpc": "2.0", "id": asked["id"], "error": WITHDRAWN})
+        assert editor.result(running) == {"outcome": "paused"}
+    editor.ask("shutdown")
+    editor.notify("exit")
+    with editor.process.stderr as log:
+        assert log.read().decode() == ""
 
 
 @pytest.mark.parametrize(("command", "arguments"), [("heal-lsp.none", []), ("heal-lsp.heal", [])])

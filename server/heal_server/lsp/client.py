@@ -70,7 +70,7 @@ class Client:
     ) -> Any:
         """Waits for the answer, so it is not for the server's own thread.
 
-        That thread calls `on_answer`, before it reads the editor's next message.
+        That thread calls `on_answer`, with None for an error, before it reads the next message.
         """
         number = str(uuid.uuid4())
         answer = self.server.protocol.send_request(method, _plain_data(params), on_answer, number)

@@ -16,20 +16,18 @@ from heal_runtime.link import Connection, Message
 from heal_runtime.listener import Listener
 from heal_server import demo
 from heal_server.lsp import actions, documents, fixing
-from heal_server.lsp.cancelling import CancellableCommands, outcome_of
 from heal_server.lsp.client import Client, in_background
 from heal_server.lsp.diagnostics import Publisher
 from heal_server.lsp.drafts import Drafts
 from heal_server.lsp.history import History
 from heal_server.lsp.pauses import Attempt, Pauses
+from heal_server.lsp.protocol import EditorProtocol, outcome_of
 from heal_server.lsp.runs import Runs
 
 
 class HealServer:
     def __init__(self) -> None:
-        self.server = LanguageServer(
-            "heal-lsp", version("heal-lsp"), protocol_cls=CancellableCommands
-        )
+        self.server = LanguageServer("heal-lsp", version("heal-lsp"), protocol_cls=EditorProtocol)
         client, pauses = self._client, self._pauses = Client(self.server), Pauses()
         publish = self._publish = Publisher(client, pauses).publish
         self._drafts = Drafts(client, pauses, publish)
