@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.clients import Debugger, Editor
+from support.clients import Debugger, Editor, is_question
 from support.hostile import HOSTILE
-from support.model import Reply, ScriptedModel, call, error, submits
+from support.model import SILENCE, Reply, ScriptedModel, call, error, submits
 from support.terminal import have_ended, until
 
 slow, long = pytest.mark.slow, pytest.mark.long
@@ -28,10 +28,6 @@ JOB = """
 """
 HEAL = submits("n = int(n)\nretry()")
 STEPS = ["paused", "thinking", "asked", "healed", "held"]
-
-
-def is_question(message):
-    return message.get("method") == "window/showMessageRequest"
 
 
 class Session:
@@ -74,7 +70,7 @@ class Session:
 @pytest.fixture
 def session(project, start):
     def at(step):
-        replies = [Reply(b"", delivery="never")] * (step == "thinking") + [HEAL]
+        replies = [SILENCE] * (step == "thinking") + [HEAL]
         models.append(ScriptedModel(*replies).__enter__())
         session = Session(start, project(JOB), models[0])
         session.go_to(step)
@@ -143,7 +139,7 @@ def test_a_killed_debugger_ends_the_session_and_the_question(session, step, part
         (error(500, "on fire"), "on fire"),
         (Reply(HEAL.body, delivery="half"), "could not be reached"),
         (Reply(b"\xff<html>"), "not a chat completion"),
-        (Reply(b"", delivery="never"), "limit of 4 seconds"),
+        (SILENCE, "limit of 4 seconds"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

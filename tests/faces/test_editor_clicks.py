@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from support.clients import Editor
-from support.model import Reply, ScriptedModel, error, submits
+from support.clients import Editor, is_question
+from support.model import SILENCE, ScriptedModel, error, submits
 
 pytestmark = pytest.mark.slow
 
@@ -20,9 +20,7 @@ PRICED = """
 
     print(total("4.25"))
 """
-SILENCE = Reply(b"", delivery="never")
 TRIPLED = submits("price = float(price) * 3\nretry()")
-QUESTION = "window/showMessageRequest"
 WITHDRAWN = {"code": -32800, "message": "cancelled"}
 
 
@@ -30,10 +28,10 @@ WITHDRAWN = {"code": -32800, "message": "cancelled"}
 def at_a_crash(project, start, debugger):
     """Gives the editor and its lens. The editor shows progress only if it has a model."""
 
-    def pause(model=None):
+    def pause(model=None, **popen):
         main = project(PRICED) / "main.py"
         named = {"OPENAI_MODEL": "slow", "OPENAI_BASE_URL": model.url} if model else {}
-        editor = start(Editor, "serve", env={**os.environ, **named})
+        editor = start(Editor, "serve", env={**os.environ, **named}, **popen)
         window = {"workDoneProgress": bool(model), "showDocument": {"support": True}}
         editor.open(main.parent, window=window)
         debugger.launch(main.parent, sys.executable)
@@ -44,7 +42,7 @@ def at_a_crash(project, start, debugger):
 
 
 def questions(editor):
-    return [each for each in editor.heard if each.get("method") == QUESTION]
+    return [each for each in editor.heard if is_question(each)]
 
 
 @pytest.mark.parametrize("cancelled", ["progress", "request"])
@@ -83,7 +81,7 @@ def test_a_click_right_after_a_question_fails_asks_it_again(at_a_crash):
     editor, lens = at_a_crash()
     editor.run(lens)
     for _ in range(3):
-        asked = editor.take(lambda message: message.get("method") == QUESTION)
+        asked = editor.take(is_question)
         with editor.at_once():
             editor.send({"jsonrpc": "2.0", "id": asked["id"], "error": WITHDRAWN})
             running = editor.run(lens)
@@ -135,7 +133,7 @@ def test_a_draft_takes_the_place_of_the_open_question(at_a_crash, debugger):
     uri = editor.serve("window/showDocument", {"success": True})["uri"]
     assert "float(price)" in Path(unquote(urlsplit(uri).path)).read_text()
     replaced = editor.run(lens)
-    unanswered = editor.take(lambda message: message.get("method") == QUESTION)
+    unanswered = editor.take(is_question)
 
     editor.show(uri, "price = 10 * float(price)\nretry()\n")
     running = editor.run(editor.lenses(uri)["Review and apply this heal"])
@@ -156,7 +154,7 @@ def test_a_cancelled_fix_withdraws_its_question_and_can_be_made_later(project, s
         editor.serve("workspace/codeLens/refresh")
 
     cancelled = editor.run(fixes[0])
-    unanswered = editor.take(lambda message: message.get("method") == QUESTION)
+    unanswered = editor.take(is_question)
     editor.notify("$/cancelRequest", id=cancelled)
     assert editor.notice("$/cancelRequest") == {"id": unanswered["id"]}
     editor.send({"jsonrpc": "2.0", "id": unanswered["id"], "result": {"title": "Apply the edit"}})
@@ -169,14 +167,10 @@ def test_a_cancelled_fix_withdraws_its_question_and_can_be_made_later(project, s
 
 
 @pytest.mark.parametrize("ending", ["error", "shutdown"])
-def test_a_question_that_gets_no_answer_logs_no_traceback(project, start, debugger, ending):
-    main = project(PRICED) / "main.py"
-    editor = start(Editor, "serve", stderr=subprocess.PIPE)
-    editor.open(main.parent)
-    debugger.launch(main.parent, sys.executable)
-    editor.diagnostics(main)
-    running = editor.run(editor.lenses(main.as_uri())["Heal and continue"])
-    asked = editor.take(lambda message: message.get("method") == QUESTION)
+def test_a_question_that_gets_no_answer_logs_no_traceback(at_a_crash, ending):
+    editor, lens = at_a_crash(stderr=subprocess.PIPE)
+    running = editor.run(lens)
+    asked = editor.take(is_question)
     if ending == "error":
         editor.send({"jsonrpc": "2.0", "id": asked["id"], "error": WITHDRAWN})
         assert editor.result(running) == {"outcome": "paused"}

@@ -10,7 +10,7 @@ import pytest
 
 from support import harness
 from support.clients import Debugger, Editor
-from support.model import Reply, ScriptedModel
+from support.model import SILENCE, ScriptedModel
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +56,7 @@ def test_an_edited_heal_has_live_diagnostics_and_a_blocked_one_cannot_be_applied
 
 def test_cancelling_leaves_the_program_paused(project, start, debugger):
     main = project(PRICED) / "main.py"
-    with ScriptedModel(Reply(b"", delivery="never")) as model:
+    with ScriptedModel(SILENCE) as model:
         environment = {**os.environ, "OPENAI_MODEL": "slow", "OPENAI_BASE_URL": model.url}
         editor = start(Editor, "serve", env=environment)
         editor.open(main.parent, window={"workDoneProgress": True})

@@ -19,7 +19,7 @@ from support import harness
 from support.clients import HEAL_LSP
 from support.command import run
 from support.hostile import HOSTILE
-from support.model import Reply, ScriptedModel
+from support.model import SILENCE, ScriptedModel
 from support.terminal import answer, ending, have_ended, spawn, until
 
 slow = pytest.mark.slow
@@ -102,7 +102,7 @@ def test_killed_before_the_crash_the_program_gets_its_own_error(job, project):
 
 @slow
 def test_killed_while_the_model_thinks_the_program_gets_its_own_error(job):
-    with ScriptedModel(Reply(b"", delivery="never")) as model:
+    with ScriptedModel(SILENCE) as model:
         job = job(STEPS, "--yes", "--healer", "llm", "--model", "m", "--base-url", model.url)
         until(lambda: model.requests)
         assert "TypeError: can only concatenate" in job.kill()
@@ -309,7 +309,7 @@ def test_a_question_that_the_runtime_fails_at_leaves_the_crash_paused(project):
 
 @pytest.mark.long
 def test_ctrl_c_while_the_model_thinks_gives_the_program_its_own_error(job):
-    with ScriptedModel(Reply(b"", delivery="never")) as model:
+    with ScriptedModel(SILENCE) as model:
         job = job(STEPS, "--healer", "llm", "--model", "m", "--base-url", model.url)
         until(lambda: model.requests)
         family = job.family()

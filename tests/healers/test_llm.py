@@ -12,7 +12,7 @@ from heal_engine.options import HealerOptions, ModelLimits, ModelOptions
 from heal_runtime.rehearsal.availability import obstacle
 from support import harness
 from support.command import run
-from support.model import Reply, ScriptedModel, call, calls, error, says, submits
+from support.model import SILENCE, Reply, ScriptedModel, call, calls, error, says, submits
 
 SHOP = {
     "main.py": """
@@ -234,7 +234,7 @@ def wandering(request):
     [
         (wandering, {"calls": 4}, "limit of 4 calls"),
         (wandering, {"tokens": 5000}, "limit of 5,000 tokens"),
-        (Reply(b"", delivery="never"), {"seconds": 0.5}, "limit of 0.5 seconds"),
+        (SILENCE, {"seconds": 0.5}, "limit of 0.5 seconds"),
         (Reply(b"", delivery="endless"), {"seconds": 0.5}, "limit of 0.5 seconds"),
         (failing_alike, {}, "3 useless replies"),
         (says("I am sorry to hear that."), {}, "3 useless replies"),

@@ -167,6 +167,10 @@ class Debugger(_Peer):
         return "".join(e["output"] for e in self.events("output") if e["category"] == category)
 
 
+def is_question(message):
+    return message.get("method") == "window/showMessageRequest"
+
+
 class Editor(_Peer):
     def open(self, *folders, **capabilities):
         listed = [{"uri": folder.as_uri(), "name": folder.name} for folder in folders]
@@ -236,7 +240,7 @@ class Editor(_Peer):
 
     def answer(self, choice):
         """Answers the next question with this title, or with its first if `choice` is 0."""
-        question = self.take(lambda m: m.get("method") == "window/showMessageRequest")
+        question = self.take(is_question)
         titles = [action["title"] for action in question["params"]["actions"]]
         title = titles[choice] if isinstance(choice, int) else choice
         assert title in [*titles, None]

@@ -14,6 +14,9 @@ class Reply:
     delivery: str = "whole"
 
 
+SILENCE = Reply(b"", delivery="never")
+
+
 def completion(message, finish_reason="stop", usage=None):
     choice = {"message": {"role": "assistant", **message}, "finish_reason": finish_reason}
     return Reply(json.dumps({"choices": [choice], "usage": usage}).encode())
