@@ -80,7 +80,7 @@ def run_plain(instance: Instance, release: Release, limits: Limits) -> Trial:
 
 def run_healed(instance: Instance, healer: Healer, guard: Mode, limits: Limits) -> Trial:
     said: list[str] = []
-    policy, decider = Policy(guard), _Benchmark(said.append)
+    policy, decider = Policy(guard).asking_at_outputs(), _Benchmark(said.append)
     with _stage(instance, "buggy", limits) as stage:
         run = Run(lambda recorder: Engine(healer, decider, recorder, policy), said.append)
         run.on_change = decider.on_change

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from heal_bridge.ledger import Ledger
 from heal_bridge.relay import Relay
 from heal_guard.policy import Policy
-from heal_runtime.config import RunConfig, cache_folder
+from heal_runtime.config import RunConfig, cache_folder, new_record
 from heal_runtime.link import Connection, LinkClosed, Message
 from heal_runtime.listener import Listener
 from heal_runtime.scope import project_root, scope_from
@@ -80,7 +80,14 @@ class Debuggee:
                 self.say(notice)
             self._offer["policy"] = policy._asdict()
             config = RunConfig(
-                self._listener.endpoint, scope, cache_folder(), True, policy, boundaries
+                self._listener.endpoint,
+                scope,
+                cache_folder(),
+                True,
+                policy,
+                boundaries,
+                root,
+                new_record(),
             )
             launch["env"] = {**environment, **config.environment({**os.environ, **environment})}
             # A package that may be healed must show in the stack, even under `justMyCode`.

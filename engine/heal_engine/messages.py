@@ -98,6 +98,8 @@ class Operation(BaseModel):
     is_definite: bool
     is_by_heal: bool = False
     is_to_open_file: bool = False
+    is_output: bool = False  # the heal changed only what is stored or asked for, and not where
+    is_untracked: bool = False  # it counts as reached only because precise tracking has ended
 
 
 class Reply(BaseModel):

@@ -84,14 +84,17 @@ class Project(NamedTuple):
             "anything only with your consent. To give it, type in the project: heal-lsp trust"
         )
 
-    def policy(self, allow: list[str], mode: str = "both") -> Policy:
-        """What the user allows outranks the settings' action for a kind, but not for a function."""
+    def policy(self, allow: Sequence[str], mode: str = "both", ask: Sequence[str] = ()) -> Policy:
+        """`allow` and `ask` outrank the settings' action for a kind, but not for a function."""
         kinds = {key: action for key, action in self.actions.items() if "." not in key and action}
         functions = {key: action for key, action in self.actions.items() if "." in key}
-        for kind in (each.strip() for given in allow for each in given.split(",")):
-            if kind != "all" and kind not in DEFAULT_ACTIONS:
-                raise UsageError(no_such("kind of operation", kind, [*DEFAULT_ACTIONS, "all"]))
-            kinds.update(dict.fromkeys(DEFAULT_ACTIONS if kind == "all" else [kind], "allow"))
+        chosen = [(kind, "allow") for kind in _kinds(allow)]
+        chosen += [(kind, "ask") for kind in _kinds(ask)]
+        for kind in sorted(set(_kinds(allow)) & set(_kinds(ask))):
+            raise UsageError(f"--allow {kind} and --ask {kind} contradict each other: give one")
+        # A kind that is named outranks `all`.
+        for kind, action in sorted(chosen, key=lambda each: each[0] != "all"):
+            kinds.update(dict.fromkeys(DEFAULT_ACTIONS if kind == "all" else [kind], action))
         return Policy(mode, kinds, functions)
 
     def resolve_scope(self, given: list[str], script: str | None = None) -> Scope:
@@ -102,6 +105,14 @@ class Project(NamedTuple):
             return scope_from(self.scope, str(self.root), script)
         except ValueError as error:
             raise UsageError(str(error)) from None
+
+
+def _kinds(given: Sequence[str]) -> list[str]:
+    kinds = [each.strip() for option in given for each in option.split(",")]
+    for kind in kinds:
+        if kind != "all" and kind not in DEFAULT_ACTIONS:
+            raise UsageError(no_such("kind of operation", kind, [*DEFAULT_ACTIONS, "all"]))
+    return kinds
 
 
 def _is_outside(root: Path, entry: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from heal_engine.report import Report
 from heal_guard.policy import Policy
-from heal_runtime.config import RunConfig, cache_folder
+from heal_runtime.config import RunConfig, cache_folder, new_record
 from heal_runtime.link import Connection, Message
 from heal_runtime.listener import Listener
 from heal_runtime.scope import Scope
@@ -33,6 +33,7 @@ class Run:
         before_heal: "Callable[[Paused, str], None] | None" = None,
     ) -> None:
         self.report = Report()
+        self.record = new_record()
         # Is told when the report has changed, and whether a pause began or ended, which is rare.
         self.on_change: Callable[[bool], None] = lambda is_pause: None
         self._make_engine, self._say, self._before_heal = make_engine, say, before_heal
@@ -46,6 +47,8 @@ class Run:
         policy: Policy,
         environment: Mapping[str, str] | None = None,
         boundaries: Sequence[str] = (),
+        project: str = "",
+        is_unattended: bool = False,
         **popen: Any,
     ) -> "subprocess.Popen[bytes]":
         config = RunConfig(
@@ -54,6 +57,9 @@ class Run:
             cache_folder(),
             policy=policy,
             boundaries=list(boundaries),
+            project=project or os.path.abspath(popen.get("cwd") or os.getcwd()),
+            record=self.record,
+            is_unattended=is_unattended,
         )
         inherited = {**os.environ, **(environment or {})}
         return subprocess.Popen(command, env=inherited | config.environment(inherited), **popen)

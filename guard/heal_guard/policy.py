@@ -26,17 +26,24 @@ DEFAULT_ACTIONS = {
     "unknown-effect": "allow",  # which still puts it in the report
 }
 
+# By default these let an output through: a job exists to store what it computed.
+OUTPUT_KINDS = ("write", "sql", "network", "delete")
+
 
 class Policy(NamedTuple):
     mode: str = "both"
-    kinds: Mapping[str, str] = {}  # where they differ from the defaults
+    kinds: Mapping[str, str] = {}  # those that the user set, which covers their outputs too
     # By dotted name. None protects a function, and leaves its action to its kind.
     functions: Mapping[str, str | None] = {}
 
-    def action(self, kind: str, function: str = "") -> str:
+    def action(self, kind: str, function: str = "", is_output: bool = False) -> str:
         named = self.named(function)
-        own = self.functions[named] if named else None
-        return own or self.kinds.get(kind) or DEFAULT_ACTIONS[kind]
+        chosen = (self.functions[named] if named else None) or self.kinds.get(kind)
+        return chosen or ("allow" if is_output and not named else DEFAULT_ACTIONS[kind])
+
+    def asking_at_outputs(self) -> Policy:
+        """This policy under the HealGuard paper's rule, which knows no outputs."""
+        return self._replace(kinds={**dict.fromkeys(OUTPUT_KINDS, "ask"), **self.kinds})
 
     def named(self, function: str) -> str | None:
         """The entry for a function. Its name may leave out the modules inside its package."""

@@ -32,6 +32,9 @@ class RunConfig(NamedTuple):
     policy: Policy = Policy()
     # Dotted names of the user's functions whose catch-all only reports an error.
     boundaries: Sequence[str] = ()
+    project: str = ""  # the project's folder
+    record: str = ""  # the folder for this run's ledger and old versions; made at the first crash
+    is_unattended: bool = False  # `--yes` with no `--wait`: nobody is asked about a crash
 
     def environment(self, inherited: Mapping[str, str | None]) -> dict[str, str]:
         """The variables to add to `inherited` so that Python starts the runtime."""
@@ -49,6 +52,11 @@ class RunConfig(NamedTuple):
         fields = json.loads(os.environ[RUN_VARIABLE])
         link, scope = Endpoint(**fields.pop("link")), Scope(**fields.pop("scope"))
         return cls(link, scope, policy=Policy(**fields.pop("policy")), **fields)
+
+
+def new_record() -> str:
+    """The path of a new run's record. Its last part is the run's ID."""
+    return os.path.join(cache_folder(), "records", os.urandom(4).hex())
 
 
 def cache_folder() -> str:

@@ -37,6 +37,12 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"give a whole number of items, not {text!r}")
+    return int(text)
+
+
 def _add_python(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--python",
@@ -91,12 +97,20 @@ def _add_run(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         help="ask nothing: apply the best heal that the policy permits",
     )
     add("--invent", action="store_true", help="let --yes apply a heal that invents a value")
+    add("--drop", type=_count, default=0, metavar="N", help="let --yes leave out up to N items")
     add(
         "--allow",
         action="append",
         default=[],
         metavar="KIND",
         help="permit a kind of protected operation, such as write; repeatable; `all`",
+    )
+    add(
+        "--ask",
+        action="append",
+        default=[],
+        metavar="KIND",
+        help="ask at every reached operation of this kind, outputs too; repeatable; `all`",
     )
     add("--guard", choices=MODES, default="both", help="which guards run (default: both)")
     add(

@@ -22,8 +22,10 @@ from heal_server.waiting import Waiting
 
 
 class Engines:
-    def __init__(self, healer: HealerOptions, heal: str | None, yes: bool, invent: bool) -> None:
-        self._options, self._yes, self._invent = healer, yes, invent
+    def __init__(
+        self, healer: HealerOptions, heal: str | None, yes: bool, invent: bool, drop: int
+    ) -> None:
+        self._options, self._yes, self._invent, self._drop = healer, yes, invent, drop
         self._given = None if heal is None else GivenHealer(heal)
         self.patches = Patches()
 

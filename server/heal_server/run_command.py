@@ -4,7 +4,7 @@ import argparse
 import gc
 import os
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
         raise UsageError("--heal takes the healer's place: give --heal or --healer, not both")
     if (options.healer or project.healer) not in _NEED_NOTHING:
         _healer(options, project)  # which says now what it lacks
-    policy = project.policy(options.allow, options.guard)
+    policy = project.policy(options.allow, options.guard, options.ask)
     report = ReportFile(options.report) if options.report else None
 
     if project.notice:
@@ -58,7 +58,7 @@ def run(options: argparse.Namespace) -> int:
     def engines() -> "Engines":
         from heal_server.engines import Engines
 
-        return Engines(_healer(options, project), heal, options.yes, options.invent)
+        return Engines(_healer(options, project), heal, options.yes, options.invent, options.drop)
 
     def make_engine(recorder: "Recorder") -> "Handler":
         if project.loosened:
@@ -72,7 +72,9 @@ def run(options: argparse.Namespace) -> int:
 
     session = Run(make_engine, tell, before_heal)
     exit_code = 1
-    start = partial(_start, session, [python, *options.program], scope, policy, project.boundaries)
+    is_unattended = options.yes and not options.wait and heal is None
+    command = [python, *options.program]
+    start = partial(_start, session, command, scope, policy, project, is_unattended)
     try:
         with signals.forwarding(start, session.interrupt, hang_ups=not options.wait) as process:
             gc.freeze()  # or our exit would spend 10 ms on collecting what we have imported
@@ -114,11 +116,24 @@ def _waiting(options: argparse.Namespace) -> "Waiting":
 
 
 def _start(
-    session: Run, command: list[str], scope: Scope, policy: Policy, boundaries: Sequence[str]
+    session: Run,
+    command: list[str],
+    scope: Scope,
+    policy: Policy,
+    project: Project,
+    is_unattended: bool,
 ) -> "subprocess.Popen[bytes]":
     try:
         # Keep the descriptors that the shell gave us, as in `3< input`. Our own are not inherited.
-        return session.start(command, scope, policy, boundaries=boundaries, close_fds=False)
+        return session.start(
+            command,
+            scope,
+            policy,
+            boundaries=project.boundaries,
+            project=str(project.root),
+            is_unattended=is_unattended,
+            close_fds=False,
+        )
     except OSError as error:
         session.close()
         raise UsageError(f"cannot start {command[0]}: {error.strerror}") from None

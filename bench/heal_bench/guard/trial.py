@@ -42,7 +42,7 @@ def run_in(
 ) -> Trial:
     said: list[str] = []
     healer = GivenHealer(read_heal(folder / "heal.py"))
-    policy = Project.at(folder).policy([], mode)
+    policy = Project.at(folder).policy([], mode).asking_at_outputs()
     run = Run(
         lambda recorder: Engine(healer, GivenHeal(said.append), recorder, policy), said.append
     )

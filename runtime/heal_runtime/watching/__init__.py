@@ -17,6 +17,7 @@ class Guard:
         self._config = config
         self.watch: Watch | None = None
         self.allowed: set[tuple[str, int, str]] = set()  # path, line and kind, for the whole run
+        self.has_dropped = False  # a heal has left out some of this process's work
         atexit.register(self._end)  # so it runs after all of the program's own
 
     def _end(self) -> None:
