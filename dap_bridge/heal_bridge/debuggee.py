@@ -4,12 +4,13 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from heal_bridge.ledger import Ledger
+from heal_bridge.applied import AppliedHeals
 from heal_bridge.relay import Relay
 from heal_guard.policy import Policy
-from heal_runtime.config import RunConfig, cache_folder, new_record
+from heal_runtime.config import RunConfig, cache_folder
 from heal_runtime.link import Connection, LinkClosed, Message
 from heal_runtime.listener import Listener
 from heal_runtime.scope import project_root, scope_from
@@ -28,6 +29,18 @@ class Settings(NamedTuple):
     boundaries: Sequence[str]
 
 
+class Record(Protocol):
+    """The folder for a run's ledger and old versions."""
+
+    id: str
+    folder: Path
+
+    def make(self) -> str | None:
+        """Returns a warning for the user if it fails."""
+
+    def finish(self, exit_code: int | None) -> None: ...
+
+
 class Projects(Protocol):
     """What the bridge needs to know about a project, by its root folder."""
 
@@ -36,6 +49,9 @@ class Projects(Protocol):
 
     def version(self, python: str) -> str:
         """Raises `LaunchError` if the interpreter cannot be debugged."""
+
+    def record(self, root: str, program: str) -> Record:
+        """For a run that is about to start."""
 
     def settings(self, root: str, allow: list[str]) -> Settings:
         """Raises `LaunchError`."""
@@ -48,7 +64,9 @@ class Debuggee:
         self._relays: dict[str, Relay] = {}
         self._arrived = threading.Condition()
         self._offer: Message = {"run": os.urandom(8).hex()}
-        self._ledger = Ledger(self._offer)
+        self._heals = AppliedHeals(self._offer)
+        self._record: Record | None = None
+        self.exit_code: int | None = None
         self._listener = Listener(self._on_hello)
 
     def instrumented(self, launch: Message) -> Message:
@@ -75,7 +93,10 @@ class Debuggee:
             python := self._projects.python(root)
         ):
             launch["python"] = python
+        given = launch.get("module") or os.path.basename(program or "") or launch.get("name")
+        name = str(given or "Python")
         if not launch.get("noDebug"):
+            self._record = self._projects.record(root, name)
             if notice:
                 self.say(notice)
             self._offer["policy"] = policy._asdict()
@@ -87,15 +108,14 @@ class Debuggee:
                 policy,
                 boundaries,
                 root,
-                new_record(),
+                str(self._record.folder),
             )
             launch["env"] = {**environment, **config.environment({**os.environ, **environment})}
             # A package that may be healed must show in the stack, even under `justMyCode`.
             shown = [{"module": name, "include": True} for name in scope.names]
             launch["rules"] = [*(launch.get("rules") or []), *shown]
             self._tell_interpreter(launch.get("python") or launch.get("pythonPath"))
-        name = launch.get("module") or os.path.basename(program or "") or launch.get("name")
-        self._offer.update(project=root, editor=editor, name=str(name or "Python"))
+        self._offer.update(project=root, editor=editor, name=name)
         return launch
 
     def relay(self, key: str) -> Relay | None:
@@ -118,7 +138,7 @@ class Debuggee:
         except LinkClosed:
             pass
         marks: Counter[str] = Counter()
-        for heal in self._ledger.heals():
+        for heal in self._heals.heals():
             marks[(heal["label"] or {}).get("mark", "")] += heal["count"]
         total, detail = marks.total(), ", ".join(f"{n:,} {mark}" for mark, n in marks.items())
         were = "crashes were" if total > 1 else "crash was"
@@ -126,7 +146,9 @@ class Debuggee:
 
     def close(self) -> None:
         self._listener.close()
-        self._ledger.close()
+        self._heals.close()
+        if self._record is not None:
+            self._record.finish(self.exit_code)
 
     def _tell_interpreter(self, python: object) -> None:
         if isinstance(python, list) and len(python) == 1:
@@ -143,16 +165,18 @@ class Debuggee:
         if hello.get("event") == "reached":
             self._tell_of(hello["operation"], hello["outcome"])
         if "crash" in hello:
-            self._ledger.came_back(hello["crash"]["id"])
+            if self._record is not None and (warning := self._record.make()):
+                self.say(warning)
+            self._heals.came_back(hello["crash"]["id"])
         if hello.get("event") not in ("paused", "held"):
             if hello.get("status") == "healed":
-                self._ledger.applied(hello["crash"], hello["code"], hello["label"])
+                self._heals.applied(hello["crash"], hello["code"], hello["label"])
             link.close()
             return
         offer = {**self._offer, "places": [hello["path"], self._offer["project"]]}
         with self._arrived:
             self._relays = {key: relay for key, relay in self._relays.items() if not relay.over}
-            self._relays[hello["key"]] = Relay(hello, link, offer, self._ledger)
+            self._relays[hello["key"]] = Relay(hello, link, offer, self._heals)
             self._arrived.notify_all()
 
 

@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple, Protocol
 
 from heal_bridge import servers
-from heal_bridge.ledger import Ledger
+from heal_bridge.applied import AppliedHeals
 from heal_runtime.link import Connection, LinkClosed, Message
 
 _LOOK_AGAIN_SECONDS = 0.3
@@ -31,8 +31,10 @@ class Stop(NamedTuple):
 class Relay:
     """The runtime always asks for its next message, so it cannot get one at the wrong moment."""
 
-    def __init__(self, hello: Message, link: Connection, offer: Message, ledger: Ledger) -> None:
-        self._link, self._ledger = link, ledger
+    def __init__(
+        self, hello: Message, link: Connection, offer: Message, heals: AppliedHeals
+    ) -> None:
+        self._link, self._heals = link, heals
         self._hello = {**hello, **offer}
         self.name = f"{offer['run']}/{hello['key']}"  # as the server knows the pause
         self._description: Message = {}
@@ -101,7 +103,7 @@ class Relay:
             return message, True
 
     def _announce(self, message: Message) -> None:
-        self._ledger.applied(self._description, message["code"], message.get("label"))
+        self._heals.applied(self._description, message["code"], message.get("label"))
         crash, code = self._hello["crash"], "; ".join(message["code"].strip().splitlines())
         if self._last_debugger is not None:
             mark = (message.get("label") or {}).get("mark")

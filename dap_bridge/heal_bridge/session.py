@@ -119,8 +119,10 @@ class Session:
             return
         if event == "continued" and self._hides_continued:
             return
-        if event == "exited" and self._launched and (summary := self._debuggee.summary()):
-            self.say(summary)
+        if event == "exited" and self._launched:
+            self._debuggee.exit_code = body.get("exitCode")
+            if summary := self._debuggee.summary():
+                self.say(summary)
         child = (
             body
             if event == "debugpyAttach"

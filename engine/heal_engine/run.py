@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from heal_engine.records import Record
 from heal_engine.report import Report
 from heal_guard.policy import Policy
-from heal_runtime.config import RunConfig, cache_folder, new_record
+from heal_runtime.config import RunConfig, cache_folder
 from heal_runtime.link import Connection, Message
 from heal_runtime.listener import Listener
 from heal_runtime.scope import Scope
@@ -31,9 +32,13 @@ class Run:
         make_engine: "Callable[[Recorder], Handler]",
         say: Callable[[str], None],
         before_heal: "Callable[[Paused, str], None] | None" = None,
+        record: Record | None = None,
     ) -> None:
+        """With no `record`, as in a benchmark, the run has one that goes when it is closed."""
         self.report = Report()
-        self.record = new_record()
+        self._record = record or Record("", "", is_kept=False)
+        self._is_record_ours = record is None
+        self.record = str(self._record.folder)
         # Is told when the report has changed, and whether a pause began or ended, which is rare.
         self.on_change: Callable[[bool], None] = lambda is_pause: None
         self._make_engine, self._say, self._before_heal = make_engine, say, before_heal
@@ -62,7 +67,9 @@ class Run:
             is_unattended=is_unattended,
         )
         inherited = {**os.environ, **(environment or {})}
-        return subprocess.Popen(command, env=inherited | config.environment(inherited), **popen)
+        process = subprocess.Popen(command, env=inherited | config.environment(inherited), **popen)
+        self._record.add_process(process.pid)
+        return process
 
     def interrupt(self) -> None:
         """Ctrl-C ends every pause, though Python tells only its main thread of it."""
@@ -83,6 +90,8 @@ class Run:
         for thread, connection in self._serving:
             connection.close()
             thread.join(_LAST_WORDS_SECONDS)
+        if self._is_record_ours:
+            self._record.finish(None)
 
     @cached_property
     def _recorder(self) -> "Recorder":
@@ -96,6 +105,8 @@ class Run:
 
     def _on_hello(self, hello: Message, connection: Connection) -> None:
         try:
+            if warning := self._record.make():
+                self._say(warning)
             if hello["event"] == "reached":
                 self._on_reached(hello)
             elif hello["event"] != "held":

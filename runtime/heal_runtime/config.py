@@ -54,13 +54,8 @@ class RunConfig(NamedTuple):
         return cls(link, scope, policy=Policy(**fields.pop("policy")), **fields)
 
 
-def new_record() -> str:
-    """The path of a new run's record. Its last part is the run's ID."""
-    return os.path.join(cache_folder(), "records", os.urandom(4).hex())
-
-
 def cache_folder() -> str:
-    """Where heal-lsp keeps, for this user, what it can make again."""
+    """Where heal-lsp keeps, for this user, what it can make again and the records of runs."""
     if os.environ.get("HEAL_LSP_CACHE"):
         return os.path.abspath(os.environ["HEAL_LSP_CACHE"])
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")

@@ -10,6 +10,7 @@ from heal_bridge.bridge import serve
 from heal_bridge.debuggee import LaunchError, Settings
 from heal_engine.errors import UsageError
 from heal_engine.project import Project, find_python, untrusted_environment
+from heal_engine.records import Record
 
 _OLDEST_PYTHON = (3, 10)  # debugpy's
 _ANSWER_SECONDS = 20
@@ -47,6 +48,9 @@ class _Projects:
                 "In a terminal, `heal-lsp run` heals 3.7 and later."
             )
         return version
+
+    def record(self, root: str, program: str) -> Record:
+        return Record(root, program)
 
     def settings(self, root: str, allow: list[str]) -> Settings:
         try:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from heal_engine.choices import chosen_model
 from heal_engine.errors import UsageError
 from heal_engine.project import Project, find_python, read_heal
+from heal_engine.records import Record
 from heal_engine.report import Report
 from heal_engine.run import Run
 from heal_guard.policy import Policy
@@ -51,7 +52,10 @@ def run(options: argparse.Namespace) -> int:
 
     if project.notice:
         say(project.notice)
-    waiting = _waiting(options) if options.wait else None
+    # Only the program's name: its arguments may hold a secret.
+    name = " ".join(options.program[: 2 if options.program[0] == "-m" else 1])
+    record = Record(str(project.root), name)
+    waiting = _waiting(options, record.id, name) if options.wait else None
     tell = waiting.tell if waiting else say
 
     @cache
@@ -70,7 +74,7 @@ def run(options: argparse.Namespace) -> int:
     def before_heal(paused: "Paused", code: str) -> None:
         engines().patches.draft(paused, code)
 
-    session = Run(make_engine, tell, before_heal)
+    session = Run(make_engine, tell, before_heal, record)
     exit_code = 1
     is_unattended = options.yes and not options.wait and heal is None
     command = [python, *options.program]
@@ -92,6 +96,7 @@ def run(options: argparse.Namespace) -> int:
                 _offer_fixes(engines().patches, session.report, project.root, tell)
                 tell(summary)
     finally:
+        record.finish(exit_code)
         if waiting is not None:
             waiting.close(exit_code)
     if status < 0:
@@ -107,12 +112,10 @@ def _healer(options: argparse.Namespace, project: Project) -> "HealerOptions":
     return HealerOptions(name, model, project.limits, types_only=types_only)
 
 
-def _waiting(options: argparse.Namespace) -> "Waiting":
+def _waiting(options: argparse.Namespace, run_id: str, name: str) -> "Waiting":
     from heal_server.waiting import Waiting
 
-    # Only the program's name: its arguments may hold a secret.
-    name = " ".join(options.program[: 2 if options.program[0] == "-m" else 1])
-    return Waiting(name, asks_here=not options.yes)
+    return Waiting(run_id, name, asks_here=not options.yes)
 
 
 def _start(

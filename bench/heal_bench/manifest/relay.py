@@ -81,6 +81,7 @@ def main(orders_text: str, *command: str) -> int:
         run = json.loads(os.environ["HEAL_LSP_RUN"])
         relay = Relay(orders["link"], run["link"]["address"], orders["mirror"], orders["roots"])
         run["link"]["address"], run["cache"] = orders["link"], _CACHE
+        run["record"] = ""  # its folder is not in the container
         variables |= {"HEAL_LSP_RUN": json.dumps(run), "HEAL_LSP_BYTECODE": f"{_CACHE}/runtime"}
     # In a private file, since a command line would show the link's token to every user.
     lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]

@@ -1,7 +1,6 @@
 """`heal-lsp run --wait`: a run that outlives its terminal, and that `attach` can reach."""
 
 import os
-import secrets
 import signal
 import socket
 import time
@@ -19,7 +18,7 @@ from heal_server.waiting.spool import Spool
 class Waiting(Screens):
     """Made before the program starts, which inherits its streams and its deafness to a hang-up."""
 
-    def __init__(self, command: str, asks_here: bool) -> None:
+    def __init__(self, run_id: str, command: str, asks_here: bool) -> None:
         self._held: dict[str, Message] = {}
         # Through stderr if that is the terminal, so that a prompt comes after what preceded it.
         self._is_stderr_seen = os.isatty(2)
@@ -27,7 +26,7 @@ class Waiting(Screens):
         super().__init__(OwnScreen(terminal) if terminal else None)
         self._listener = Listener(self._on_hello)
         self._record = records.Record(
-            secrets.token_hex(3),
+            run_id,
             socket.gethostname(),
             os.getpid(),
             command,

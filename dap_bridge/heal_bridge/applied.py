@@ -10,7 +10,7 @@ _TELL_SECONDS = 0.3
 _RECENT_CRASHES = 256
 
 
-class Ledger:
+class AppliedHeals:
     def __init__(self, offer: Message) -> None:
         """`offer` says which run this is, once it has been launched."""
         self._offer = offer
