@@ -4,9 +4,9 @@ import ast
 from dataclasses import replace
 from typing import Any
 
+from heal_guard.effects.custom import protected_name
+from heal_guard.effects.lookup import OPERATIONS, Callee
 from heal_guard.flow.outline import Scope
-from heal_guard.protected.custom import protected_name
-from heal_guard.protected.lookup import OPERATIONS, Callee
 from heal_guard.resolve import mangle
 from heal_static import libraries, objects
 from heal_static.expressions import Expressions

@@ -3,9 +3,9 @@
 import ast
 from typing import Any
 
+from heal_guard.effects import disclosure, streams
+from heal_guard.effects.lookup import SHOWING, Callee
 from heal_guard.flow.outline import Step
-from heal_guard.protected import disclosure, streams
-from heal_guard.protected.lookup import SHOWING, Callee
 from heal_static import libraries, objects
 from heal_static.machine import Machine, spelling
 from heal_static.snapshot import Thing

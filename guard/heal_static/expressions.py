@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from heal_guard.protected.lookup import OPERATIONS, Callee
+from heal_guard.effects.lookup import OPERATIONS, Callee
 from heal_guard.resolve import UNKNOWN
 from heal_static import libraries, objects
 from heal_static.machine import Frame, Machine

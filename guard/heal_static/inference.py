@@ -6,7 +6,7 @@ from typing import Any
 
 import astroid
 
-from heal_guard.protected.lookup import package_of
+from heal_guard.effects.lookup import package_of
 from heal_static.snapshot import Code, Snapshot, Thing
 from heal_static.sources import Sources
 

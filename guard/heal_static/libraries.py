@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from heal_guard.protected import conditions, streams, table
-from heal_guard.protected.lookup import OPERATIONS, Callee, Operation, expand, package_of
+from heal_guard.effects import conditions, streams, table
+from heal_guard.effects.lookup import OPERATIONS, Callee, Operation, expand, package_of
 from heal_guard.resolve import MISSING, UNKNOWN
 from heal_static import objects
 from heal_static.machine import Machine, NoWayOn

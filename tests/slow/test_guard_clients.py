@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from heal_guard.effects.lookup import OPERATIONS, identify
 from heal_guard.policy import Policy
-from heal_guard.protected.lookup import OPERATIONS, identify
 from support import harness
 from support.model import ScriptedModel, says
 

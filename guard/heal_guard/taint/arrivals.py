@@ -8,7 +8,7 @@ import inspect
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from heal_guard.protected.lookup import receiver_of
+from heal_guard.effects.lookup import receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, bases, is_a, peek
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.calls import NEW

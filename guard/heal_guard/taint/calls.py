@@ -7,7 +7,7 @@ import functools
 import types
 from typing import Any
 
-from heal_guard.protected.lookup import identify, receiver_of
+from heal_guard.effects.lookup import identify, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known, peek
 from heal_guard.taint import (  # noqa: F401 - some only register their models
     containers,

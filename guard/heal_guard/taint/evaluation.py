@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING, Any, Callable
 
-from heal_guard.protected.lookup import owners_of
+from heal_guard.effects.lookup import owners_of
 from heal_guard.resolve import UNKNOWN, mangle
 from heal_guard.taint.activation import Activation
 from heal_guard.taint.plan import Call, Effect, Plan

@@ -11,7 +11,7 @@ import types
 import weakref
 from typing import TYPE_CHECKING, Any, Callable
 
-from heal_guard.protected.lookup import package_of
+from heal_guard.effects.lookup import package_of
 from heal_guard.resolve import UNKNOWN, is_known, peek
 from heal_guard.taint.plan import Arrivals, Call, Plan
 from heal_guard.taint.values import ATOMS, CodeKey, Taint, Value, code_key, is_same

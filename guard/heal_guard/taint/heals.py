@@ -6,10 +6,10 @@ import ast
 from types import FrameType
 from typing import Any, Callable, Iterable, Sequence
 
+from heal_guard.effects import streams
+from heal_guard.effects.lookup import SHOWING, identify, receiver_of
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
-from heal_guard.protected import streams
-from heal_guard.protected.lookup import SHOWING, identify, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a
 from heal_guard.taint import calls, containers, statements, storing, untaken
 from heal_guard.taint.evaluation import Evaluation

@@ -7,7 +7,7 @@ import io
 import types
 from typing import Any
 
-from heal_guard.protected.lookup import OPERATIONS, Callee, expand, owners_of
+from heal_guard.effects.lookup import OPERATIONS, Callee, expand, owners_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known
 from heal_guard.taint import ambient, containers, storing
 from heal_guard.taint.attributes import attributes_of

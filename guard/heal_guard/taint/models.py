@@ -10,7 +10,7 @@ import re
 import types
 from typing import Any, Callable, Iterable, Optional
 
-from heal_guard.protected.lookup import Callee, expand, receiver_of
+from heal_guard.effects.lookup import Callee, expand, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, literal, peek
 from heal_guard.taint import containers, reading, storing, untaken
 from heal_guard.taint.attributes import attributes_of, behind

@@ -10,8 +10,8 @@ import types
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Callable
 
-from heal_guard.protected import conditions, streams, table
-from heal_guard.protected.lookup import (
+from heal_guard.effects import conditions, streams, table
+from heal_guard.effects.lookup import (
     OPERATIONS,
     Callee,
     Operation,
@@ -20,7 +20,7 @@ from heal_guard.protected.lookup import (
     package_of,
     shown_name,
 )
-from heal_guard.protected.table import Row
+from heal_guard.effects.table import Row
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek, qualified_name
 from heal_guard.secret_names import is_secret_name
 from heal_guard.taint.arguments import Arguments, as_planned, in_frame, in_source

@@ -11,7 +11,7 @@ import operator
 import types
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from heal_guard.protected.lookup import expand, identify
+from heal_guard.effects.lookup import expand, identify
 from heal_guard.resolve import UNKNOWN, is_a, literal, mangle, qualified_name, subscript_key
 from heal_guard.taint import mentions, places
 from heal_guard.taint.activation import Activation, Unit

@@ -14,9 +14,9 @@ import types
 import weakref
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
+from heal_guard.effects import streams
+from heal_guard.effects.lookup import OPERATIONS, identify
 from heal_guard.flow.outline import Step
-from heal_guard.protected import streams
-from heal_guard.protected.lookup import OPERATIONS, identify
 from heal_guard.resolve import MISSING, class_attribute
 from heal_guard.taint.activation import LOCAL, Activation, Unit
 from heal_guard.taint.attributes import attributes_of

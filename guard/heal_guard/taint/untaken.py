@@ -11,10 +11,10 @@ import io
 import types
 from typing import Any, Iterable
 
+from heal_guard.effects.lookup import owners_of
 from heal_guard.flow.outline import Scope, Step
 from heal_guard.flow.regions import Region
 from heal_guard.flow.writes import Writes, writes_in, writes_of
-from heal_guard.protected.lookup import owners_of
 from heal_guard.resolve import (
     MISSING,
     UNKNOWN,

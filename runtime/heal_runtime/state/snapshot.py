@@ -18,9 +18,9 @@ from itertools import islice
 from typing import Any, Iterable
 
 from heal_guard import healcore
+from heal_guard.effects import streams
+from heal_guard.effects.lookup import identify, receiver_of
 from heal_guard.flow.outline import key_of
-from heal_guard.protected import streams
-from heal_guard.protected.lookup import identify, receiver_of
 from heal_guard.resolve import (
     MISSING,
     bases,

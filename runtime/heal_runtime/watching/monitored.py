@@ -13,8 +13,8 @@ from sys import _getframe
 from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
+from heal_guard.effects.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.flow.outline import Step
-from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.resolve import UNKNOWN
 from heal_guard.taint import arrivals, departures
 from heal_guard.taint.activation import Unit

@@ -6,8 +6,8 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 from heal_guard import healcore
+from heal_guard.effects.disclosure import disclosing_lines
 from heal_guard.flow.outline import key_of
-from heal_guard.protected.disclosure import disclosing_lines
 from heal_guard.taint.heals import HealRun
 from heal_runtime.healing.machine import Unobserved
 from heal_runtime.instrument import sites

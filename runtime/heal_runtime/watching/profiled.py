@@ -11,8 +11,8 @@ from sys import _getframe, getprofile, setprofile
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
+from heal_guard.effects.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.flow.outline import Key
-from heal_guard.protected.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.taint import arrivals, departures
 from heal_guard.taint.activation import Unit
 from heal_runtime.mechanisms.rewritten import Support, flag

@@ -10,8 +10,8 @@ from time import monotonic
 from types import CodeType, FrameType
 from typing import Any, Callable, Iterator
 
+from heal_guard.effects.custom import protected_name
 from heal_guard.flow.outline import Outline, Scope
-from heal_guard.protected.custom import protected_name
 from heal_guard.taint.host import Host, Reached
 from heal_guard.taint.tracker import Tracker
 from heal_guard.taint.values import Taint

@@ -7,7 +7,7 @@ import sys
 import types
 from typing import Callable, Iterable, Iterator, Sequence, Tuple
 
-from heal_guard.protected.lookup import SHOWING, identify
+from heal_guard.effects.lookup import SHOWING, identify
 from heal_guard.resolve import (
     MISSING,
     UNKNOWN,

@@ -6,8 +6,8 @@ import re
 import types
 from typing import Any, Iterator, NamedTuple, Sequence, Tuple
 
-from heal_guard.protected import table
-from heal_guard.protected.table import Row
+from heal_guard.effects import table
+from heal_guard.effects.table import Row
 from heal_guard.resolve import MISSING, bases, is_a, peek
 
 _PACKAGES = {"posix": "os", "nt": "os", "__builtin__": "builtins"}

@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any
 
-from heal_guard.protected.lookup import receiver_of
+from heal_guard.effects.lookup import receiver_of
 from heal_guard.resolve import MISSING, is_a, is_known, peek
 
 CONSOLE, MEMORY, FILE, SOCKET, NOWHERE = "console", "memory", "file", "socket", "nowhere"

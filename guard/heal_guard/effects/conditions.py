@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 from typing import Any, Callable
 
-from heal_guard.protected import streams
-from heal_guard.protected.table import Row
+from heal_guard.effects import streams
+from heal_guard.effects.table import Row
 from heal_guard.resolve import MISSING, UNKNOWN, is_a
 from heal_guard.secret_names import is_key_file, is_secret_name
 
