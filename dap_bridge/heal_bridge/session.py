@@ -11,7 +11,7 @@ from heal_bridge.relay import Stop
 from heal_bridge.wire import ProtocolError, Wire
 from heal_runtime.link import Message
 from heal_runtime.plain_text import printable
-from heal_runtime.secrecy import redacted
+from heal_runtime.secrets.secrecy import redacted
 
 _RUNTIME = "__import__('sys').modules['heal_runtime.debugger']"
 _CLASSIFYING_SECONDS = 10.0

@@ -10,7 +10,7 @@ from heal_engine.heal import Heal
 from heal_engine.paused import Paused
 from heal_guard import healcore
 from heal_guard.secret_names import is_secret_name
-from heal_runtime.redaction import REDACTED
+from heal_runtime.secrets.redaction import REDACTED
 
 _NOT_SET = "(not set)"
 _MOST_CHANGES = 8

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ValidationError
 
 from heal_engine.heal import Heal
 from heal_engine.messages import Crash, Operation, Redacted, Rehearsal, Reply
-from heal_runtime import secrecy
 from heal_runtime.link import Connection, LinkClosed, Message
+from heal_runtime.secrets import secrecy
 from heal_static.snapshot import Snapshot
 
 Model = TypeVar("Model", bound=BaseModel)

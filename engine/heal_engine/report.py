@@ -137,7 +137,7 @@ class Report:
 
 
 def _as_written(record: Entry | Reached) -> dict[str, Any]:
-    from heal_runtime.secrecy import redacted  # a run with no crash has no need of it
+    from heal_runtime.secrets.secrecy import redacted  # a run with no crash has no need of it
 
     def clean(part: Any) -> Any:
         if isinstance(part, Entry | Reached | Attempt):

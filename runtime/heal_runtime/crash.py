@@ -34,9 +34,9 @@ from heal_runtime.healing.inspection import Inspector
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
 from heal_runtime.own_imports import own_modules
-from heal_runtime.redaction import Redactor
 from heal_runtime.reuse import Rule
 from heal_runtime.scope import Scope
+from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import surroundings
 from heal_runtime.state.error_text import error_message
 from heal_runtime.state.operands import Signatures

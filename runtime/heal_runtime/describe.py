@@ -34,8 +34,8 @@ from heal_runtime.loading.cache import read_bytes
 from heal_runtime.loading.spans import span_of, text_of
 from heal_runtime.mechanisms import Spot
 from heal_runtime.predict.regions import position_of
-from heal_runtime.redaction import Redactor
 from heal_runtime.scope import Scope
+from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import frames, operands
 from heal_runtime.state.error_text import error_message
 from heal_runtime.state.secrets import learn_secrets

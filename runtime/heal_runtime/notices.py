@@ -23,7 +23,7 @@ def say_once(message: str) -> None:
 def _redacted(message: str) -> str:
     try:
         with own_modules():
-            from heal_runtime.redaction import Redactor
+            from heal_runtime.secrets.redaction import Redactor
         return Redactor(environ).text(message)
     except Exception:  # what went wrong may be that nothing can be imported, or no stack is left
         return message.partition(":")[0]

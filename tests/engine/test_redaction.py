@@ -7,7 +7,7 @@ from urllib.parse import quote_plus, urlparse
 
 import pytest
 
-from heal_runtime.redaction import REDACTED, Redactor
+from heal_runtime.secrets.redaction import REDACTED, Redactor
 from heal_runtime.state.secrets import learn_secrets
 from heal_runtime.state.values import Renderer
 

@@ -10,7 +10,7 @@ from heal_engine.heal import Heal
 from heal_engine.healers.trajectory import Visit
 from heal_engine.messages import Crash
 from heal_engine.paused import Paused
-from heal_runtime import secrecy
+from heal_runtime.secrets import secrecy
 from heal_static.snapshot import Snapshot
 
 

@@ -18,7 +18,7 @@ from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits
 from heal_runtime.healing.machine import Machine
 from heal_runtime.healing.names import Variables
 from heal_runtime.healing.undo import UndoLog
-from heal_runtime.redaction import REDACTED, Redactor
+from heal_runtime.secrets.redaction import REDACTED, Redactor
 from heal_runtime.state import frames
 
 _WRITES = frozenset(

@@ -11,8 +11,8 @@ from types import FrameType
 from typing import Any, Callable
 
 from heal_runtime.loading import sources
-from heal_runtime.redaction import Redactor
 from heal_runtime.rehearsal.inherited import HARMLESS_DEVICES
+from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import frames
 from heal_runtime.state.values import Renderer
 

@@ -8,7 +8,7 @@ from typing import Any
 from heal_guard.resolve import class_attribute, is_a, peek
 from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits, Stop
 from heal_runtime.loading import sources
-from heal_runtime.redaction import Redactor
+from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state.values import Renderer
 
 _LONGEST_MESSAGE = 1000

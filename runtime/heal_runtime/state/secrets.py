@@ -9,8 +9,8 @@ from typing import Any, Iterable, Iterator
 
 from heal_guard.resolve import instance_dict, is_a, peek
 from heal_runtime.loading import sources
-from heal_runtime.redaction import Redactor
-from heal_runtime.secret_forms import is_pin, is_secret
+from heal_runtime.secrets.forms import is_pin, is_secret
+from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state.values import attributes, fields_of, named_items, names_of
 
 _MOST_VALUES, _MOST_MEMBERS, _MOST_ITEMS, _DEEPEST = 20_000, 100, 12, 3

@@ -36,8 +36,8 @@ from heal_runtime.collector import without_collecting
 from heal_runtime.link import Message
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Spot
-from heal_runtime.redaction import Redactor
 from heal_runtime.scope import Scope
+from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import frames
 from heal_runtime.state.values import attributes
 

@@ -13,7 +13,7 @@ from heal_guard.resolve import MISSING, class_attribute, instance_dict, is_a
 from heal_runtime.instrument.constants import is_hidden
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
-from heal_runtime.redaction import Redactor
+from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import frames
 from heal_runtime.state.values import attributes
 

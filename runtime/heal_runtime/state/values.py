@@ -18,8 +18,8 @@ from heal_guard.resolve import (
     peek,
     qualified_name,
 )
-from heal_runtime.redaction import REDACTED, Redactor
-from heal_runtime.secret_forms import is_secret
+from heal_runtime.secrets.forms import is_secret
+from heal_runtime.secrets.redaction import REDACTED, Redactor
 
 _ITEMS = 8
 _STRING = 160

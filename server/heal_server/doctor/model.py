@@ -51,7 +51,7 @@ def _greet(model: ModelOptions) -> Check:
     import openai  # it takes a second
 
     from heal_engine.healers.llm.chat import Endpoint, complaint_of
-    from heal_runtime.redaction import Redactor
+    from heal_runtime.secrets.redaction import Redactor
 
     redact = Redactor({}, filter(None, [model.api_key])).text
     name = redact(f"{model.name} at {model.base_url or 'OpenAI'}")

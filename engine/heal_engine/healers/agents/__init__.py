@@ -20,7 +20,7 @@ from heal_engine.healers.llm import actions, prompt, tools
 from heal_engine.healers.llm.chat import Endpoint
 from heal_engine.healers.llm.history import History
 from heal_engine.options import Agent, HealerOptions
-from heal_runtime.redaction import Redactor
+from heal_runtime.secrets.redaction import Redactor
 
 _TOOLS = {
     "/inspect": "inspect",

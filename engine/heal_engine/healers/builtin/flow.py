@@ -20,7 +20,7 @@ from heal_engine.healers.builtin.drafts import (
 )
 from heal_engine.healers.builtin.lab import Trial
 from heal_engine.healers.builtin.scene import Scene, is_absent
-from heal_runtime.redaction import REDACTED
+from heal_runtime.secrets.redaction import REDACTED
 
 # These are no fault of the current item. Skipping it would go on to skip all the others.
 _NOT_THE_ITEM = (

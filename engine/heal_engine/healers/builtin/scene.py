@@ -8,7 +8,7 @@ from functools import cached_property
 from heal_engine.healers.builtin import syntax
 from heal_engine.healers.builtin.lab import Lab, Trial
 from heal_engine.messages import Crash, Excerpt, Repeats, Reply, Value
-from heal_runtime.redaction import REDACTED
+from heal_runtime.secrets.redaction import REDACTED
 
 _MOST_PARTS = 80
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from typing import TypeGuard, TypeVar
 
-from heal_runtime.redaction import REDACTED
+from heal_runtime.secrets.redaction import REDACTED
 
 Node = TypeVar("Node", bound=ast.AST)
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp

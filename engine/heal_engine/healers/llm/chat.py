@@ -17,8 +17,8 @@ from heal_engine.healers.budget import Budget, Counted
 from heal_engine.healers.llm import actions, prompt
 from heal_engine.healers.llm.actions import Action, Unusable
 from heal_engine.options import ModelOptions
-from heal_runtime import secrecy
-from heal_runtime.redaction import Redactor
+from heal_runtime.secrets import secrecy
+from heal_runtime.secrets.redaction import Redactor
 
 _REPLY_TOKENS = 2048
 _LARGEST_REPLY = 4 << 20

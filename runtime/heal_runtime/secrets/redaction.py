@@ -7,8 +7,8 @@ from functools import lru_cache
 from json import dumps
 from typing import Iterable, Iterator, Mapping
 
-from heal_runtime import secret_forms
-from heal_runtime.secret_forms import Span
+from heal_runtime.secrets import forms
+from heal_runtime.secrets.forms import Span
 
 REDACTED = "<redacted>"
 
@@ -24,7 +24,7 @@ class Redactor:
     """Redacts by shape, by name, and any value that it has seen to be a secret."""
 
     def __init__(self, environment: Mapping[str, str], secrets: Iterable[str] = ()) -> None:
-        secret_forms.prepare()
+        forms.prepare()
         self._secrets: dict[str, tuple[str, ...]] = {}  # by their starts
         self._short: set[str] = set()
         self._all, self._read = "", 0
@@ -33,7 +33,7 @@ class Redactor:
         for secret in secrets:
             self.learn(secret)
         for name, value in list(environment.items()):
-            if secret_forms.is_secret(name, value):
+            if forms.is_secret(name, value):
                 self.learn(value, name)
             elif "://" in value:
                 self.learn_from(value)
@@ -46,7 +46,7 @@ class Redactor:
             self._short.add(secret)  # as likely a lexer's, and then the source is full of it
             return
         if len(secret) < _SHORTEST_SECRET:
-            if len(secret) >= _SHORTEST_PASSWORD and secret_forms.is_password_name(name):
+            if len(secret) >= _SHORTEST_PASSWORD and forms.is_password_name(name):
                 self._short.add(secret)
             return
         if secret[:_TELLING_START] not in self._secrets and len(self._all) < _MOST_READ:
@@ -69,7 +69,7 @@ class Redactor:
         """Whether `text` holds a value that is known to be secret, or has the shape of one."""
         if text in self._short or any(start in text for start in list(self._secrets)):
             return True
-        return any(secret_forms.by_shape(text[:_MOST_READ]))
+        return any(forms.by_shape(text[:_MOST_READ]))
 
     def found_in(self, text: str) -> list[str]:
         """The secrets that only this redactor can tell, as their form does not."""
@@ -86,7 +86,7 @@ class Redactor:
         return _without(text, self._spans(text, True))
 
     def _spans(self, text: str, is_data: bool) -> list[Span]:
-        spans = [*secret_forms.by_shape(text), *secret_forms.by_name(text, is_data)]
+        spans = [*forms.by_shape(text), *forms.by_name(text, is_data)]
         spans += [each for each in self._known(text) if is_data or not _is_in_a_name(text, each)]
         for secret in list(self._short) if is_data else ():
             if secret in text:
@@ -104,7 +104,7 @@ class Redactor:
 
 @lru_cache(maxsize=1024)  # one crash after another meets the same values
 def _secrets_within(text: str) -> tuple[str, ...]:
-    spans = *secret_forms.by_shape(text), *secret_forms.by_name(text, True)
+    spans = *forms.by_shape(text), *forms.by_name(text, True)
     return tuple(text[start:end] for start, end in spans if not text[start:end].isalpha())
 
 
@@ -122,7 +122,7 @@ def _shared(secret: str, text: str) -> int:
 def _spellings(secret: str) -> Iterator[str]:
     """As it is, in a `repr`, in JSON, in a URL, and line by line."""
     yield secret
-    if secret_forms.is_no_word(secret):
+    if forms.is_no_word(secret):
         yield from (secret.upper(), secret.lower())
     if not secret.isalnum():
         yield repr(secret)[1:-1]

@@ -11,7 +11,7 @@ import functools
 import os
 from typing import Iterable
 
-from heal_runtime.redaction import Redactor
+from heal_runtime.secrets.redaction import Redactor
 
 
 @functools.lru_cache(maxsize=None)
