@@ -1,4 +1,4 @@
-"""Flows that come late in a loop, when the guard has long been leaving its steps alone."""
+"""Flows that come late in a loop, after hundreds of turns that were clean."""
 
 import sys
 import textwrap

@@ -1,5 +1,6 @@
 """The guard on the generated suite, on the idioms, and on random programs."""
 
+import random
 import sys
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from heal_bench.guard import programs
 from heal_bench.guard.suite import write_suite
 from heal_bench.guard.trial import run_copy, run_in
+from heal_guard.taint import budget
 from support import guard
 
 pytestmark = pytest.mark.long
@@ -51,20 +53,20 @@ def test_the_idioms(either_tier, tmp_path):
 
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_no_flow_of_a_random_program_is_missed(either_tier, shard, tmp_path):
-    """With no patience, the guard rests as soon as it can, so its short cuts are tested too."""
+    """With the whole budget, with none, and with one that runs out midway."""
     missed, dependent = [], 0
     for seed in range(shard, 120, SHARDS):
         program = programs.generate(seed)
         if not programs.depends_on_heal(program):
             continue
         dependent += 1
-        for patience in ("200", "0"):
-            folder = (tmp_path / f"{seed}-{patience}").resolve()
+        for work in (budget.TOTAL, 0, 1000 * random.Random(seed).randint(10, 150)):
+            folder = (tmp_path / f"{seed}-{work}").resolve()
             folder.mkdir()
             program.write(folder)
-            trial = run_in(folder, either_tier, "both", {"HEAL_LSP_GUARD_PATIENCE": patience})
+            trial = run_in(folder, either_tier, "both", {"HEAL_LSP_GUARD_BUDGET": str(work)})
             if not trial.stopped_by or trial.verdict == "clear" or "heal_guard" in trial.output:
-                missed.append((seed, patience))
+                missed.append((seed, work))
     assert (missed, dependent > 5) == ([], True)
 
 

@@ -101,6 +101,7 @@ class Outline:
         self._scopes: dict[tuple[str, int], list[Scope]] = {}
         self.nonlocal_names: set[str] = set()
         self.declared_names: set[str] = set()  # those, and the ones declared `global`
+        self.size = 0  # in nodes
         self.module = Scope(tree, None)
         self._block(tree.body, _Context(self.module))
 
@@ -126,6 +127,7 @@ class Outline:
 
     def _step(self, node: Any, kind: str, parts: list[Any], context: _Context) -> Step:
         step = Step(node, kind, parts, context)
+        self.size += len(step.nodes)
         self.by_key[key_of(node.target if kind == "item" else node)] = step
         for inner in (each for part in parts for each in _inner_scopes(part)):
             self._expression_scope(inner, context.scope.class_name)

@@ -5,17 +5,15 @@ from __future__ import annotations
 import ast
 import inspect
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, Any, Iterator, Mapping
+from typing import Any, Iterator, Mapping
 
 from heal_guard.flow.outline import Outline, Scope, Step
 from heal_guard.flow.regions import ANY_ERROR, Region
-from heal_guard.resolve import UNKNOWN
+from heal_guard.flow.writes import writes_of
+from heal_guard.resolve import UNKNOWN, mangle
 from heal_guard.taint.heap import Heap
 from heal_guard.taint.plan import Call, Plan
 from heal_guard.taint.values import Taint, Value, code_key
-
-if TYPE_CHECKING:
-    from heal_guard.taint.shortcuts import Shortcut
 
 LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
@@ -50,6 +48,16 @@ class Unit:
         self.more = stars.pop(0) if code.co_flags & inspect.CO_VARKEYWORDS else None
         self.parameters = [*self.named, *filter(None, [self.rest, self.more])]
         self._by_line: dict[tuple[int, bool], Step | None] = {}
+        self._bound: set[str] | None = None
+
+    def rebinds(self, name: str) -> bool:
+        if self._bound is None:
+            self._bound = {
+                mangle(each, scope.class_name)
+                for scope in self.scopes
+                for each in writes_of(scope.steps).names
+            }
+        return name in self._bound
 
     def step_at(self, line: int, is_suspended: bool = False) -> Step | None:
         """The step that is making a call from this line, or that is suspended there."""
@@ -72,9 +80,6 @@ class Activation:
     plan: Plan | None = None
     call: Call | None = None  # that started it
     outer: Plan | None = None  # that holds `call`
-    shortcut: Shortcut | None = None  # that its step took, in place of a plan
-    risk: Taint | None = None  # what decides whether that step raises
-    checked = -1  # when its variables were last looked through; see `rest.py`
 
     def __init__(self, frame: FrameType, unit: Unit, heap: Heap) -> None:
         self.frame, self.unit, self._heap = frame, unit, heap
@@ -83,7 +88,6 @@ class Activation:
         self.loops: dict[Step, Value] = {}  # what each `for` runs over
         self.turns: dict[Step, list[Value]] = {}  # its items to come, last first, if they are known
         self.cursors: dict[Step, dict[int, tuple[int, list[Any] | None]]] = {}  # see cursors.py
-        self.about_loops: dict[Step, tuple[Value, dict[str, tuple[bool, int]]]] = {}  # loops.py
         self.managers: dict[Step, Taint] = {}  # of each `with` that it is in
         self.risks: dict[str, Taint] = {}  # what decided that no error of a kind left it
         self.variables: Mapping[str, Any] | None = None  # as of this event

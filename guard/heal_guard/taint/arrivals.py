@@ -10,6 +10,7 @@ from typing import Any
 
 from heal_guard.effects.lookup import receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, bases, is_a, peek
+from heal_guard.taint import budget
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.calls import NEW
 from heal_guard.taint.plan import Call, Plan
@@ -22,39 +23,27 @@ _ITERATING = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "starma
 
 
 def on_start(tracker: Tracker, frame: FrameType, unit: Unit) -> None:
-    if tracker.shortcuts.covers(frame):
-        return
+    tracker.budget.spend(budget.STEP)
     way = tracker.way_up(frame.f_back)
     outer = _caller(tracker, way, unit)
-    if outer is None and tracker.rest.is_resting and not tracker.rest.needs_frame(frame, unit):
-        return
     state = tracker.adopt(frame, unit)
     if way.is_from_heal and tracker.thread.heal is not None:
         state.inherited = state.born = tracker.thread.heal.origin
     elif not way.is_ours or unit.code.co_name == "<module>":
         _Arrival(tracker, state, outer).bind()
-    tracker.rest.on_frame(state)
     if unit.protected_as:
         tracker.sentry.on_own_function(state, way)
 
 
 def on_resume(tracker: Tracker, frame: FrameType, unit: Unit) -> None:
-    if (
-        frame not in tracker.states
-        and tracker.rest.is_resting
-        and not tracker.rest.needs_frame(frame, unit)
-    ):
-        return
+    tracker.budget.spend(budget.STEP)
     way = tracker.way_up(frame.f_back)
     state, outer = tracker.sync(frame, is_suspended=True), _caller(tracker, way, unit)
-    tracker.rest.on_frame(state)
     heal = tracker.thread.heal if way.is_from_heal else None
     if unit.code.co_flags & inspect.CO_COROUTINE:
         tracker.refresh(state)
         return
     state.inherited = state.born or (heal.origin if heal else outer and outer.control) or None
-    if state.inherited is not None:
-        tracker.rest.on_frame(state)
     while outer is not None and _delegates(outer):
         frame = outer.frame
         outer = _caller(tracker, tracker.way_up(frame.f_back), unit)
@@ -86,8 +75,6 @@ def _hand_in(tracker: Tracker, state: Activation, call: Call) -> None:
 
 def _caller(tracker: Tracker, way: Way, unit: Unit) -> Activation | None:
     if way.owner is None or is_scheduled(way):
-        return None
-    if tracker.rest.is_resting and not tracker.rest.is_watching(way.owner):
         return None
     outer = tracker.sync(way.owner)
     tracker.refresh(outer)
@@ -285,6 +272,7 @@ class _Arrival:
     def _leaves(self, value: Value, depth: int) -> list[Value]:
         """The value, and what a library may take out of it to pass on."""
         obj, members = value.obj, self._members
+        members.spend(budget.MEMBER)
         if depth == 0 or type(obj) in ATOMS:
             return [value]
         if type(obj) is functools.partial:

@@ -177,7 +177,6 @@ def _wrapped(ev: Evaluation, call: Call) -> Value:
         chooser = next(map(ev.members.own, call.args), None)
         inner.control = inner.control or chooser
         ev.plan.calls.append(inner.of(wrapper, call.args, call.receiver))
-        ev.tracker.rest.wants("*")
         ev.plan.expect(None)
     result = enter(ev, inner).under(chooser)
     return result if result.code else result.under(ev.members.any_deep(ev.plan.expect(None)))

@@ -90,11 +90,10 @@ def extend(ev: Evaluation, owner: Value, source: Value, cause: Taint | None) -> 
         if is_exact
         else Draft(list, others=some)
     )
-    ev.links(obj, source)
     if cause or shape:
         ev.heap.taint_shape(obj, cause or shape, size)  # type: ignore[arg-type]
     if members != [] and ev.members.is_marked(Value(draft=draft)):
-        ev.afterwards(lambda: storing.extended(ev, obj, draft, size))
+        ev.afterwards(lambda: ev.members.furnish(draft, obj, start=size))
 
 
 @_changing

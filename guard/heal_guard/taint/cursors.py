@@ -43,13 +43,6 @@ def narrowed(ev: Evaluation, header: Step, source: Value) -> Value:
     return bag(None, [sequence(tuple, columns)], source.draft.shape).under(source.taint)
 
 
-def is_next_clean(ev: Evaluation) -> bool:
-    """Whether the loop that `ev` is at is known to take an item with no taint in or about it."""
-    source = ev.state.loops[ev.plan.step]
-    near = narrowed(ev, ev.plan.step, source)
-    return near is not source and ev.members.deep(near) is None
-
-
 def _near_cursors(ev: Evaluation, header: Step, source: Value) -> Value:
     obj = source.obj
     if type(obj) not in (list, tuple) or len(obj) <= _SHORT or source.is_copy or source.taint:
@@ -68,6 +61,7 @@ def _iterators(ev: Evaluation, header: Step, obj: Any) -> list[Any]:
     if found is None:
         spent += len(obj) * _BLOCKS_SEARCHED_FOR_A_MEMBER
         if spent >= sys.getallocatedblocks():
+            ev.spend(sys.getallocatedblocks())
             found = [each for each in gc.get_referrers(obj) if type(each) in _ITERATORS]
         cursors[id(obj)] = spent, found
     return found or []

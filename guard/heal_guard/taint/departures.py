@@ -10,7 +10,7 @@ from typing import Any
 
 from heal_guard.flow import regions
 from heal_guard.resolve import UNKNOWN
-from heal_guard.taint import mentions
+from heal_guard.taint import budget
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.arrivals import is_scheduled
 from heal_guard.taint.calls import NEW
@@ -42,7 +42,7 @@ def on_yield(tracker: Tracker, frame: FrameType, unit: Unit, real: Any) -> None:
     state = _state(tracker, frame, unit)
     if state is None:
         return
-    if state.plan is None and (not tracker.rest.is_resting or state.control):
+    if state.plan is None:
         tracker.sync(frame, is_suspended=True)
     if type(real).__name__ == "async_generator_wrapped_value":
         real = gc.get_referents(real)[0]
@@ -68,9 +68,8 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
     state = tracker.states.get(frame)
     if state is None:
         return
-    tracker.groove.leave()
     plan, own = state.plan, next(iter(state.regions.values()), None)
-    risk, thrown = (plan.risk if plan else None) or state.risk or own, plan.thrown if plan else None
+    risk, thrown = (plan.risk if plan else None) or own, plan.thrown if plan else None
     if plan is not None:
         plan.is_adding_only = True
         tracker.advance(state, None)
@@ -95,18 +94,15 @@ def on_unwind(tracker: Tracker, frame: FrameType) -> None:
 
 def _state(tracker: Tracker, frame: FrameType, unit: Unit) -> Activation | None:
     state = tracker.states.get(frame)
-    if state is None and tracker.shortcuts.covers(frame):
-        return None
+    tracker.budget.spend(budget.STEP)
     if unit.code.co_name == "<genexpr>":
         heap = tracker.heap
         is_all_clean = not (heap.shadows or heap.cells or tracker.handover.sources)
         if state is None and (is_all_clean or tracker.is_part_of_its_step(frame)):
             return None
         return tracker.sync(frame)
-    if state is None and not tracker.rest.is_resting:
-        state = tracker.adopt(frame, unit)
-    if state is not None:
-        state.variables = None
+    state = state or tracker.adopt(frame, unit)
+    state.variables = None
     return state
 
 
@@ -130,15 +126,11 @@ def _deliver(
     if unit.code.co_name in _ITERATING and state.call is None:
         is_generator, is_last = True, False
         count = control = state.risks.pop(regions.ANY_ERROR, None)
-    is_dirty = tracker.rest.may_hold_taint(value)
+    is_dirty = tracker.members.may_hold_taint(value)
     if way.owner is None or is_scheduled(way):
         if is_dirty or count:
             tracker.handover.stray(unit.key, way, value.under(count))
             tracker.check_unseen()
-        return
-    if tracker.rest.is_resting and not (
-        is_dirty or count or state.risks or tracker.rest.is_watching(way.owner)
-    ):
         return
     outer = tracker.sync(way.owner)
     plan = outer.plan
@@ -204,7 +196,7 @@ def _from_function(
 def _arguments(state: Activation) -> list[Any]:
     """Those that a function was given by position, where they cannot have been replaced."""
     unit = state.unit
-    bound = set(mentions.bound_in(unit))
+    bound = set(filter(unit.rebinds, unit.positional))
     values = [(name, state.read(name)) for name in unit.positional]
     bound.update(name for name, each in values if each.taint and not each.taint.before)  # by a heal
     return [UNKNOWN if name in bound else each.obj for name, each in values]

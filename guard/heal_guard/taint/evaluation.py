@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from heal_guard.effects.lookup import owners_of
 from heal_guard.resolve import UNKNOWN, mangle
+from heal_guard.taint import budget
 from heal_guard.taint.activation import Activation
 from heal_guard.taint.plan import Call, Effect, Plan
-from heal_guard.taint.values import ATOMS, CLEAN, Taint, Value
+from heal_guard.taint.values import CLEAN, Taint, Value
 
 if TYPE_CHECKING:
     from heal_guard.taint.tracker import Tracker
@@ -41,6 +42,7 @@ class Evaluation:
     def __init__(self, tracker: Tracker, state: Activation, plan: Plan) -> None:
         self.tracker, self.state, self.plan = tracker, state, plan
         self.heap, self.members = tracker.heap, tracker.members
+        self.spend = tracker.budget.spend
         self.control = state.control or plan.extra
 
     def quietly(self) -> Evaluation:
@@ -50,6 +52,7 @@ class Evaluation:
         return quiet
 
     def value(self, node: Any) -> Value:
+        self.spend(budget.NODE)
         evaluate = RULES.get(type(node))
         return evaluate(self, node) if evaluate else self.blend(ast.iter_child_nodes(node))
 
@@ -81,6 +84,7 @@ class Evaluation:
         return taint and taint.then(self.state.unit.path, self.plan.step.line, text)
 
     def new_call(self, node: ast.AST, function: Any, name: str, taint: Taint | None) -> Call:
+        self.spend(budget.STEP)
         call = Call(node, function, name, self.control or taint)
         call.is_certain, call.repeats = self.is_certain, self.repeats
         return call
@@ -114,19 +118,3 @@ class Evaluation:
             return
         self.plan.risk = self.plan.risk or taint
         self.tracker.note_risk(self.state, self.plan.step, taint, error)
-
-    def links(self, holder: Any, value: Value) -> None:
-        """`value` goes into `holder`, through which other code may now come to its taint."""
-        rest, searches = self.tracker.rest, self.heap.searches
-        if type(value.obj) in ATOMS or holder is UNKNOWN or not (rest.is_resting or searches.vast):
-            return
-        if rest.may_link(value):
-            self.plan.last.append(searches.on_spread)
-            if rest.is_resting:
-                rest.on_link(holder)
-
-    def shares(self, name: str, value: Value) -> None:
-        """The same, for a global or a cell."""
-        rest = self.tracker.rest
-        if rest.is_resting and type(value.obj) not in ATOMS and rest.may_link(value):
-            rest.share(name)

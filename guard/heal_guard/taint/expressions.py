@@ -374,7 +374,6 @@ def note_defaults(ev: Evaluation, key: Any, args: ast.arguments) -> None:
         if taint is not None and not ev.is_quiet:
             is_there = isinstance(default, (ast.Name, ast.Attribute, ast.Subscript))
             ev.heap.fill_cell((key, parameter.arg), value.obj if is_there else UNKNOWN, taint)
-            ev.tracker.rest.wants(key[2], always=True)
 
 
 @rule("Yield")

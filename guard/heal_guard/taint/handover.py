@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from heal_guard.effects.lookup import package_of
 from heal_guard.resolve import UNKNOWN, is_known, peek
+from heal_guard.taint import budget
 from heal_guard.taint.plan import Arrivals, Call, Plan
 from heal_guard.taint.values import ATOMS, CodeKey, Taint, Value, code_key, is_same
 
@@ -51,12 +52,6 @@ class Handover:
             self._deferred or self._handed or self._cached or "multiprocessing" in self.strays
         )
 
-    def names(self) -> set[str]:
-        """Of the functions that taint is waiting for, or behind."""
-        return {
-            key[2] for kept in (self._deferred, self._handed, self._cached) for key in list(kept)
-        }
-
     def defer(self, ev: Evaluation, key: CodeKey, call: Call) -> None:
         ev.plan.expect(key)
         self._keep(ev, self._deferred, key, call)
@@ -64,6 +59,7 @@ class Handover:
     def claim(self, key: CodeKey, fits: Callable[[Call], bool], is_at_hand: bool) -> list[Call]:
         """The calls that a generator which is starting may have come from."""
         waiting = self._deferred.get(key, [])
+        self._tracker.budget.spend(budget.NODE * len(waiting))
         found = [call for call in list(waiting) if fits(call)]
         is_exact = found and all(each.obj is not UNKNOWN for each in found[0].inputs())
         if found and (is_at_hand or is_exact):
@@ -80,7 +76,6 @@ class Handover:
         self._tracker.sentry.on_handed(ev, call)
         for key in keys:
             ev.plan.expect(key)
-            self._tracker.rest.wants(key[2])
             if not is_brief:
                 self.listen(key, ev.plan)
                 self._keep(ev, self._handed, key, call)
@@ -104,6 +99,7 @@ class Handover:
 
     def handed(self, key: CodeKey, fits: Callable[[Call], bool]) -> list[Call]:
         waiting = self._handed.get(key, [])
+        self._tracker.budget.spend(budget.NODE * len(waiting))
         found = [call for call in list(waiting) if fits(call)]
         for call in found[:1]:
             is_once = call.name in _CALLED_ONCE or peek(call.function, "__name__") in (
@@ -135,7 +131,6 @@ class Handover:
         ev.plan.judged.add(mark)
         waiting = kept.setdefault(key, [])
         waiting.append(call)
-        self._tracker.rest.wants(key[2])
         if len(waiting) > _MOST_KEPT:  # one call that stands for any
             anything = Call(call.node, UNKNOWN, "", call.control or members.any_deep(call.inputs()))
             waiting[:] = [anything]
@@ -157,6 +152,7 @@ class Handover:
         heap.version += 1
         self._recent.setdefault(key, collections.deque(maxlen=32)).append(value)
         for listener in list(self._listeners.get(key, ())):
+            heap.budget.spend(budget.OBJECT)
             arrivals = listener()
             if arrivals is not None:
                 arrivals.append(value)
@@ -168,7 +164,6 @@ class Handover:
             package = package_of(frame.f_globals.get("__name__"))
             if package not in ("asyncio", "threading"):
                 self.strays[package] = value.taint
-                heap.on_spread()
 
     def stray_in(self, obj: Any) -> Taint | None:
         """A future has its own taint. Other holders of results share their package's."""
@@ -183,10 +178,10 @@ class Handover:
         kept.append((given, value))
         if len(kept) > _MOST_KEPT:
             kept[:] = [([], Value(taint=self._tracker.members.deep(value)))]
-        self._tracker.heap.on_spread()
 
     def cached_for(self, key: CodeKey, call: Call) -> list[Value]:
         given = [each.obj for each in call.positional()]
+        self._tracker.budget.spend(budget.MEMBER * len(self._cached.get(key, ())))
         return [
             value
             for args, value in self._cached.get(key, ())
@@ -198,7 +193,6 @@ class Handover:
             self.sources.pop(node, None)
         else:
             self.sources[node] = taint
-            self._tracker.rest.wake()
 
 
 def _pairs(first: list[Any], second: list[Any]) -> list[tuple[Any, Any]]:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import ast
 from types import FrameType
-from typing import Any, Callable, Iterable, Sequence
+from typing import Any, Iterable, Sequence
 
-from heal_guard.effects import streams
-from heal_guard.effects.lookup import SHOWING, identify, receiver_of
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
 from heal_guard.resolve import MISSING, UNKNOWN, is_a
-from heal_guard.taint import calls, containers, statements, storing, untaken
+from heal_guard.taint import budget, calls, containers, statements, storing, untaken
 from heal_guard.taint.evaluation import Evaluation
-from heal_guard.taint.host import Reached
 from heal_guard.taint.plan import Plan
 from heal_guard.taint.tracker import Tracker
 from heal_guard.taint.values import ATOMS, Taint, Value
@@ -24,33 +21,18 @@ _CONVERSIONS = (float, int, str, bool, round, len, abs)  # on atoms, they do not
 class HealRun:
     """The heal's machine reports each change before it makes it. `MISSING` is a deletion."""
 
-    def __init__(
-        self,
-        tracker: Tracker,
-        frame: FrameType,
-        step: Step,
-        disclosing: Callable[[], set[int]],
-        is_block_done: bool,
-    ) -> None:
+    def __init__(self, tracker: Tracker, frame: FrameType, step: Step, is_block_done: bool) -> None:
         self._is_block_done = is_block_done
-        self._tracker, self._step, self._disclosing = tracker, step, disclosing
+        self._tracker, self._step = tracker, step
         self.origin = Taint(None, frame.f_code.co_filename, step.line, "the heal runs here")
         self.plan, self._node = Plan(step), ast.Pass(lineno=step.line, col_offset=0)
-        rest, unit = tracker.rest, tracker.unit_of(frame.f_code)
-        rest.on_heal()
-        if rest.is_resting and unit is not None and rest.is_idle(unit, step):
-            self.state = tracker.states.get(frame) or tracker.adopt(frame, unit)
-            is_planned = self.state.plan is not None and self.state.plan.step is step
-        else:
-            self.state, is_planned = tracker.sync(frame), True
-        if self.state.plan is not None and is_planned:
+        self.state = tracker.sync(frame)
+        if self.state.plan is not None:
             self.state.plan.is_adding_only = True
             self.state.plan.risk = self.state.plan.thrown = None
         tracker.advance(self.state, step)
-        self.state.shortcut = None
         self.state.turns.pop(step.header, None)
-        if not rest.is_resting:  # or else each is joined when taint comes to it
-            tracker.join_all()
+        tracker.join_all()
         tracker.thread.heal = self
 
     def attribute(self, owner: Any, name: str, value: Any) -> None:
@@ -70,7 +52,7 @@ class HealRun:
         elif any(hasattr(type(obj), name) for name in ("__iadd__", "__ior__", "__isub__")):
             storing.taint_whole(ev, obj, self.origin)
 
-    def call(self, function: Any, args: Sequence[Any], keywords: dict[str, Any], line: int) -> None:
+    def call(self, function: Any, args: Sequence[Any], keywords: dict[str, Any]) -> None:
         ev = self._next()
         if any(function is each for each in _CONVERSIONS) and not keywords:
             if ATOMS.issuperset(map(type, args)):
@@ -78,17 +60,10 @@ class HealRun:
         call = ev.new_call(self._node, function, "", None)
         call.args = [Value(each) for each in args]
         call.keywords = {name: Value(each) for name, each in keywords.items()}
-        if _shows(function, keywords) and line in self._disclosing():
-            shown = [("", each.obj) for each in call.args]
-            name = getattr(function, "__name__", "print")
-            self._tracker.host.decide(
-                Reached(
-                    "disclosure", name, self.state.frame, self._step.line, shown, self.origin, True
-                )
-            )
         calls.dispatch(ev, call)
 
     def _next(self) -> Evaluation:
+        self._tracker.budget.spend(budget.STEP)
         self.state.variables = None
         for effect in [*self.plan.effects, *self.plan.last]:
             effect()
@@ -102,9 +77,7 @@ class HealRun:
         """The heal has bound `names` and ended. `jump` is empty if the error goes on."""
         ev, state, step, origin = self._next(), self.state, self._step, self.origin
         for name in names:
-            self._tracker.rest.heat(state.unit, name)
             state.mark(name, Taint(None, origin.path, origin.line, f"the heal sets `{name}`"))
-        self._tracker.rest.on_frame(state)
         header = step.header
         if jump in ("true", "false"):
             statements.control(ev, statements.region_of(step), origin)
@@ -143,18 +116,8 @@ class HealRun:
             state.skipped = (
                 self.origin if isinstance(step.node.value, ast.YieldFrom) else state.skipped
             )
-        self._tracker.rest.wake()
         self.plan = Plan(step)
 
 
 def _value(value: Any) -> Value:
     return storing.DELETED if value is MISSING else Value(value)
-
-
-def _shows(function: Any, keywords: dict[str, Any]) -> bool:
-    receiver = receiver_of(function)
-    if getattr(function, "__name__", "") in ("write", "writelines") and receiver is not MISSING:
-        return streams.destination(receiver)[0] == streams.CONSOLE or streams.is_standard(receiver)
-    stream = keywords.get("file")
-    is_elsewhere = stream is not None and not streams.is_standard(stream)
-    return not is_elsewhere and SHOWING.find(identify(function)) is not None

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from sys import getrefcount
-from typing import Any, Callable, Hashable
+from typing import Any, Hashable
 
-from heal_guard.resolve import UNKNOWN, is_a
-from heal_guard.taint import ambient, attributes
-from heal_guard.taint.searches import Searches
+from heal_guard.resolve import UNKNOWN
+from heal_guard.taint import ambient, attributes, budget
+from heal_guard.taint.budget import Budget
 from heal_guard.taint.values import ATOMS, Draft, Taint
 
 _FEW_SHADOWS = 16
+_MOST_SHADOWS = 10_000  # each takes half a kilobyte
 
 
 class Shadow:
@@ -46,17 +47,13 @@ class Shadow:
 
 
 class Heap:
-    def __init__(
-        self, on_spread: Callable[[], None], on_global: Callable[[str, Any], None]
-    ) -> None:
+    def __init__(self, work: Budget) -> None:
+        self.budget = work
         self.shadows: dict[int, Shadow] = {}
         self.owned: dict[int, int] = {}  # instances, to their dictionaries that have shadows
         self.objects = 0  # how many shadows are not a module's namespace
         self.contexts: set[int] = set()  # those of the shadows that are ambient state
         self.version = 1  # grows with every new taint
-        self._on_spread = on_spread
-        self._on_global = on_global  # taint has come to this name alone, in this namespace
-        self.searches = Searches(self)
         # A frame's cells cannot be seen from Python, so a cell goes by its name and its contents.
         self.cells: dict[tuple[Hashable, str], dict[int, list[Any]]] = {}
 
@@ -64,19 +61,16 @@ class Heap:
         self.shadows.clear()
         self.cells.clear()
         self.contexts.clear()
-        self.searches.vast.clear()
         self.objects = 0
 
-    def on_spread(self) -> None:
-        """Taint has come to something that other code may hold."""
-        self.searches.on_spread()
-        self._on_spread()
-
-    def shadow(self, obj: Any, is_new: bool = False) -> Shadow:
-        """For adding taint. An object that `is_new` is not yet known to other code."""
+    def shadow(self, obj: Any) -> Shadow:
+        """For adding taint."""
         self.version += 1
         shadow = self.shadows.get(id(obj))
         if shadow is None:
+            if len(self.shadows) >= _MOST_SHADOWS:
+                raise budget.Spent
+            self.budget.spend(budget.NODE)
             is_namespace = _is_namespace(obj)
             shadow = self.shadows[id(obj)] = Shadow(obj, is_namespace)
             self.objects += not is_namespace
@@ -84,8 +78,6 @@ class Heap:
                 self.contexts.add(id(obj))
             if id(obj) in attributes.owners:
                 self.owned[attributes.owners[id(obj)]] = id(obj)
-            if not is_new:
-                self.on_spread()
         return shadow
 
     def item(self, holder: Any, key: Any, value: Any = UNKNOWN) -> Taint | None:
@@ -106,27 +98,16 @@ class Heap:
                 self.tidy(shadow)
             return
         if shadow is None or key not in shadow.items:
-            shadow = self.shadow(holder, is_new=_is_namespace(holder))
-            if shadow.is_namespace:
-                self._on_global(key, holder)
-            elif is_a(holder, type):
-                self.on_spread()
+            shadow = self.shadow(holder)
         shadow.items[key] = taint
         if shadow.index is not None:
             shadow.index[id(value)] = value, taint
             if len(shadow.index) > 2 * len(shadow.items) + 8:
                 shadow.index = None
 
-    def put_ahead(self, holder: Any, key: Any, taint: Taint) -> None:
-        """For a member that is not there yet."""
-        self.put(holder, key, taint)
-        self.shadows[id(holder)].index = None
-
     def taint_whole(self, obj: Any, taint: Taint) -> None:
         if type(obj) not in ATOMS:
             shadow = self.shadow(obj)
-            if shadow.is_namespace:
-                self.on_spread()
             shadow.whole = shadow.whole or taint
             base = attributes.behind(obj)
             if base is not obj:
@@ -167,10 +148,7 @@ class Heap:
 
     def fill_cell(self, name: tuple[Hashable, str], contents: Any, taint: Taint) -> None:
         self.version += 1
-        if name not in self.cells:
-            self.cells[name] = {}
-            self.on_spread()
-        self.cells[name].setdefault(id(contents), [contents, taint, 0])[2] += 1
+        self.cells.setdefault(name, {}).setdefault(id(contents), [contents, taint, 0])[2] += 1
 
     def empty_cell(self, name: tuple[Hashable, str], contents: Any) -> None:
         entry = self.cells.get(name, {}).get(id(contents))
@@ -181,21 +159,15 @@ class Heap:
 
     def drop_orphans(self) -> None:
         """A program may count on a file being closed as soon as its holder is gone."""
-        self._drop_vast_orphans()
         for shadow in list(self.shadows.values()) if 0 < self.objects <= _FEW_SHADOWS else ():
+            self.budget.spend(budget.OBJECT)
             if is_orphan(shadow.obj):
                 self.forget(shadow.obj)
 
-    def _drop_vast_orphans(self) -> None:
-        vast = self.searches.vast
-        for key, entry in list(vast.items()):
-            if is_orphan(entry[0], 1 + (key in self.shadows)) or len(vast) > _FEW_SHADOWS:
-                vast.pop(key, None)
-
     def sweep(self) -> None:
         """Let go of what only we still hold."""
-        self._drop_vast_orphans()
         for shadow in list(self.shadows.values()):
+            self.budget.spend(budget.MEMBER + budget.OBJECT * len(shadow.loose))
             shadow.index = None
             for key in [k for k, entry in list(shadow.loose.items()) if is_orphan(entry[0])]:
                 shadow.loose.pop(key, None)
@@ -203,6 +175,7 @@ class Heap:
                 self.forget(shadow.obj)
         self.owned = {key: own for key, own in list(self.owned.items()) if own in self.shadows}
         for name, held in list(self.cells.items()):
+            self.budget.spend(budget.OBJECT * len(held))
             for key in [k for k, entry in list(held.items()) if is_orphan(entry[0])]:
                 held.pop(key, None)
             if not held:

@@ -56,9 +56,5 @@ class Host:
         """Whether this operation is allowed here, and recorded already."""
         raise NotImplementedError
 
-    def restart_events(self, everywhere: bool = False) -> None:
-        """Send again the program's events that the tracker had no use for, or libraries' too."""
-        raise NotImplementedError
-
     def stop_events(self) -> None:
         raise NotImplementedError

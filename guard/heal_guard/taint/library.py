@@ -9,7 +9,7 @@ from typing import Any
 
 from heal_guard.effects.lookup import OPERATIONS, Callee, expand, owners_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known
-from heal_guard.taint import ambient, containers, storing
+from heal_guard.taint import ambient, budget, containers, storing
 from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.plan import Call
@@ -56,7 +56,6 @@ def unknown(ev: Evaluation, call: Call) -> Value:
     """A call of something that cannot be seen yet."""
     if not ev.is_quiet:
         ev.plan.calls.append(call)
-        ev.tracker.rest.wants(call.name or "*")
     owner, taint = call.receiver, _inputs(ev, call, call.inputs())
     if owner is not None and owner.obj is UNKNOWN and not ev.is_quiet:
         if call.name in containers.MUTATORS or call.name in ("write", "put", "set", "set_result"):
@@ -161,6 +160,7 @@ def _change_arguments(ev: Evaluation, call: Call, callee: Callee, cause: Taint) 
 
 
 def _watch_container(ev: Evaluation, obj: Any, cause: Taint) -> None:
+    ev.spend(budget.OBJECT * min(len(obj), _LARGEST_SNAPSHOT))
     before = _snapshot(obj)
     ev.afterwards(lambda: storing.taint_whole(ev, obj, cause if _snapshot(obj) != before else None))
 

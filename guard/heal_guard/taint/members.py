@@ -8,7 +8,7 @@ import itertools
 from typing import Any, Iterator
 
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a
-from heal_guard.taint import ambient
+from heal_guard.taint import ambient, budget, searches
 from heal_guard.taint.attributes import attributes_of
 from heal_guard.taint.heap import Heap, Shadow
 from heal_guard.taint.values import (
@@ -24,7 +24,6 @@ from heal_guard.taint.values import (
 )
 
 _FEW, _MANY = 16, 256  # a container is taken apart if it has few members, or many and some taint
-_COST_OF_A_MEMBER = 50  # to look into it, in objects walked
 _EMPTY: dict[Any, Any] = {}
 _KEYS, _VALUES, _ITEMS = type(_EMPTY.keys()), type(_EMPTY.values()), type(_EMPTY.items())
 _SAMPLES: tuple[Any, ...] = ([], (), {}, {}.values(), {}.items(), set(), collections.deque())
@@ -64,9 +63,11 @@ def stored(obj: Any, key: Any) -> Any:
 class Members:
     def __init__(self, heap: Heap) -> None:
         self.heap = heap
+        self.spend = heap.budget.spend
 
     def deep(self, value: Value) -> Taint | None:
         """Any taint in the value or in anything that it holds."""
+        self.spend(budget.EVENT)
         if value.taint is not None:
             return value.taint
         if value.obj is not UNKNOWN:
@@ -79,6 +80,14 @@ class Members:
                 return self.shape(source)
             return self.deep(source)
         return None
+
+    def may_hold_taint(self, value: Value) -> bool:
+        """Quicker than `deep`, and not as exact."""
+        if value.taint is not None or value.obj is UNKNOWN:
+            return self.deep(value) is not None
+        if type(value.obj) in ATOMS or not self.heap.objects:
+            return False
+        return searches.may_hold_taint(self.heap, value.obj)
 
     def seen_by(self, value: Value, names: frozenset[str]) -> Value:
         """An object as it is to code that uses no attributes but these."""
@@ -100,7 +109,8 @@ class Members:
             return None
         if type(obj) in _KEY_WINDOWS:
             return self.shape(Value(obj))
-        for shadow in self.heap.searches.shadows_in(obj):
+        for shadow in searches.shadows_in(self.heap, obj):
+            self.spend(budget.EVENT)
             taint = shadow.direct() or (shadow.draft and self._deep_hidden(shadow))
             if taint and not shadow.is_namespace:
                 return taint
@@ -140,6 +150,7 @@ class Members:
 
     def at(self, obj: Any, key: Any) -> Value:
         """A member of a real container. A sequence's index must not be negative."""
+        self.spend(budget.MEMBER)
         member = stored(obj, key)
         shadow = self.heap.shadows.get(id(obj))
         taint = None
@@ -157,6 +168,7 @@ class Members:
                 draft.kind is None or issubclass(draft.kind, (list, tuple, dict))
             ):
                 return None
+            self.spend(budget.OBJECT * len(draft.parts))
             is_keys = draft.kind is dict and not of_values
             members = [Value(key) for key in draft.parts] if is_keys else list(draft.parts.values())
             return [each.under(value.taint) for each in members]
@@ -192,6 +204,7 @@ class Members:
         if members is not None:
             return members
         if source.draft is not None and (of_values or not _is_dict_draft(source)):
+            self.spend(budget.OBJECT * len(source.draft.members()))
             return [each.under(source.taint) for each in source.draft.members()]
         if source.pick is not None:
             return [self.element(each, of_values) for each in self.candidates(source.pick)]
@@ -202,18 +215,11 @@ class Members:
         base = base_of(source.obj, "__iter__")
         if taint is None or base is None:
             return [Value(taint=taint)]
-        stamp = self.heap.version if hidden else None
-        marked = self.heap.searches.recall(
-            source.obj, of_values, stamp, lambda: self._marked_members(pick, base)
-        )
-        return [Value(taint=taint)] if marked is None else marked
-
-    def _marked_members(self, pick: Pick, base: Any) -> tuple[list[Value] | None, int]:
-        obj, of_values = pick[0].obj, pick[1]
-        real = list(obj.values() if of_values and base is dict else obj)
-        found = (Value(each, self.drawn(pick, each)) for each in real)
+        real = source.obj.values() if of_values and base is dict else source.obj
+        self.spend(budget.OBJECT * len(real))
+        found = (Value(each, self.drawn(pick, each)) for each in list(real))
         marked = list(itertools.islice(filter(self.deep, found), _MANY + 1))
-        return marked if len(marked) <= _MANY else None, len(real) * _COST_OF_A_MEMBER
+        return marked if len(marked) <= _MANY else [Value(taint=taint)]
 
     def drawn(self, pick: Pick, real: Any) -> Taint | None:
         """The taint of `real`, which turned out to be the member that was picked."""
@@ -233,6 +239,7 @@ class Members:
 
     def matching(self, members: list[Value], real: Any) -> Taint | None:
         for member in reversed(members):
+            self.spend(budget.OBJECT)
             if member.obj is not UNKNOWN:
                 taint = member.taint if is_same(member.obj, real) else None
             else:
@@ -246,6 +253,7 @@ class Members:
             return shadow.every
         if shadow.items and is_a(shadow.obj, CONTAINERS):
             if shadow.index is None:
+                self.spend(budget.MEMBER * len(shadow.items))
                 held = [(stored(shadow.obj, key), t) for key, t in list(shadow.items.items())]
                 shadow.index = {id(entry[0]): entry for entry in held}
             if id(real) in shadow.index:
@@ -261,6 +269,7 @@ class Members:
         """
         pending = [(obj, of_values)]
         for current, wants_values in itertools.islice(pending, 32):
+            self.spend(budget.MEMBER)
             shadow = self.heap.shadows.get(id(current))
             if shadow is not None:
                 yield shadow, wants_values or not is_a(current, dict)
@@ -278,6 +287,7 @@ class Members:
 
     def is_marked(self, value: Value) -> bool:
         """Whether there may be taint to put on the real value or its parts."""
+        self.spend(budget.OBJECT)
         if value.taint is not None or (value.is_copy and self.heap.objects > 0):
             return True
         if value.draft is not None:

@@ -250,9 +250,6 @@ def _next(ev: Evaluation, call: Call) -> Value | None:
     if not call.inputs():
         return None
     given = call.inputs()[0]
-    if call.receiver is not None and not ev.is_quiet and ev.tracker.rest.is_resting:
-        if call.control or any(map(ev.tracker.rest.may_hold_taint, call.args)):
-            ev.tracker.rest.wake()  # a generator that was left alone is about to get taint
     method = special(ev, given.obj, "__next__")
     source = storing.iterated(ev, given)
     item = invoke(ev, call.node, method, given) if method else ev.members.element(source)

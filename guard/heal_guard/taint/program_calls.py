@@ -21,8 +21,6 @@ def enter(ev: Evaluation, call: Call, is_awaited: bool = False) -> Value:
     if ev.is_quiet:
         return plan.results.get((call.node, code), CLEAN)
     plan.calls.append(call)
-    if ev.tracker.rest.is_resting:
-        ev.tracker.rest.on_call(call)
     if code.co_flags & LAZY and not (is_awaited and code.co_flags & inspect.CO_COROUTINE):
         call.repeats = True
         ev.tracker.handover.defer(ev, key, call)

@@ -106,7 +106,6 @@ def _planned_attribute(ev: Evaluation, node: ast.AST, owner: Value, name: str) -
         key = _fields(draft.kind).index(name) if name in _fields(draft.kind) else name
         if draft.kind is not dict and key in draft.parts:
             return draft.parts[key].under(owner.taint)
-    ev.tracker.rest.wants(name)  # it may be a property
     if owner.pick is not None and owner.taint is None:
         return _of_each(ev, owner, lambda quiet, each: attribute(quiet, node, each, name))
     return Value(taint=ev.members.deep(owner))

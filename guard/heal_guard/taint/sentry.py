@@ -46,7 +46,7 @@ class Sentry:
         self, frame: FrameType, function: Any, receiver: Any, first: Any = UNKNOWN
     ) -> None:
         """`frame` is about to call a native function. `first` is its first argument, if known."""
-        if type(receiver) in _HARMLESS or self._tracker.shortcuts.is_taken(frame):
+        if type(receiver) in _HARMLESS:
             return
         callee = identify(function, receiver)
         operation = OPERATIONS.find(callee)
@@ -96,7 +96,7 @@ class Sentry:
         plan.judged.discard(id(started))
         calls = _calls_of(plan, way, callee, receiver)
         call, taint = self._first_tainted(state, plan, calls, way, row)
-        taint = heal.origin if heal else taint or tracker.lost
+        taint = heal.origin if heal else taint or tracker.ended
         if taint is None:
             return
         planned = call if call is not None and not way.libraries else None
@@ -210,7 +210,7 @@ class Sentry:
         taint: Taint | None,
     ) -> None:
         """For an operation that gives no event of its own."""
-        taint = taint or self._tracker.lost
+        taint = taint or self._tracker.ended
         if taint is None or ev.is_quiet or (node, kind) in ev.plan.judged:
             return
         ev.plan.judged.add((node, kind))
@@ -331,7 +331,7 @@ class Sentry:
         """A function that the developer protected has started."""
         tracker, unit = self._tracker, state.unit
         values = [state.read(name) for name in unit.parameters]
-        taint = state.inherited or tracker.members.any_deep(values) or tracker.lost
+        taint = state.inherited or tracker.members.any_deep(values) or tracker.ended
         if taint is not None:
             heal = tracker.thread.heal if way.is_from_heal else None
             outer = heal.state if heal else tracker.states.get(way.owner, state)  # type: ignore[arg-type]

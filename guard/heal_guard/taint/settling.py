@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek
+from heal_guard.taint import budget, searches
 from heal_guard.taint.attributes import attributes_of, holder_of
 from heal_guard.taint.members import Members, stored
 from heal_guard.taint.values import ATOMS, CONTAINERS, SEQUENCES, SETS, Draft, Taint, Value, is_same
@@ -17,6 +18,7 @@ _DEEPEST = 12
 class Settler(Members):
     def settle(self, value: Value, real: Any, depth: int = 0) -> Taint | None:
         """Returns the taint of the location that now holds `real`."""
+        self.spend(budget.EVENT)
         if value.taint is not None and (value.draft is None or not is_known(real)):
             return value.taint
         if not is_known(real) or depth > _DEEPEST:
@@ -46,6 +48,7 @@ class Settler(Members):
 
     def if_it_is(self, member: Value, real: Any, depth: int = 0) -> Taint | None:
         """Settle a member that `real` may or may not be."""
+        self.spend(budget.EVENT)
         if member.obj is not UNKNOWN and not member.is_copy:
             return member.taint if is_same(member.obj, real) else None
         kind = member.draft.kind if member.draft else None
@@ -62,13 +65,12 @@ class Settler(Members):
             return None
         if type(real) in ATOMS or (type(real) is tuple and not real):
             return self._deep_draft(draft)  # shared with the rest of the program
-        is_new, is_container = start == 0, is_a(real, CONTAINERS)
+        is_container = is_a(real, CONTAINERS)
         if draft.shape is not None:
-            self.heap.shadow(real, is_new)
             self.heap.taint_shape(real, draft.shape, start)
         is_object = draft.kind is not None and not issubclass(draft.kind, CONTAINERS)
         if not (is_container or is_object):
-            self.heap.shadow(real, is_new).draft = draft
+            self.heap.shadow(real).draft = draft
             return None
         for key, part in draft.parts.items():
             if is_a(real, SEQUENCES) and type(key) is int and key < 0:
@@ -92,13 +94,16 @@ class Settler(Members):
             inexact = [each for each in inexact if type(each.obj) not in ATOMS][-64:]
         else:
             equal = {}
+        if not others:
+            return
+        self.spend(budget.MEMBER * max(len(real) - start, 0))
         if is_a(real, dict):
             places: Any = [(k, v) for k, v in dict.items(real) if k not in draft.parts]
         else:
             places = enumerate(
                 real[start:] if type(real) is list else islice(real, start, None), start
             )
-        for key, member in list(places) if others else ():
+        for key, member in list(places):
             taint = exact.get(id(member))
             if taint is None and equal and type(member) in ATOMS:
                 taint = equal.get((type(member), member))
@@ -108,7 +113,7 @@ class Settler(Members):
                 self._put(real, key, taint, member)
 
     def _put(self, holder: Any, key: Any, taint: Taint, member: Any) -> None:
-        shadow = self.heap.shadow(holder, is_new=True)
+        shadow = self.heap.shadow(holder)
         if is_a(holder, SETS):  # equal members fall together, so the size depends on each
             shadow.shape = shadow.shape or taint
         if is_a(holder, (*SETS, collections.deque)):
@@ -121,14 +126,16 @@ class Settler(Members):
         if copy is original or type(copy) in ATOMS or id(copy) in seen:
             return
         seen.add(id(copy))
+        self.spend(budget.NODE)
         shadow = self.heap.shadows.get(id(original))
         if shadow is not None:
-            twin = self.heap.shadow(copy, is_new=True)
+            twin = self.heap.shadow(copy)
             twin.items, twin.loose = dict(shadow.items), dict(shadow.loose)
             twin.present, twin.draft = dict(shadow.present), shadow.draft
             twin.shape, twin.since = shadow.shape, shadow.since
             twin.every, twin.whole = shadow.every, shadow.whole
         if is_a(original, (dict, list, tuple)):
+            self.spend(budget.MEMBER * len(original))
             keys = list(original) if is_a(original, dict) else range(len(original))
             for key in keys:
                 member, other = stored(original, key), stored(copy, key)
@@ -145,7 +152,8 @@ class Settler(Members):
                 attributes_of(original), copy if type(copy) is dict else attributes_of(copy), seen
             )
         else:
-            inner = (s.direct() for s in self.heap.searches.shadows_in(original) if s is not shadow)
+            held = searches.shadows_in(self.heap, original)
+            inner = (each.direct() for each in held if each is not shadow)
             for taint in islice(filter(None, inner), 1):
                 self.heap.taint_whole(copy, taint)
 

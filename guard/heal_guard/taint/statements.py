@@ -18,7 +18,6 @@ from heal_guard.taint import (  # noqa: F401
     comprehensions,
     containers,
     cursors,
-    mentions,
     reading,
     storing,
     untaken,
@@ -46,9 +45,7 @@ def control(ev: Evaluation, region: Region, taint: Taint, text: str = "decides a
     if region in state.regions or ev.is_quiet:
         return
     taint = ev.along(taint, text) or taint
-    ev.tracker.groove.leave()
     state.enter(region, taint)
-    ev.tracker.rest.keep(state.unit, *mentions.steps_of(ev.plan.step, region))
     untaken.mark_region(ev, scope, region, taint)
 
 
@@ -162,7 +159,6 @@ def _import_from(ev: Evaluation, node: ast.ImportFrom) -> None:
             for member in list(shadow.items) if shadow and alias.name == "*" else [alias.name]:
                 taint = ev.heap.item(members, member)
                 if taint is not None:
-                    ev.tracker.rest.heat(state.unit, alias.asname or member)
                     state.mark(alias.asname or member, taint)
 
     for alias in node.names:
@@ -206,7 +202,6 @@ def _for(ev: Evaluation, node: Any) -> None:
         members = ev.members.apart(source)
         if members and ev.members.is_marked(source) and ev.members.deep(source):
             ev.state.turns[step] = members[::-1]
-    ev.tracker.rest.on_loop(ev.state, step)
     _count_turns(ev, step, source)
 
 

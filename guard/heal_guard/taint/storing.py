@@ -18,8 +18,8 @@ from heal_guard.resolve import (
     peek,
     subscript_key,
 )
-from heal_guard.taint import reading
-from heal_guard.taint.activation import CELL, LOCAL
+from heal_guard.taint import budget, reading
+from heal_guard.taint.activation import CELL
 from heal_guard.taint.attributes import attributes_of, behind, holder_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import base_of, stored
@@ -86,8 +86,6 @@ def name(ev: Evaluation, variable: str, value: Value) -> None:
         control = None  # a module defines the same things whatever made the program import it
     old = state.read(variable)
     if ev.is_quiet or not (old.taint or control or ev.members.is_marked(value)):
-        if not ev.is_quiet and state.unit.homes.get(variable) is not LOCAL:
-            ev.shares(variable, value)
         return
     may_clear, home = ev.is_certain, state.unit.homes.get(variable)
     early = None if ev.is_ahead or old.taint else value.taint or control
@@ -95,9 +93,6 @@ def name(ev: Evaluation, variable: str, value: Value) -> None:
         ev.heap.put(state.frame.f_globals, variable, early)
     elif early is not None and home is CELL and is_known(value.obj):
         ev.heap.fill_cell((state.unit.path, variable), value.obj, early)
-    if home is not LOCAL:
-        ev.shares(variable, value)
-    ev.tracker.rest.heat(state.unit, variable)
 
     def store() -> None:
         new = state.read(variable).obj
@@ -228,7 +223,6 @@ def _member(
     text: str,
 ) -> None:
     heap = ev.heap
-    ev.links(holder, value)
     is_marked = cause is not None or ev.members.is_marked(value)
     if not (is_marked or id(holder) in heap.shadows):
         return
@@ -249,7 +243,6 @@ def _member(
 
 def somewhere(ev: Evaluation, obj: Any, value: Value, cause: Taint | None) -> None:
     """`value` goes into a dictionary under a key that is clean, and not known."""
-    ev.links(obj, value)
     if cause is None and not ev.members.is_marked(value):
         return
     size = ev.size_before(obj)[0]
@@ -261,7 +254,6 @@ def somewhere(ev: Evaluation, obj: Any, value: Value, cause: Taint | None) -> No
             ev.heap.put(obj, key, ev.along(taint, "goes into a dictionary"), stored(obj, key))
         else:
             ev.members.furnish(Draft(dict, others=[value.under(cause)]), obj)
-            ev.heap.on_spread()
         if cause is not None:
             ev.heap.taint_shape(obj, cause)
 
@@ -273,11 +265,10 @@ def rearranged(ev: Evaluation, obj: Any, added: list[Value], cause: Taint | None
     heap = ev.heap
     shadow = heap.shadows.get(id(obj))
     if shadow is not None:
+        ev.spend(budget.MEMBER * len(shadow.items))
         for index, taint in list(shadow.items.items()):
             shadow.loose[id(stored(obj, index))] = stored(obj, index), taint
         shadow.items, shadow.index, shadow.since = {}, None, 0
-    for value in added:
-        ev.links(obj, value)
     if cause is not None:
         heap.taint_shape(obj, ev.along(cause, "decides what a container holds") or cause)
     added = [each.under(cause) for each in added if cause or ev.members.is_marked(each)]
@@ -287,6 +278,7 @@ def rearranged(ev: Evaluation, obj: Any, added: list[Value], cause: Taint | None
     before = {id(each) for each in obj} if len(obj) < 64 else set()
 
     def place() -> None:
+        ev.spend(budget.MEMBER * len(obj))
         for member in list(obj):
             if id(member) not in before or any(is_same(each.obj, member) for each in added):
                 taint = next(filter(None, (ev.members.if_it_is(e, member) for e in added)), None)
@@ -304,7 +296,6 @@ def rearranged(ev: Evaluation, obj: Any, added: list[Value], cause: Taint | None
 def appended(ev: Evaluation, obj: Any, value: Value, cause: Taint | None, is_left: bool) -> None:
     """One member goes onto an end of a list or a deque."""
     heap, (size, is_again) = ev.heap, ev.size_before(obj)
-    ev.links(obj, value)
     if cause is not None:
         heap.taint_shape(obj, ev.along(cause, "decides what a list holds") or cause, size)
     if getattr(obj, "maxlen", None) == size:
@@ -318,7 +309,8 @@ def appended(ev: Evaluation, obj: Any, value: Value, cause: Taint | None, is_lef
     elif not is_deque and not ev.is_ahead and (cause or value.taint):
         heap.put(obj, size, ev.along(cause or value.taint, text), value.obj)
     if (ev.repeats or is_again) and not is_deque:
-        ev.afterwards(lambda: extended(ev, obj, Draft(list, others=[value.under(cause)]), size))
+        added = Draft(list, others=[value.under(cause)])
+        ev.afterwards(lambda: ev.members.furnish(added, obj, start=size))
         return
 
     def store() -> None:
@@ -339,12 +331,6 @@ def appended(ev: Evaluation, obj: Any, value: Value, cause: Taint | None, is_lef
             shadow.loose[id(member)] = member, taint
 
     ev.afterwards(store)
-
-
-def extended(ev: Evaluation, obj: Any, draft: Draft, size: int) -> None:
-    if id(obj) not in ev.heap.shadows:
-        ev.heap.on_spread()
-    ev.members.furnish(draft, obj, start=size)
 
 
 def hold_back(ev: Evaluation, obj: Any, value: Value) -> None:

@@ -10,25 +10,21 @@ from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
 from heal_guard.resolve import file_of
-from heal_guard.taint import statements
+from heal_guard.taint import budget, statements
 from heal_guard.taint.activation import Activation, Unit
 from heal_guard.taint.evaluation import Evaluation
-from heal_guard.taint.groove import Groove
 from heal_guard.taint.handover import Handover
 from heal_guard.taint.heap import Heap, is_orphan
 from heal_guard.taint.host import Host
 from heal_guard.taint.plan import Plan
-from heal_guard.taint.rest import Rest
 from heal_guard.taint.sentry import Sentry
 from heal_guard.taint.settling import Settler
-from heal_guard.taint.shortcuts import Shortcuts
 from heal_guard.taint.values import ATOMS, CLEAN, Taint
 
 if TYPE_CHECKING:
     from heal_guard.taint.heals import HealRun
 
 _STEPS_BETWEEN_SWEEPS = 24
-_SHORT_STEP, _IDLE_STEP = 1 / 4, 1 / 16  # what they count for, beside a step that is planned
 
 
 class Thread(_local):
@@ -48,15 +44,23 @@ class Tracker:
     def __init__(self, host: Host) -> None:
         self.host, self.thread = host, Thread()
         self.sentry = Sentry(self)
-        self.lost: Taint | None = None  # we failed somewhere, so anything may be tainted
+        self.budget = budget.Budget()
+        self.ended: Taint | None = None  # for good, so anything may depend on a heal
         self.heals = 0  # running now
         self.is_holding = False  # the program is stopped, and each of its steps is told so
-        self.lingering = 0.0  # steps for which to go on, even if nothing tainted is left
         self._units: dict[int, tuple[CodeType, Unit | None]] = {}
         self._begin()
 
+    def end(self, error: Exception, path: str, line: int) -> None:
+        """The budget is spent, or the tracker has failed, while the program is at this line."""
+        is_spent = isinstance(error, budget.Spent)
+        why = "its budget was spent" if is_spent else f"it failed ({type(error).__name__})"
+        text = f"precise tracking ended here, as {why}; from here on anything may depend on a heal"
+        self.ended = self.ended or Taint(None, path, line, text)
+        self.budget.left = 0  # which stops the work of other threads
+        self.reset()
+
     def reset(self) -> None:
-        self.groove.leave()
         for part in (self.heap, self.handover, self.states):
             part.clear()  # they refer to each other, and the program's objects should not wait
         self._begin()
@@ -64,17 +68,15 @@ class Tracker:
     @property
     def must_go_on(self) -> bool:
         """Whether every event is needed, whatever is tainted."""
-        return bool(self.heals or self.is_holding or self.lost or self.heap.contexts)
+        return bool(self.heals or self.is_holding or self.heap.contexts)
 
     def _begin(self) -> None:
-        self.rest = Rest(self)
-        self.heap = Heap(self.rest.wake, self.rest.share)
+        self.heap = Heap(self.budget)
         self.members = Settler(self.heap)
         self.handover = Handover(self)
-        self.shortcuts, self.groove = Shortcuts(self), Groove(self)
         self._unseen: dict[Plan, Activation] = {}  # in flight in threads that give no events yet
         self.states: dict[FrameType, Activation] = {}
-        self._until_sweep: float = _STEPS_BETWEEN_SWEEPS
+        self._until_sweep = _STEPS_BETWEEN_SWEEPS
 
     def unit_of(self, code: CodeType) -> Unit | None:
         """None for a library's code, and for a comprehension's, which is part of its step."""
@@ -96,42 +98,23 @@ class Tracker:
     def is_programs_class(self, kind: type) -> bool:
         return self.host.is_in_scope(file_of(kind))
 
-    def on_step(self, frame: FrameType, unit: Unit, step: Step) -> bool:
-        """Returns True if this step is of no interest until the host is told to restart events."""
-        state, rest = self.states.get(frame), self.rest
-        if self.groove.is_on and self.groove.holds(state, step):
-            return True
-        if state is not None:
-            state.shortcut = None
-        if rest.is_resting and rest.is_idle(unit, step):
-            if state is not None and state.plan is not None:
-                self.advance(state, step)
-                if not rest.is_idle(unit, step):
-                    return self.on_step(frame, unit, step)
-            is_heard = step in rest.listening and not self.groove.is_on
-            self._count(_SHORT_STEP if is_heard else _IDLE_STEP)
-            return not is_heard
-        if self.groove.is_on:
-            self.groove.leave()
-        if state is None and self.shortcuts.covers(frame):
-            return False
-        state = state or self.adopt(frame, unit)
+    def on_step(self, frame: FrameType, unit: Unit, step: Step) -> None:
+        self.budget.spend(budget.STEP)
+        state = self.states.get(frame) or self.adopt(frame, unit)
         late = self._come_to_item(state, step) if step.kind == "item" else None
         self.advance(state, step)
-        is_news = late and (late.late_shape or late.late_control or any(late.late.values()))
-        is_short = not is_news and self.shortcuts.take(state, step)
-        if not is_short:
-            plan = state.plan = Plan(step)
-            if late is not None:
-                plan.late, plan.late_shape = late.late, late.late_shape
-                plan.late_control, late = late.late_control, None
-            self.heap.drop_orphans()
-            self.evaluate(state)
+        plan = state.plan = Plan(step)
+        if late is not None:
+            plan.late, plan.late_shape = late.late, late.late_shape
+            plan.late_control, late = late.late_control, None
+        self.heap.drop_orphans()
+        self.evaluate(state)
         state.variables = None
         if self._unseen:
             self.check_unseen()
-        self._count(_SHORT_STEP if is_short else 1)
-        return False
+        self._until_sweep -= 1
+        if self._until_sweep <= 0:
+            self.sweep()
 
     def _come_to_item(self, state: Activation, step: Step) -> Plan | None:
         """Returns the loop's last plan, if a generator may have given it something."""
@@ -140,22 +123,13 @@ class Tracker:
             self._join_loop(state, header)
         return plan if plan is not None and plan.step.header is header else None
 
-    def _count(self, steps: float) -> None:
-        self._until_sweep -= steps
-        if self.rest.until_cooling and steps > _IDLE_STEP:
-            self.rest.on_step_after_heal()
-        if self._until_sweep <= 0:
-            self.sweep()
-
     def adopt(self, frame: FrameType, unit: Unit) -> Activation:
-        self.groove.leave()
         state = self.states[frame] = Activation(frame, unit, self.heap)
-        self.rest.on_frame(state)
         return state
 
     def advance(self, state: Activation, step: Step | None) -> None:
         """The frame has come to `step`, or to its end."""
-        state.variables = state.risk = None
+        state.variables = None
         if state.plan is not None:
             self.finish(state)
         previous, state.step = state.step, step
@@ -169,7 +143,6 @@ class Tracker:
             if not header.number <= number < header.end:
                 state.managers.pop(header, None)
                 state.loops.pop(header, None)
-                state.about_loops.pop(header, None)
                 state.turns.pop(header, None)
                 state.cursors.pop(header, None)
         handler = step.handler
@@ -192,16 +165,13 @@ class Tracker:
     def evaluate(self, state: Activation) -> None:
         plan = state.plan
         assert plan is not None
-        self.groove.leave()
         state.variables, plan.is_stale, plan.is_evaluated = None, False, True
         plan.calls, plan.effects, plan.yields, plan.tainted = [], [], [], []
-        ev, self.heap.searches.asker = Evaluation(self, state, plan), plan.step
+        ev = Evaluation(self, state, plan)
         ev.is_ahead = plan.is_joined_late or plan.is_adding_only
         version = self.heap.version  # another thread may move it on while we look
         statements.plan(ev)
         plan.version = version if plan.waits else self.heap.version
-        if self.rest.is_resting:
-            self.rest.on_planned(state, plan)
 
     def refresh(self, state: Activation) -> None:
         """Plan again in the middle of a step, if something has come in. Nothing planned is lost."""
@@ -215,12 +185,8 @@ class Tracker:
                     call.is_done = call.is_done or (call.node, call.code) in done
 
     def _is_out_of_date(self, plan: Plan) -> bool:
-        """Whether taint has spread, by another thread or in a call whose end gave no event."""
-        if plan.version == self.heap.version:
-            return False
-        return plan.waits or (
-            self.rest.is_resting and any(call.code and not call.is_done for call in plan.calls)
-        )
+        """Whether taint has spread, by another thread or task."""
+        return plan.waits and plan.version != self.heap.version
 
     def _set_aside(self, plan: Plan) -> None:
         """A step may be planned once for each of a million items. Passes that saw the same plan
@@ -241,7 +207,6 @@ class Tracker:
     def finish(self, state: Activation) -> None:
         plan = state.plan
         assert plan is not None
-        self.groove.leave()
         plan.is_stale = plan.is_stale or self._is_out_of_date(plan)
         for effect in plan.effects:
             effect()
@@ -257,7 +222,6 @@ class Tracker:
         if plan.risk or plan.thrown:
             self.blame(state, plan, sys.exc_info()[1])
         state.plan = None
-        self.rest.on_finished(state, plan)
         plan.release()
 
     def blame(self, state: Activation, plan: Plan, error: BaseException | None) -> None:
@@ -273,8 +237,6 @@ class Tracker:
 
     def note_risk(self, state: Activation, step: Step, taint: Taint, error: str) -> None:
         """What follows runs only because a step did not raise, if a handler is there for it."""
-        if self.rest.is_resting:
-            self.rest.on_risk(state.unit, step)
         if error == "other":
             return
         attempt = regions.catching(step, [error]) if step.attempts else None
@@ -298,7 +260,6 @@ class Tracker:
         """The state of a frame in the middle of a step, which we may not have seen begin."""
         unit = self.unit_of(frame.f_code)
         assert unit is not None
-        self.groove.leave()
         state = self.states.get(frame) or self.adopt(frame, unit)
         state.variables, plan, line = None, state.plan, frame.f_lineno or 0
         if plan is not None and plan.step.first_line <= line <= plan.step.last_line:
@@ -311,10 +272,7 @@ class Tracker:
             step = step.scope.steps[step.number + 1]
         self.advance(state, step)
         state.plan = Plan(step)
-        self.rest.keep(unit, step)
         if step.kind != "item" and not (step.kind == "with" and is_back):
-            # After a shortcut the functions that it called were not followed, and look clean.
-            state.plan.is_adding_only = state.shortcut is not None and state.shortcut.step is step
             state.plan.is_joined_late = True
             self.evaluate(state)
         return state
@@ -327,25 +285,17 @@ class Tracker:
 
     def running_frames(self, but_for: int | None = None) -> Iterator[FrameType]:
         for frame in all_frames(but_for):
+            self.budget.spend(budget.EVENT)
             if self.is_in_scope(frame.f_code) and frame.f_code.co_name != "<genexpr>":
                 if self.unit_of(frame.f_code):
                     yield frame
 
-    def join_other_threads(self) -> None:
-        """A statement that waits in a library gives no event until it is over."""
-        if _count():
-            self.join_all(but_for=get_ident())
-
-    def join_all(self, but_for: int | None = None) -> None:
+    def join_all(self) -> None:
         """Catch up with every statement that is in flight."""
         is_blind = _count() and not self.host.sees_running_threads
         unseen = set(self.running_frames(get_ident())) if is_blind else ()
-        for frame in list(self.running_frames(but_for)):
-            if (
-                frame not in self.states
-                or self.states[frame].step is None
-                or (but_for and self.states[frame].plan is None)
-            ):
+        for frame in list(self.running_frames()):
+            if frame not in self.states or self.states[frame].step is None:
                 state = self.sync(frame)
                 if state.plan and frame in unseen:
                     self._unseen[state.plan] = state
@@ -369,6 +319,7 @@ class Tracker:
         libraries: list[FrameType] = []
         is_ours = False
         while frame is not None:
+            self.budget.spend(budget.MEMBER)
             code = frame.f_code
             if self.unit_of(code) is not None:
                 if code.co_name != "<genexpr>" or not self.is_part_of_its_step(frame):
@@ -398,7 +349,6 @@ class Tracker:
         return step.first_line <= code.co_firstlineno <= step.last_line
 
     def drop(self, state: Activation) -> None:
-        self.groove.leave()
         self.states.pop(state.frame, None)
         self._until_sweep -= 1
         if self.heap.objects:  # objects that die with the frame should not wait for us
@@ -409,16 +359,14 @@ class Tracker:
             self.sweep()
 
     def sweep(self) -> None:
+        self.budget.spend(budget.MEMBER * len(self.states))
         for state in list(self.states.values()):
             if is_orphan(state.frame, 2):  # the key and the state hold it
                 self.states.pop(state.frame, None)
         self.heap.sweep()
         self._until_sweep = _STEPS_BETWEEN_SWEEPS + 2 * (len(self.states) + len(self.heap.shadows))
-        self.lingering -= self._until_sweep
-        if self.lingering <= 0 and self.is_over():
+        if self.is_over():
             self.host.stop_events()
-        else:
-            self.rest.consider(self._until_sweep)
 
     def is_over(self) -> bool:
         if self.must_go_on or self.heap.shadows or self.heap.cells or self.handover.holds_taint():
@@ -426,8 +374,6 @@ class Tracker:
         return not any(map(self.holds_taint, list(self.states.values())))
 
     def holds_taint(self, state: Activation) -> bool:
-        if state.risk is not None:
-            return True
         values: list[Any] = [*state.loops.values(), *filter(None, [state.result])]
         plan = state.plan
         if plan is not None:

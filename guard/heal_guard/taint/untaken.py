@@ -27,7 +27,7 @@ from heal_guard.resolve import (
     resolve,
     subscript_key,
 )
-from heal_guard.taint import storing
+from heal_guard.taint import budget, storing
 from heal_guard.taint.attributes import holder_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import stored
@@ -69,7 +69,7 @@ def _mark(ev: Evaluation, writes: Writes, steps: Iterable[Step], taint: Taint) -
     if writes.members or writes.calls or writes.updated:
         _Marker(ev, taint, lookup, class_name, 0).mark(writes, steps)
     for name in (mangle(each, class_name) for each in writes.names):
-        ev.tracker.rest.heat(state.unit, name)
+        ev.spend(budget.MEMBER)
         if state.read(name).taint is None:
             state.mark(name, ev.along(taint, f"decides what `{name}` holds") or taint)
 
@@ -86,6 +86,7 @@ class _Marker:
 
     def mark(self, writes: Writes, steps: Iterable[Step]) -> None:
         for step in steps:
+            self._ev.spend(budget.EVENT)
             node = step.node
             if step.kind == "item":
                 names = (each.id for each in step.nodes if isinstance(each, ast.Name))
@@ -121,6 +122,7 @@ class _Marker:
 
     def _objects(self, node: ast.AST, depth: int = 0) -> list[Any]:
         """What an expression may come to, given that the code before it has not run either."""
+        self._ev.spend(budget.NODE)
         if depth > 4:
             return []
         if isinstance(node, ast.Name):
@@ -168,6 +170,7 @@ class _Marker:
 
     def _member(self, node: Any, owner: Any) -> None:
         heap, taint = self._ev.heap, self._taint
+        self._ev.spend(budget.NODE)
         if isinstance(node, ast.Attribute):
             name = mangle(node.attr, self._class_name)
             setter = peek(class_attribute(type(owner), name), "fset")

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 from heal_guard.effects.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.flow.outline import Step
 from heal_guard.resolve import UNKNOWN
-from heal_guard.taint import arrivals, departures
+from heal_guard.taint import arrivals, budget, departures
 from heal_guard.taint.activation import Unit
 from heal_guard.taint.tracker import all_frames
 from heal_runtime.state.frames import is_ours, read_locals
@@ -44,7 +44,6 @@ class Events:
         self._stopper = watch.gate.stopper
         self._known: dict[int, _Watched] = {}
         self._watched: dict[int, _Watched] = {}
-        self._muted: set[int] = set()  # some of their events are switched off
         self._switching = RLock()
         events = _monitoring.events
         self._scout, self._everywhere = _new_tool(
@@ -69,21 +68,12 @@ class Events:
 
     def start(self) -> None:
         _monitoring.set_events(self._scout, self._everywhere)
-        self.restart(everywhere=True)
+        _monitoring.restart_events()
         for frame in all_frames():
             self._meet(frame.f_code)
 
     def attend(self) -> None:
         """Every thread has events already."""
-
-    def restart(self, everywhere: bool) -> None:
-        muted, self._muted = self._muted, set()
-        if everywhere:
-            _monitoring.restart_events()
-            return
-        for unit, _, events in filter(None, map(self._watched.get, list(muted))):
-            # In one native call, so that no other thread runs while the events are off.
-            list(map(partial(_monitoring.set_local_events, self._tool, unit.code), (0, events)))
 
     def stop(self) -> None:
         _monitoring.set_events(self._scout, 0)
@@ -92,11 +82,13 @@ class Events:
             _monitoring.set_local_events(self._tool, each.unit.code, 0)
 
     def _meet(self, code: CodeType) -> Unit | None:
+        self._tracker.budget.left -= budget.NODE
         unit = self._tracker.unit_of(code)
         if unit is not None and id(code) not in self._watched:
             with self._switching:
                 watched = self._known.get(id(code)) or self._prepare(unit)
                 self._watched[id(code)] = self._known[id(code)] = watched
+                self._tracker.budget.left -= budget.EVENT * len(code.co_code)
                 _monitoring.set_local_events(self._tool, code, watched.events)
         return unit
 
@@ -111,12 +103,8 @@ class Events:
         _monitoring.set_local_events(self._scout, unit.code, 0)
         return _Watched(unit, entries_of(unit), self._in_program)
 
-    def _mute(self, code: CodeType) -> object:
-        self._muted.add(id(code))
-        return _DISABLE
-
     def _tell(self, work: Callable[..., None], *arguments: Any) -> None:
-        if not self._thread.is_busy:
+        if not (self._thread.is_busy or self._tracker.ended):
             self._watch.guarded(work, *arguments)
 
     def _on_any_start(self, code: CodeType, offset: int) -> object:
@@ -169,54 +157,33 @@ class Events:
             frame = _getframe(1)
             if self._stopper.is_stopped:
                 self._stopper.hold(frame)
-            is_idle = self._tracker.on_step(frame, unit, entries[offset])
+            if self._tracker.ended is None:
+                self._tracker.on_step(frame, unit, entries[offset])
             if _COPIES_LOCALS and unit.is_function:
                 read_locals(frame)  # which drops the copy that would keep values alive
         except Exception as error:
             self._watch.lose(error)
-            return None
-        return self._mute(code) if is_idle else None
-
-    def _on_entering(self, work: Callable[..., None], code: CodeType, offset: int) -> object:
-        try:
-            if not self._enter(work, _getframe(1), self._known[id(code)].unit):
-                return self._mute(code)
-        except Exception as error:
-            self._watch.lose(error)
         return None
 
-    def _enter(self, work: Callable[..., None], frame: FrameType, unit: Unit) -> bool:
-        """Returns whether such events are of interest."""
-        tracker = self._tracker
-        if unit.code.co_name == "<genexpr>" or tracker.rest.is_start_cold(unit):
-            return False
-        if work is arrivals.on_resume or frame not in tracker.states:
-            self._tell(work, tracker, frame, unit)
-        return True
+    def _on_entering(self, work: Callable[..., None], code: CodeType, offset: int) -> None:
+        self._enter(work, _getframe(1), self._known[id(code)].unit)
 
-    def _on_leaving(self, work: Callable[..., None], code: CodeType, _: int, value: Any) -> object:
-        try:
-            unit, tracker = self._known[id(code)].unit, self._tracker
-            if tracker.rest.is_cold(unit):
-                return self._mute(code)
-            self._tell(work, tracker, _getframe(1), unit, value)
-        except Exception as error:
-            self._watch.lose(error)
-        return None
+    def _enter(self, work: Callable[..., None], frame: FrameType, unit: Unit) -> None:
+        if unit.code.co_name == "<genexpr>":
+            return
+        if work is arrivals.on_resume or frame not in self._tracker.states:
+            self._tell(work, self._tracker, frame, unit)
 
-    def _on_call(self, code: CodeType, offset: int, function: Any, first: Any) -> object:
+    def _on_leaving(self, work: Callable[..., None], code: CodeType, _: int, value: Any) -> None:
+        self._tell(work, self._tracker, _getframe(1), self._known[id(code)].unit, value)
+
+    def _on_call(self, code: CodeType, offset: int, function: Any, first: Any) -> None:
         try:
-            tracker, frame = self._tracker, _getframe(1)
-            unit = self._known[id(code)].unit
-            if tracker.shortcuts.mutes_calls(frame) or (
-                tracker.rest.is_resting and tracker.rest.is_idle_at(unit, frame.f_lineno)
-            ):
-                return self._mute(code)
+            self._tracker.budget.spend(budget.EVENT)
             if _is_listed(function):
-                self._check(frame, function, first)
+                self._check(_getframe(1), function, first)
         except Exception as error:
             self._watch.lose(error)
-        return None
 
     def _check(self, frame: FrameType, function: Any, first: Any) -> None:
         if not self._thread.is_busy:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from heal_guard.effects.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.flow.outline import Key
-from heal_guard.taint import arrivals, departures
+from heal_guard.taint import arrivals, budget, departures
 from heal_guard.taint.activation import Unit
 from heal_runtime.mechanisms.rewritten import Support, flag
 from heal_runtime.state import frames
@@ -45,9 +45,6 @@ class Events:
             setprofile(self._profile)
         return current is not self._profile
 
-    def restart(self, everywhere: bool) -> None:
-        """These events are never switched off one by one."""
-
     def stop(self) -> None:
         flag.set(False)
 
@@ -61,14 +58,16 @@ class Events:
         thread = self._thread
         if thread.is_busy:
             return
+        if self._stopper.is_stopped:
+            self._stopper.hold(_getframe(1))
+        if self._tracker.ended:
+            return
         thread.is_busy = True
         try:
             was_without = self.attend()
             setprofile(None)
             frame, tracker = _getframe(1), self._tracker
             self._own.resumed = None
-            if self._stopper.is_stopped:
-                self._stopper.hold(frame)
             unit = tracker.unit_of(frame.f_code)
             step = unit.outline.by_key.get(key) if unit else None
             if unit is not None and step is not None:
@@ -84,10 +83,14 @@ class Events:
             thread.is_busy = False
 
     def _on_profile(self, frame: FrameType, event: str, argument: Any) -> None:
+        work = self._tracker.budget
+        work.left -= budget.EVENT
         if event == "c_return" or self._thread.is_busy:
             return
-        if not flag.watching:
+        if not flag.watching or self._tracker.ended:
             self._leave()
+        elif work.left < 0:
+            self._watch.lose(budget.Spent())
         elif event == "c_call":
             if argument.__name__ in OPERATIONS.names:
                 self._work(
@@ -113,9 +116,8 @@ class Events:
         if unit is None:
             return
         if event == "return":
-            if not tracker.rest.is_cold(unit):
-                self._on_leaving(frame, unit, value)
-        elif unit.code.co_name != "<genexpr>" and not tracker.rest.is_start_cold(unit):
+            self._on_leaving(frame, unit, value)
+        elif unit.code.co_name != "<genexpr>":
             if unit.is_lazy and frames.has_started(frame):
                 self._own.resumed = id(frame)
                 arrivals.on_resume(tracker, frame, unit)

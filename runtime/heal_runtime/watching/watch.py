@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import ast
 import os
+import sys
 from _thread import RLock, _local
 from contextlib import contextmanager
-from time import monotonic
 from types import CodeType, FrameType
 from typing import Any, Callable, Iterator
 
 from heal_guard.effects.custom import protected_name
 from heal_guard.flow.outline import Outline, Scope
+from heal_guard.taint import budget
 from heal_guard.taint.host import Host, Reached
 from heal_guard.taint.tracker import Tracker
-from heal_guard.taint.values import Taint
 from heal_runtime.config import HEAL_FILE, RunConfig
 from heal_runtime.describe import relative_path
 from heal_runtime.instrument.compiler import PATCHING
@@ -31,7 +31,6 @@ else:
     from heal_runtime.watching.profiled import Events  # type: ignore[assignment]
 
 _RAISES = bool(os.environ.get("HEAL_LSP_RAISES"))  # the tests want to see our own errors
-_SOON_SECONDS, _LONGEST_LINGER = 0.05, 5000
 
 
 class _Thread(_local):
@@ -59,21 +58,16 @@ class Watch(Host):
         self._outlines: dict[str, Outline] = {}
         self._events = Events(self)
         self._switching = RLock()
-        self._is_on, self._stopped_at, self._linger = False, -_SOON_SECONDS, 0
+        self._is_on = False
 
     @contextmanager
     def healing(self, spot: Spot, code: str) -> Iterator[Observer]:
         was_busy = self.thread.is_busy
         with self._switching:
             self.tracker.heals += 1
-            if not self._is_on:
-                self._is_on = True
-                self._events.start()
-                # Switching events costs milliseconds, so stay on while heals come thick and fast.
-                is_soon = monotonic() - self._stopped_at < _SOON_SECONDS
-                self._linger = min(2 * self._linger + 100, _LONGEST_LINGER) if is_soon else 0
-            self.tracker.lingering = self._linger
-        self._events.attend()
+            if self.tracker.ended is None:
+                self._start_events()
+                self._events.attend()
         observer = Observer(self, spot, code)
         self.thread.is_busy = False
         try:
@@ -83,6 +77,13 @@ class Watch(Host):
             self.thread.is_busy = was_busy
             self.tracker.thread.heal = self.gate.thread.refusals = None
             self.tracker.heals -= 1
+
+    def _start_events(self) -> None:
+        with self._switching:
+            if not self._is_on:
+                self._is_on = True
+                self.tracker.budget.left -= budget.SWITCH
+                self._events.start()
 
     def looking_away(self) -> _Away:
         """While we work, or the thread is paused and runs the program's code only to inspect it."""
@@ -98,21 +99,28 @@ class Watch(Host):
                 return None
 
     def lose(self, error: Exception) -> None:
-        if _RAISES and not isinstance(error, RecursionError):
+        """End tracking for good: its budget is spent, or it has failed."""
+        is_fault = not (self.tracker.ended or isinstance(error, (budget.Spent, RecursionError)))
+        if _RAISES and is_fault:
             __import__("traceback").print_exc()
-        why = f"the guard lost track ({type(error).__name__}), so anything may depend on a heal"
-        self.tracker.lost = self.tracker.lost or Taint(None, "", 0, why)
-        self.tracker.rest.wake()
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and frame.f_code.co_filename not in sources.by_path:
+            frame = frame.f_back
+        path, line = (frame.f_code.co_filename, frame.f_lineno or 0) if frame else ("", 0)
+        self.tracker.end(error, path, line)
+        if not self.tracker.is_holding:
+            self.stop_events(is_final=True)
 
     def _hold(self) -> None:
         """The program is stopped: it gets no further, whatever it catches."""
         self.tracker.is_holding = True
-        self.tracker.rest.wake()
+        self._start_events()
 
     def outline(self, path: str) -> Outline | None:
         source = sources.by_path.get(path)
         if source is not None and source.id not in self._outlines:
-            self._outlines[source.id] = Outline(source.index.tree)
+            outline = self._outlines[source.id] = Outline(source.index.tree)
+            self.tracker.budget.left -= budget.STEP * outline.size
         return self._outlines[source.id] if source else None
 
     def is_in_scope(self, path: str) -> bool:
@@ -130,7 +138,7 @@ class Watch(Host):
         return [n for n in ast.walk(statement) if isinstance(n, ast.Call)] if statement else []
 
     def decide(self, reached: Reached) -> None:
-        if reached.taint is self.tracker.lost and self.policy.action(
+        if reached.taint is self.tracker.ended and self.policy.action(
             reached.kind, reached.name
         ) in ("allow", "warn"):
             return
@@ -139,9 +147,6 @@ class Watch(Host):
     def is_passed(self, kind: str, name: str, frame: FrameType, line: int) -> bool:
         return (frame.f_code.co_filename, line, kind, name) in self.gate.passed
 
-    def restart_events(self, everywhere: bool = False) -> None:
-        self._events.restart(everywhere)
-
     def end(self) -> None:
         """Python is about to exit. What we hold must be freed, or files stay unflushed."""
         self.stop_events(is_final=True)
@@ -149,6 +154,6 @@ class Watch(Host):
     def stop_events(self, is_final: bool = False) -> None:
         with self._switching:
             if self._is_on and (is_final or not self.tracker.must_go_on):
-                self._is_on, self._stopped_at = False, monotonic()
+                self._is_on = False
                 self._events.stop()
                 self.tracker.reset()
