@@ -11,6 +11,7 @@ from heal_guard.effects.table import Row
 from heal_guard.resolve import MISSING, bases, is_a, peek
 
 _PACKAGES = {"posix": "os", "nt": "os", "__builtin__": "builtins"}
+_CHOICE = re.compile(r"\{([^{}]*)\}")
 _SHOWN_AS = {"io.open": "open"}
 
 # A package and the name of a class in it.
@@ -36,12 +37,17 @@ def package_of(module: object) -> str:
 
 
 def expand(names: str) -> Iterator[str]:
-    for name in names.split():
-        choice = re.search(r"\{([^{}]*)\}", name)
-        if choice is None:
+    """Each name once, with its choices worked out."""
+    waiting = names.split()[::-1]
+    seen = set()
+    while waiting:
+        name = waiting.pop()
+        choice = _CHOICE.search(name)
+        if name not in seen and choice is None:
             yield name
-        for each in choice.group(1).split(",") if choice else ():
-            yield from expand(name.replace(choice.group(), each, 1))  # type: ignore[union-attr]
+        elif name not in seen and choice is not None:
+            waiting += [name.replace(choice[0], each, 1) for each in choice[1].split(",")[::-1]]
+        seen.add(name)
 
 
 class Index:
@@ -122,6 +128,8 @@ def identify(function: Any, receiver: Any = MISSING) -> Callee:
         owners = owners_of(inner.__objclass__)
         return Callee(owners[0][0], name, owners)
     module = getattr(inner, "__module__", None) if is_plain else peek(inner, "__module__")
+    if type(inner).__name__ == "ufunc":  # before numpy 2.2 it does not say where it is from
+        module = "numpy"
     return Callee(package_of(module), name)
 
 

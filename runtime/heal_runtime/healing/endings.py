@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from typing import Any, Collection, Iterator
 
+from heal_guard.effects.calls import is_pure
 from heal_guard.resolve import MISSING, Lookup, class_attribute, is_known, mangle, resolve
 from heal_runtime.healing import iterators
-from heal_runtime.healing.effects import is_pure
 from heal_runtime.healing.names import Variables
 from heal_runtime.instrument import bindings, sites
 from heal_runtime.mechanisms import Spot

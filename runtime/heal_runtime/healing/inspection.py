@@ -9,11 +9,11 @@ import sys
 from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any, Callable
 
+from heal_guard.effects.calls import is_pure
 from heal_guard.healcore.rules import Objection
 from heal_guard.resolve import MISSING, class_attribute, is_a, qualified_name
 from heal_guard.secret_names import is_secret_name
 from heal_runtime.config import HEAL_FILE
-from heal_runtime.healing.effects import is_pure
 from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits
 from heal_runtime.healing.machine import Machine
 from heal_runtime.healing.names import Variables
@@ -88,13 +88,22 @@ class Inspector(Machine):
     def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if any(function is harmless for harmless in _NEVER_CONSUME):
             arguments = tuple(a.iterator if type(a) is Untouched else a for a in arguments)
-        for called in (function, *filter(None, [keywords.get("key")])):
-            if (not is_pure(called) and not _runs_python(called)) or "out" in keywords:
-                self._would(f"call {qualified_name(called) or type(called).__name__}")
+        self._admit(function, arguments, keywords)
+        if keywords.get("key") is not None:
+            self._admit(keywords["key"], (), {})
         result = function(*arguments, **keywords)
         if is_a(function, type):
             self._made.append(result)
         return result
+
+    def _admit(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        sys.setprofile(None)  # the table is read by code that an inspection may not run
+        try:
+            is_admitted = is_pure(function, arguments, keywords) or _runs_python(function)
+        finally:
+            sys.setprofile(self._watch)
+        if not is_admitted or "out" in keywords:
+            self._would(f"call {qualified_name(function) or type(function).__name__}")
 
     def _is_secret(self, name: str) -> bool:
         sys.setprofile(None)
@@ -114,7 +123,7 @@ class Inspector(Machine):
                 if frames.has_started(frame):
                     self._would("advance a generator")
                 self._started.add(id(frame))
-        elif event == "c_call" and not is_pure(argument) and argument is not iter:
+        elif event == "c_call" and not is_pure(argument):
             self._would(f"run {code.co_name}(), which calls {qualified_name(argument)}")
         elif event == "return" and code.co_name == "__iter__" and is_a(argument, io.IOBase):
             self._would("read from a file")

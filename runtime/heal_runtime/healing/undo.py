@@ -8,8 +8,8 @@ import types
 from collections.abc import Mapping
 from typing import Any, Callable
 
+from heal_guard.effects.calls import is_pure
 from heal_guard.resolve import MISSING, class_attribute, instance_dict, is_a, peek, qualified_name
-from heal_runtime.healing.effects import is_pure
 
 _CONTAINERS: tuple[Any, ...] = (
     list,
@@ -84,7 +84,7 @@ class UndoLog:
             self.note(f"an in-place change of a {type(value).__name__}")
 
     def before_call(self, function: Any, arguments: tuple[Any, ...]) -> None:
-        if is_pure(function):
+        if is_pure(function, arguments):
             return
         receiver, name = peek(function, "__self__"), peek(function, "__name__")
         if type(function) is types.MethodDescriptorType and arguments:
