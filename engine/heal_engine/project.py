@@ -15,6 +15,8 @@ from heal_runtime.scope import Scope, project_root, scope_from
 if TYPE_CHECKING:
     from heal_engine.options import ModelLimits
 
+_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+
 
 class Project(NamedTuple):
     root: Path
@@ -27,6 +29,7 @@ class Project(NamedTuple):
     withheld: tuple[str, ...] = ()
     boundaries: Sequence[str] = ()
     types_only: bool = False
+    hint: str | None = None  # about a scope that looks misspelt
 
     @classmethod
     def around(cls, folder: Path) -> "Project":
@@ -38,7 +41,6 @@ class Project(NamedTuple):
         settings = validated(path, read_text(path)) if path else None
         if path is None or settings is None:
             return cls(root)
-        actions = {**dict.fromkeys(settings.protect), **settings.actions}
         laxer = {
             key: f'`{key} = "{action}"`'
             for key, action in settings.actions.items()
@@ -52,9 +54,11 @@ class Project(NamedTuple):
             for key in settings.raised_limits
         }
         wishes = [*laxer.values(), *wider.values(), *higher.values()]
-        is_cloned = bool(wishes) and trust.is_cloned(path)
-        waiting = tuple(wish for wish in wishes if is_cloned and not trust.is_granted(root, wish))
-        actions.update({key: None for key, wish in laxer.items() if wish in waiting})
+        waiting = tuple(wish for wish in wishes if not trust.is_granted(root, wish))
+        actions: dict[str, str | None] = dict.fromkeys(settings.protect)
+        for key, action in settings.actions.items():
+            if laxer.get(key) not in waiting:
+                actions[key] = action
         loosened = tuple(wish for wish in laxer.values() if wish not in waiting)
         return cls(
             root,
@@ -66,6 +70,7 @@ class Project(NamedTuple):
             waiting,
             settings.boundaries,
             settings.types_only,
+            next(filter(None, (_misspelt(root, each) for each in settings.scope)), None),
         )
 
     @property
@@ -78,11 +83,12 @@ class Project(NamedTuple):
     def notice(self) -> str | None:
         """For a face to show when a run starts."""
         if not self.withheld:
-            return next(filter(None, (_misspelt(self.root, each) for each in self.scope)), None)
-        return (
-            f"ignoring {', '.join(self.withheld)}: settings that came with a clone loosen "
+            return self.hint
+        notice = (
+            f"ignoring {', '.join(self.withheld)}: a project's settings loosen "
             "anything only with your consent. To give it, type in the project: heal-lsp trust"
         )
+        return f"{notice}. Note that {self.hint}" if self.hint else notice
 
     def policy(self, allow: Sequence[str], mode: str = "both", ask: Sequence[str] = ()) -> Policy:
         """`allow` and `ask` outrank the settings' action for a kind, but not for a function."""
@@ -150,27 +156,40 @@ def find_python(given: str | None, folder: str = ".") -> str:
         if found is None:
             raise UsageError(f"--python: there is no program {given!r}")
         return os.path.abspath(found)
-    scripts = "Scripts" if os.name == "nt" else "bin"
     active = os.environ.get("VIRTUAL_ENV")
-    if active and (found := shutil.which(os.path.join(active, scripts, "python"))):
+    if active and (found := shutil.which(os.path.join(active, _SCRIPTS, "python"))):
         return os.path.abspath(found)
     if environment := untrusted_environment(Path(folder)):
         raise UsageError(
-            f"{environment} came with the clone, and is run only with your consent: "
+            f"{environment} was made elsewhere and has a Python of its own, "
+            "which is run only with your consent: "
             "type `heal-lsp trust`, or give --python PATH"
         )
-    for candidate in [os.path.join(folder, ".venv", scripts, "python"), "python", "python3"]:
+    for candidate in [os.path.join(folder, ".venv", _SCRIPTS, "python"), "python", "python3"]:
         if found := shutil.which(candidate):
             return os.path.abspath(found)
     raise UsageError("found no Python to run the program with: give --python PATH")
 
 
 def untrusted_environment(folder: Path) -> str | None:
-    """A `.venv` that is committed in a clone may hold any program under the name of Python."""
+    """A `.venv` that came with a folder may hold any program under the name of Python."""
     path = folder.resolve() / ".venv"
-    if not (os.path.exists(path) and trust.is_cloned(path)):
+    python = shutil.which(os.path.join(path, _SCRIPTS, "python"))
+    if python is None:
         return None
-    return None if trust.is_granted(Path(project_root(str(folder))), str(path)) else str(path)
+    root = Path(project_root(str(folder)))
+    program = Path(python).resolve()
+    is_installed = program.name.startswith(("python", "pypy")) and not program.is_relative_to(root)
+    if is_installed or _was_made_in_place(path) or trust.is_granted(root, str(path)):
+        return None
+    return str(path)
+
+
+def _was_made_in_place(environment: Path) -> bool:
+    """venv, virtualenv, uv and conda write an environment's path into one of these scripts."""
+    scripts = [environment / _SCRIPTS / name for name in ("activate", "activate.bat", "pip")]
+    place = os.fsencode(environment)
+    return any(script.is_file() and place in script.read_bytes() for script in scripts)
 
 
 def read_text(path: Path) -> str:

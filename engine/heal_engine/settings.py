@@ -12,7 +12,7 @@ from heal_engine.errors import UsageError, no_such
 from heal_engine.options import ModelLimits
 from heal_guard.policy import ACTIONS, DEFAULT_ACTIONS
 
-# A cloned project must not be able to choose where the user's data is sent.
+# A project must not be able to choose where the user's data is sent.
 _NEVER_FROM_A_PROJECT = {
     "model": "--model or OPENAI_MODEL",
     "base-url": "--base-url or OPENAI_BASE_URL",

@@ -15,7 +15,7 @@ def run_trust(revoke: bool) -> int:
     try:
         if revoke:
             trust.revoke(root)
-            say(f"what came with the clone at {root} is no longer trusted")
+            say(f"nothing in {root} is trusted any more")
             return 0
         environments = map(untrusted_environment, dict.fromkeys([root, Path.cwd()]))
         wishes = [*Project.at(root).withheld, *filter(None, environments)]

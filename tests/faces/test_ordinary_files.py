@@ -34,7 +34,7 @@ FILES = {
             row["café"] = float(row["café"])
         retry()
     """,
-    "heal-lsp.toml": '# réglages\n[policy]\nwrite = "allow"\n',
+    "heal-lsp.toml": '# réglages\n[policy]\nprocess = "block"\n',
 }
 HEAL = 'row["café"] = float(row["café"])\nretry()'
 

@@ -1,12 +1,17 @@
-"""What came with a clone loosens the policy, or is run, only with the user's consent."""
+"""A project's settings loosen anything, and its own Python is run, only with the user's consent."""
 
+import hashlib
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from heal_engine import trust
 from heal_engine.errors import UsageError
 from heal_engine.project import Project, find_python
+from heal_guard.policy import OUTPUT_KINDS
 from support import harness
 from support.clients import Debugger
 from support.command import heal_lsp, run
@@ -18,25 +23,7 @@ SETTINGS = """
     resource = "warn"
     "shutil.rmtree" = "warn"
 """
-REMOVES = "import os\nopen('1', 'w').close()\nn = '0'\nn += 1\nos.remove(str(n))"
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
-
-
-@pytest.fixture
-def clone(project):
-    def make(files):
-        origin = project(files)
-        git(origin, "init")
-        git(origin, "add", "-f", ".")
-        git(origin, "commit", "-m", "all")
-        git(origin.parent, "clone", origin.name, "the clone")
-        return origin.parent / "the clone"
-
-    return make
+REMOVES = "import os\nn = '0'\nn += 1\nos.remove(str(n))"
 
 
 def actions(folder):
@@ -49,58 +36,68 @@ def actions(folder):
 
 
 @pytest.mark.slow
-def test_a_clone_deletes_under_yes_only_once_it_is_trusted(clone):
-    files = {"pyproject.toml": SETTINGS, "main.py": REMOVES, "heal": "n = int(n)\nretry()"}
-    folder = clone(files)
+def test_a_folder_deletes_under_yes_only_once_it_is_trusted(project):
+    heal = "n = int(n)\nretry()"
+    folder = project({"pyproject.toml": SETTINGS, "main.py": REMOVES, "heal": heal, "1": "mine"})
     result = run(folder, "--yes", "--heal", "heal")
     assert 'ignoring `delete = "allow"`' in result.err.splitlines()[0]
-    assert (result.crashes[0]["outcome"], (folder / "1").exists()) == ("blocked", True)
+    assert result.code != 0
+    assert (folder / "1").exists()
     assert 'trusting `delete = "allow"`' in heal_lsp(folder, "trust").err
     result = run(folder, "--yes", "--heal", "heal")
-    assert (result.code, (folder / "1").exists()) == (0, False)
+    assert result.code == 0
+    assert not (folder / "1").exists()
     assert 'settings loosen the policy: `delete = "allow"`' in result.err
     heal_lsp(folder, "trust", "--revoke")
     assert actions(folder) == ("ask", "block", "ask")
 
 
-def test_consent_covers_what_was_asked_and_no_more(clone, project):
-    folder = clone({"pyproject.toml": SETTINGS})
-    assert actions(project({})) == ("allow", "block", "warn")  # a checkout with no remote
+def test_consent_covers_what_was_asked_in_that_folder_and_no_more(project):
+    folder = project({"pyproject.toml": SETTINGS})
     assert actions(folder) == ("ask", "block", "ask")
     assert Project.at(folder).policy(["delete"]).action("delete") == "allow"
     trust.grant(folder, Project.at(folder).withheld)
-    assert (actions(folder), Project.at(folder).notice) == (("allow", "block", "warn"), None)
+    assert actions(folder) == ("allow", "block", "warn")
+    assert Project.at(folder).notice is None
     harness.write(folder, {"pyproject.toml": SETTINGS + '    process = "allow"'})
     assert Project.at(folder).withheld == ('`process = "allow"`',)
+    assert actions(folder.rename(folder.with_name("a copy"))) == ("ask", "block", "ask")
 
 
-def test_a_file_that_git_does_not_track_is_the_users_own(clone):
-    folder = clone({"docs/heal-lsp.toml": "", "tests/.venv/x": ""})
-    harness.write(folder, {"heal-lsp.toml": 'policy.delete = "allow"', ".venv/x": ""})
-    assert (actions(folder)[0], trust.is_cloned(folder / ".venv")) == ("allow", False)
+@pytest.mark.parametrize("kind", OUTPUT_KINDS)
+def test_asking_at_outputs_is_stricter_and_needs_no_consent(project, kind):
+    found = Project.at(project({"heal-lsp.toml": f"policy.{kind} = 'ask'"}))
+    assert found.notice is None
+    assert found.policy([]).action(kind, is_output=True) == "ask"
 
 
-@pytest.mark.parametrize(
-    ("command", "place"),
-    [
-        (["status"], "inner"),
-        (["worktree", "add", "../other"], "../other/inner"),
-        (["update-index", "--index-version", "4"], "inner"),
-        (["update-index", "--split-index"], "inner"),
-    ],
-)
-def test_a_clone_is_known_in_each_of_gits_layouts(clone, command, place):
-    folder = clone({"inner/pyproject.toml": SETTINGS})
-    git(folder, *command)
-    assert actions(folder / place) == ("ask", "block", "ask")
+def test_an_ignored_setting_leaves_the_default(project):
+    settings = """
+        protect = ["billing.charge"]
+        policy = { write = "warn", "json.dump" = "allow", "billing.charge" = "allow" }
+    """
+    policy = Project.at(project({"heal-lsp.toml": settings})).policy([])
+    assert policy.action("write") == "ask"
+    assert policy.action("write", "json.dump", is_output=True) == "allow"
+    assert policy.functions == {"billing.charge": None}
 
 
-def test_a_committed_environment_is_not_the_default_interpreter(clone, monkeypatch, start):
+def test_a_consent_of_the_first_format_still_holds(project):
+    def digest(text):
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+    folder = project({"pyproject.toml": SETTINGS}).resolve()
+    consents = Path(os.environ["HEAL_LSP_CACHE"], "trusted", digest(str(folder)))
+    harness.write(consents, {digest('`delete = "allow"`'): ""})
+    assert Project.at(folder).loosened == ('`delete = "allow"`',)
+
+
+def test_a_python_that_came_with_the_folder_is_not_the_default(project, monkeypatch, start):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     debugger = start(Debugger, "dap")
-    folder = clone({".venv/bin/python": "#!/bin/sh\n"})
+    folder = project({".venv/bin/python": "#!/bin/sh\n", ".venv/bin/activate": "/elsewhere/.venv"})
     (folder / ".venv/bin/python").chmod(0o700)
-    with pytest.raises(UsageError, match="came with the clone"):
+    with pytest.raises(UsageError, match="was made elsewhere"):
         find_python(None, str(folder))
     debugger.ask("initialize", adapterID="debugpy")
     launch = debugger.post("launch", program=str(folder / "main.py"))
@@ -109,9 +106,20 @@ def test_a_committed_environment_is_not_the_default_interpreter(clone, monkeypat
     assert find_python(None, str(folder)) == str(folder / ".venv/bin/python")
 
 
-def test_a_clone_neither_widens_what_a_model_reads_nor_raises_what_it_spends(clone):
+@pytest.mark.parametrize("option", ["--copies", "--symlinks"])
+def test_the_users_own_environment_needs_no_consent(project, monkeypatch, option):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    folder = project({})
+    command = [sys.executable, "-m", "venv", "--without-pip", option, ".venv"]
+    subprocess.run(command, cwd=folder, check=True)
+    if option == "--symlinks":
+        folder = folder.rename(folder.with_name("renamed"))
+    assert find_python(None, str(folder)) == str(folder / ".venv/bin/python")
+
+
+def test_a_folder_neither_widens_what_a_model_reads_nor_raises_what_it_spends(project):
     settings = 'scope = ["..", "src", "a", "requests"]\nlimits = { calls = 500, tokens = 900 }'
-    folder = clone({"heal-lsp.toml": settings, "src/a.py": ""})
+    folder = project({"heal-lsp.toml": settings, "src/a.py": ""})
     found = Project.at(folder)
     assert (found.scope, found.limits.calls, found.limits.tokens) == (["src", "a"], 12, 900)
     assert found.withheld == ('the scope ".."', 'the scope "requests"', "`limits.calls = 500`")

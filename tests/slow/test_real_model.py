@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from heal_engine import trust
+from heal_engine.project import Project
 from support import harness, llama_server
 from support.command import run
 
@@ -23,6 +25,7 @@ def test_useless_answers_end_in_a_clear_decline_within_the_limits(project, tmp_p
 
     limits = "limits.calls = 6\nlimits.seconds = 240"
     folder, log = project({"main.py": PROGRAM, "heal-lsp.toml": limits}), tmp_path / "llama.log"
+    trust.grant(folder, Project.at(folder).withheld)
     with llama_server.serving(gguf_file(), log) as url:
         options = ["--yes", "--healer", "llm", "--model", "smollm2", "--base-url", url]
         result = run(folder, *options, timeout=300)
