@@ -51,10 +51,10 @@ class Trial:
 
 
 class _Benchmark(Unattended):
-    """`--yes --invent`, also for crashes that may be handled later."""
+    """`--yes --invent` with no limit on dropping, also for crashes that may be handled later."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
-        super().__init__(say, invent=True)
+        super().__init__(say, invent=True, drop=None)
         self._paused_at: float | None = None
         self.suggestion_seconds: float | None = None  # from the first pause to the first proposal
 

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from heal_engine import wording
 from heal_engine.guarding import Assessment
-from heal_engine.heal import Heal
+from heal_engine.heal import Heal, endings_of
 from heal_engine.messages import Crash, Operation, Rehearsal
 from heal_engine.paused import Paused
 
@@ -16,6 +16,7 @@ from heal_engine.paused import Paused
 PERSONS_TRIES = 10
 _MOST_REPEATS = 3
 INVENTS, GUESSES = "it invents a value, which needs --invent", "it is a guess, which needs --invent"
+DROPS = "it drops work, which needs --drop N"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Decision:
     is_narrow: bool = False  # it is reused only for text of the same form
     keep_loops: bool = False
     tries: int = PERSONS_TRIES
+    drops: int | None = None  # how many items the run may drop; None permits dropping any work
     code: str = ""  # the edited heal
     reason: str = ""  # for `next` and `decline`; a healer is told it
 
@@ -67,11 +69,26 @@ def _gives_up_on_a_value(heal: Heal) -> bool:
     return heal.healer == "builtin" and (heal.mark != "derived" or heal.passes_on)
 
 
-class Unattended:
-    """`--yes`: apply the best heal that the policy permits."""
+def _is_seen_to_drop(proposal: Proposal) -> bool:
+    """The runtime judges each use of a heal. This only spares it one that it is sure to refuse."""
+    heal, rehearsal = proposal.heal, proposal.rehearsal
+    if rehearsal and rehearsal.drops is not None:
+        return rehearsal.drops
+    endings = set(endings_of(heal.code))
+    is_conditional = "continue" in endings and len(endings) > 1
+    return heal.mark == "dropping" and not is_conditional
 
-    def __init__(self, say: Callable[[str], None], invent: bool = False) -> None:
-        self._say, self._invent = say, invent
+
+class Unattended:
+    """`--yes`: apply the best heal that the policy permits.
+
+    `drop` is the number of items that the run may leave out. With None, any work may be dropped.
+    """
+
+    def __init__(
+        self, say: Callable[[str], None], invent: bool = False, drop: int | None = 0
+    ) -> None:
+        self._say, self._invent, self._drop = say, invent, drop
         self._said: Counter[str] = Counter()
 
     def objects(self, crash: Crash) -> str | None:
@@ -86,12 +103,23 @@ class Unattended:
             return Decision("apply", reuse=True)
         if proposal.follows_a_guarded_heal and proposal.heal.mark != "derived":
             return Decision("decline", reason="the guard refused the heal that keeps the data")
-        if proposal.heal.mark == "inventing" and not self._invent:
-            return Decision("next", reason=INVENTS)
-        if proposal.heal.is_guess and not self._invent:
-            return Decision("next", reason=GUESSES)
+        if refusal := self._refusal(proposal):
+            return Decision("next", reason=refusal)
         is_narrow = _gives_up_on_a_value(proposal.heal)
-        return Decision("apply", reuse=True, is_narrow=is_narrow, keep_loops=True, tries=1)
+        return Decision(
+            "apply", reuse=True, is_narrow=is_narrow, keep_loops=True, tries=1, drops=self._drop
+        )
+
+    def _refusal(self, proposal: Proposal) -> str | None:
+        """An option is named only if it would help."""
+        heal, rehearsal = proposal.heal, proposal.rehearsal
+        if self._drop is not None and rehearsal and rehearsal.never_dropped:
+            return rehearsal.never_dropped
+        if heal.mark == "inventing" and not self._invent:
+            return INVENTS
+        if heal.is_guess and not self._invent:
+            return GUESSES
+        return DROPS if self._drop == 0 and _is_seen_to_drop(proposal) else None
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:
         line = f"{crash.site}: {crash.error}: {news}"

@@ -109,6 +109,8 @@ class Reply(BaseModel):
     lasting: list[str] = []  # what a heal did that its undo could not reach
     operations: list[Operation] = []  # protected ones that the heal was stopped at
     jump: str | None = None
+    is_withheld: bool = False  # it was refused for dropping or repeating work, and a person may not
+    mark: Literal["derived", "dropping", "inventing"] | None = None  # what it was, when it ran
     secrets: list[str] = []  # that the heal which was checked spells out
     value: Value | None = None
 
@@ -153,6 +155,8 @@ class Rehearsal(BaseModel):
     seconds: float = 0  # that the copy ran, less its waiting for a processor
     is_applied: bool = False
     is_past: bool = False  # the failed statement
+    drops: bool | None = None  # whether the heal left work out, if it ran to its end
+    never_dropped: str | None = None  # why not even `--drop` permits that
     returns: int = 0  # how many of the paused frames in scope have returned or yielded
     changes: list[Change] = []
     next_error: NextError | None = None

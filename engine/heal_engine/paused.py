@@ -67,7 +67,8 @@ class Paused:
         `heal` in the caller. `watch` runs the dynamic guard, to list protected operations.
         """
         limits = {"seconds": seconds, "onward_seconds": onward_seconds}
-        return self._in_a_copy({"code": heal.code, "after": after, "watch": watch, **limits})
+        request = {"code": heal.code, "label": heal.label(), "after": after, "watch": watch}
+        return self._in_a_copy({**request, **limits})
 
     def ask_a_copy(
         self, messages: Sequence[Message], seconds: float, after: Sequence[str] = ()
@@ -106,11 +107,12 @@ class Paused:
         tries: int,
         allow: Sequence[Operation] = (),
         narrow: bool = False,
+        drops: int | None = None,
     ) -> Reply:
         sites = [(each.path, each.line, each.kind) for each in allow]
         terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries, "allow": sites}
         message = {"code": heal.code, "label": heal.label(), "narrow": narrow, **terms}
-        reply = self.ask(Reply, {"type": "apply", **message})
+        reply = self.ask(Reply, {"type": "apply", "drops": drops, **message})
         self.over = reply.status in ("healed", "passed")
         return reply
 

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from heal_engine import wording
-from heal_engine.deciding import Decider, Decision, Proposal
+from heal_engine.deciding import Decider, Decision, Proposal, Unattended
 from heal_engine.guarding import Assessment
 from heal_engine.heal import MARK_WORDS, Heal, users_heal
 from heal_engine.healers import GaveUp, Healer, Turn
@@ -20,6 +21,10 @@ from heal_guard.policy import Policy
 _MOST_TURNS = 25
 _MOST_FAILED_HEALS = 5
 _ENDED = ("healed", "passed")
+_OPTIONS = {
+    "--invent": "would permit a guess or a made-up value",
+    "--drop N": "would permit leaving out up to N items",
+}
 
 
 class Engine:
@@ -86,8 +91,9 @@ class Engine:
             self._decline(turn, objection)
             return None
         for failed in crash.failed_heals:
-            _tell_failure(turn, failed)
-            turn.rejections.append((failed.code, failed.reason))
+            _tell_failure(turn, failed.code, failed)
+            if isinstance(self._decider, Unattended) or not failed.is_withheld:
+                turn.rejections.append((failed.code, failed.reason))
         for proposal, decision in self._accepted_for(crash):
             if not turn.has_rejected(proposal.heal.code):
                 reply = self._try(turn, proposal, decision)
@@ -107,7 +113,7 @@ class Engine:
             try:
                 heal = heal or next(suggestions, None)
             except GaveUp as error:
-                why_none = str(error)
+                why_none = f"{error}{_options_that_would_help(turn)}"
             proposal, performed = heal and self._check(turn, heal, performed, is_typed), []
             if heal and not proposal:
                 heal = None
@@ -131,7 +137,7 @@ class Engine:
                     turn, heal, "declined", decision.reason or "the user asked for another"
                 )
                 if decision.reason:
-                    turn.tell(f"not applying `{_one_line(heal)}`: {decision.reason}")
+                    turn.tell(f"not applying `{_one_line(heal.code)}`: {decision.reason}")
             heal = None
             if decision.action == "edit":
                 heal, is_typed = users_heal(decision.code, crash), True
@@ -149,7 +155,7 @@ class Engine:
         reply = turn.paused.check(heal)
         if reply.status != "ok":
             self._reject(turn, heal, "blocked", reply.reason)
-            turn.tell(f"refused `{_one_line(heal)}`: {reply.reason}")
+            turn.tell(f"refused `{_one_line(heal.code)}`: {reply.reason}")
             return None
         assessment = self._guard.assess(turn, heal)
         assessment = assessment.adding(performed) if performed else assessment
@@ -164,7 +170,7 @@ class Engine:
         if rehearsal and rehearsal.is_refusal and heal.healer != "user":
             why = f"in a rehearsal, {wording.rehearsed(rehearsal)}"
             self._reject(turn, heal, "blocked" if rehearsal.ended == "refused" else "failed", why)
-            turn.tell(f"not applying `{_one_line(heal)}`: {why}")
+            turn.tell(f"not applying `{_one_line(heal.code)}`: {why}")
             return None
         return Proposal(heal, assessment, turn.was_guarded, rehearsal)
 
@@ -179,7 +185,7 @@ class Engine:
         why, turn.was_guarded = wording.refusal(operations), True
         self._recorder.foreseen(operations, is_allowed=False)
         self._reject(turn, heal, "blocked", why)
-        turn.tell(f"refused `{_one_line(heal)}`: {why}", is_warning=True)
+        turn.tell(f"refused `{_one_line(heal.code)}`: {why}", is_warning=True)
 
     def _try(self, turn: Turn, proposal: Proposal, decision: Decision) -> Reply:
         crash, heal, assessment = turn.crash, proposal.heal, proposal.assessment
@@ -192,17 +198,19 @@ class Engine:
             keep_loops=decision.keep_loops,
             tries=decision.tries,
             allow=allow,
+            drops=decision.drops,
         )
         if reply.status not in _ENDED:
             if not reply.operations:
                 outcome: Outcome = "blocked" if reply.status == "refused" else "failed"
-                self._reject(turn, heal, outcome, reply.reason)
+                self._reject(turn, heal, "declined" if reply.is_withheld else outcome, reply.reason)
             if reply.lasting or not reply.operations:
-                _tell_failure(turn, reply)
+                _tell_failure(turn, heal.code, reply)
             return reply
+        heal = replace(heal, mark=reply.mark or heal.mark)
         self._recorder.foreseen([*assessment.definite("allow", "warn"), *allow], is_allowed=True)
         self._recorder.applied(crash, heal, reply.status)
-        turn.applied = heal
+        turn.applied = proposal.heal
         if decision.reuse and reply.status == "healed":
             accepted = self._accepted.setdefault(crash.signature_for(decision.is_narrow), [])
             accepted += [] if (proposal, decision) in accepted else [(proposal, decision)]
@@ -210,7 +218,7 @@ class Engine:
             turn.tell("passed on to the caller")
         else:
             notes = "".join(f"; {caution}" for caution in wording.cautions(heal, crash))
-            turn.tell(f"healed by `{_one_line(heal)}` ({MARK_WORDS[heal.mark]}{notes})")
+            turn.tell(f"healed by `{_one_line(heal.code)}` ({MARK_WORDS[heal.mark]}{notes})")
         return reply
 
     def _reject(self, turn: Turn, heal: Heal, outcome: Outcome, why: str) -> None:
@@ -228,12 +236,24 @@ def _only(heal: Heal) -> Iterator[Heal]:
     raise GaveUp("the heal that you wrote was not applied")
 
 
-def _one_line(heal: Heal) -> str:
-    text = "; ".join(line.strip() for line in heal.code.strip().splitlines())
+def _options_that_would_help(turn: Turn) -> str:
+    reasons = [why for _, why in turn.rejections]
+    options = [
+        f"{option} {effect}"
+        for option, effect in _OPTIONS.items()
+        if any(why.endswith(f"needs {option}") for why in reasons)
+    ]
+    return "".join(f"; {each}" for each in options)
+
+
+def _one_line(code: str) -> str:
+    text = "; ".join(line.strip() for line in code.strip().splitlines())
     return text if len(text) <= 200 else text[:200] + "..."
 
 
-def _tell_failure(turn: Turn, reply: Reply) -> None:
+def _tell_failure(turn: Turn, code: str, reply: Reply) -> None:
     lasting = f". This cannot be undone: {', '.join(reply.lasting)}" if reply.lasting else ""
-    verb = "was refused" if reply.status == "refused" else "failed"
-    turn.tell(f"the heal {verb}: {reply.reason}{lasting}", is_warning=True)
+    what = "the heal was refused" if reply.status == "refused" else "the heal failed"
+    if reply.is_withheld:
+        what = f"not applying `{_one_line(code)}`"
+    turn.tell(f"{what}: {reply.reason}{lasting}", is_warning=True)

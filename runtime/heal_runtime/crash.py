@@ -8,8 +8,8 @@ holders {name}                              -> {expressions} that reach a member
 redact {text}                               -> {text}
 snapshot {code}                             -> the live state, for the static guard
 check {code}                                -> {status, reason, violations, secrets in the code}
-apply {code, reuse, narrow, keep_loops, tries, allow}
-                            -> {status, reason, violations, lasting, operations, jump}
+apply {code, reuse, narrow, keep_loops, tries, allow, drops, repeats}
+                            -> {status, reason, violations, lasting, operations, jump, mark}
 rehearse {after, seconds, code, onward_seconds, watch, keep_loops}
                             -> what came of the heal in a fenced copy of the process
 rehearse {after, seconds, messages}         -> {replies}, given by such a copy, which also takes
@@ -27,15 +27,16 @@ from dataclasses import asdict
 from typing import Any
 
 from heal_runtime import describe, link
+from heal_runtime.config import RunConfig
 from heal_runtime.episodes import Episode, new_id
 from heal_runtime.healing import attempt
 from heal_runtime.healing.attempt import Outcome
 from heal_runtime.healing.inspection import Inspector
+from heal_runtime.judging.judge import Judge, Terms
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
 from heal_runtime.own_imports import own_modules
 from heal_runtime.reuse import Rule
-from heal_runtime.scope import Scope
 from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import surroundings
 from heal_runtime.state.error_text import error_message
@@ -56,17 +57,19 @@ class Crash:
         episode: Episode,
         signatures: Signatures,
         in_doubt: bool,
-        scope: Scope,
+        config: RunConfig,
         guard: Guard,
     ) -> None:
         self._guard = guard
         self.spot, self.error, self.episode = spot, error, episode
-        self.signatures, self.in_doubt, self._scope = signatures, in_doubt, scope
+        self.signatures, self.in_doubt = signatures, in_doubt
+        self._scope, self._record = config.scope, config.record
         self.key = new_id()  # of this pause; the episode's id is shared by all its turns
         self.failed_heals: list[Message] = []
         # Set by the message that ends the pause. With neither, the crash was declined.
         self.outcome: Outcome | None = None
         self.applied: Rule | None = None
+        self.judge: Judge | None = None  # of the heal that was applied
         self.reusable = False
         self.over = False
         self._redactor: Redactor | None = None
@@ -76,6 +79,11 @@ class Crash:
         entry = self.error.__traceback__
         is_here = entry is not None and entry.tb_frame is self.spot.frame
         return (entry.tb_lineno if entry and is_here else None) or self.spot.site.node.lineno
+
+    @property
+    def mark(self) -> str | None:
+        """What the applied heal really was at this crash, whatever it called itself."""
+        return self.judge and self.judge.mark
 
     def summary(self) -> Message:
         return {
@@ -130,6 +138,7 @@ class Crash:
                 message.get("tries", 1),
                 message.get("label"),
                 message.get("narrow", False),
+                Terms(message.get("drops")),
             )
             self.reusable = message.get("reuse", False)
             self._guard.allowed.update(map(tuple, message.get("allow", ())))
@@ -142,9 +151,18 @@ class Crash:
     def run(self, rule: Rule) -> Outcome:
         is_watched = link.director is None or link.director.is_watching
         watch = self._guard.started() if is_watched else None
-        outcome = attempt.run_heal(rule.code, self.spot, self.error, rule.keep_loops, watch)
+        claimed = rule.label["mark"] if rule.label else "derived"
+        spot, error = self.spot, self.error
+        judge = Judge(spot, error, rule.code, claimed, rule.terms, self._record)
+        try:
+            outcome = attempt.run_heal(rule.code, spot, error, rule.keep_loops, watch, judge)
+        finally:
+            judge.close()
         if outcome.status in ("healed", "passed"):
             self.outcome, self.applied, self.over = outcome, rule, True
+            self.judge = judge
+            if judge.drop is not None:
+                self._guard.has_dropped = True
         return outcome
 
     def note_failure(self, rule: Rule, outcome: Outcome) -> None:
@@ -211,6 +229,8 @@ class Crash:
             "violations": [asdict(violation) for violation in outcome.violations],
             "lasting": outcome.lasting,
             "operations": outcome.operations,
+            "is_withheld": outcome.is_withheld,
+            "mark": self.mark,
             "jump": outcome.resume.jump if outcome.resume else None,
         }
 

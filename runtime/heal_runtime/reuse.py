@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from heal_guard.resolve import is_plain_key, resolve
 from heal_runtime.healing import endings
 from heal_runtime.instrument import sites
+from heal_runtime.judging.judge import Terms
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames
 from heal_runtime.state.operands import Signatures, operand_nodes
@@ -21,8 +22,9 @@ class Rule:
     code: str
     keep_loops: bool = False
     tries: int = 1  # how often it may retry one execution of the statement
-    label: object = None  # the engine's, sent back with each use
+    label: dict[str, str] | None = None  # the engine's, sent back with each use
     is_narrow: bool = False  # it is for crashes with the same narrow signature
+    terms: Terms = field(default_factory=Terms)
     _state: object = None
     _stalled: int = 0
 

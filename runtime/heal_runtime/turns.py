@@ -11,6 +11,7 @@ from heal_runtime.crash import Crash
 from heal_runtime.episodes import Episode, Episodes
 from heal_runtime.healing import endings
 from heal_runtime.healing.attempt import Outcome
+from heal_runtime.instrument import sites
 from heal_runtime.interruptions import Interruptions
 from heal_runtime.link import LinkClosed, Message
 from heal_runtime.mechanisms import Resume, Spot, Streak
@@ -48,7 +49,7 @@ class Turns:
         )
         episode.frames.add(id(frame))
         signatures = operands.signatures(spot, error)
-        crash = Crash(spot, error, episode, signatures, in_doubt, self._config.scope, self._guard)
+        crash = Crash(spot, error, episode, signatures, in_doubt, self._config, self._guard)
         with debugger.turn(self._config.debugging):
             if not self._reuse(crash):
                 self._pause(crash, signals)
@@ -60,10 +61,9 @@ class Turns:
             outcome = Outcome("failed", exhausted) if exhausted else crash.run(rule)
             if crash.over:
                 event = {"event": "reused", "crash": crash.summary(), "status": outcome.status}
+                label = rule.label and {**rule.label, "mark": crash.mark}
                 try:
-                    self._config.link.connect(
-                        {**event, "code": rule.code, "label": rule.label}
-                    ).close()
+                    self._config.link.connect({**event, "code": rule.code, "label": label}).close()
                 except LinkClosed:
                     say_once("its link is gone; accepted heals still apply, but are not recorded")
                 return True
@@ -124,6 +124,8 @@ class Turns:
             self._episodes.keep(resume.value, episode)
             return resume
         self._episodes.close(episode)
+        if resume.jump == "continue" and spot.phase == sites.NEXT:
+            resume = resume._replace(jump="retry")  # the same, and counted if it gets nowhere
         if resume.jump == "retry" or (resume.jump == "use" and spot.site.kind != "yield"):
             earlier = spot.streak.heals if spot.streak else []
             streak = Streak(spot.site, episode.id, _identity(crash.error), [*earlier, rule.code])

@@ -55,4 +55,4 @@ class Engines:
     def _unattended(self, tell: Callable[[str], None]) -> deciding.Unattended | None:
         if self._given is not None:
             return deciding.GivenHeal(tell)
-        return deciding.Unattended(tell, self._invent) if self._yes else None
+        return deciding.Unattended(tell, self._invent, self._drop) if self._yes else None

@@ -1,6 +1,7 @@
 """Answers that reach a held pause from outside the run's engine, and their place in the report."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from heal_engine import wording
 from heal_engine.heal import MARK_WORDS, Heal
@@ -79,6 +80,7 @@ class Answers:
         asked = assessment.definite("ask")
         allowed = [each for each in asked if (each.path, each.line, each.kind) in sites]
         recorder.foreseen([*assessment.definite("allow", "warn"), *allowed], is_allowed=True)
+        heal = replace(heal, mark=reply.mark or heal.mark)
         recorder.applied(crash, heal, reply.status)
         if reply.status == "passed":
             return answered, f"{crash.error}: passed on to the caller"

@@ -8,7 +8,8 @@ import sys
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
-from typing import TYPE_CHECKING, Any, Callable
+from types import FrameType
+from typing import TYPE_CHECKING, Any, Callable, ContextManager
 
 from heal_guard import healcore
 from heal_guard.healcore import Violation
@@ -39,6 +40,19 @@ class Outcome:
     resume: Resume | None = None
     value: Any = None  # of an inspection
     error: BaseException | None = None
+    is_withheld: bool = False  # it works, and was refused for what nobody has permitted
+
+
+class Permissive:
+    """Is asked about a heal that has run, before it takes effect. `Judge` is the subclass."""
+
+    def machine(
+        self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits
+    ) -> Machine:
+        return Machine(frame, variables, undo, limits)
+
+    def objection(self, jump: str, value: Any) -> str | None:
+        return None
 
 
 def _refused(violations: list[Violation]) -> Outcome:
@@ -59,19 +73,32 @@ def check_heal(source: str, spot: Spot, error: BaseException, scope: Scope) -> O
 
 
 def run_heal(
-    source: str, spot: Spot, error: BaseException, keep_loops: bool, watch: Watch | None
+    source: str,
+    spot: Spot,
+    error: BaseException,
+    keep_loops: bool,
+    watch: Watch | None,
+    judge: Permissive,
 ) -> Outcome:
     """Run a heal that has passed `check_heal`. Unless it heals or passes, its writes are undone."""
     with watch.healing(spot, source) if watch else nullcontext(Unobserved()) as observer:
-        return _run_observed(source, spot, error, keep_loops, observer)
+        unseen = watch.looking_away if watch else nullcontext
+        return _run_observed(source, spot, error, keep_loops, observer, judge, unseen)
 
 
 def _run_observed(
-    source: str, spot: Spot, error: BaseException, keep_loops: bool, observer: Unobserved
+    source: str,
+    spot: Spot,
+    error: BaseException,
+    keep_loops: bool,
+    observer: Unobserved,
+    judge: Permissive,
+    unseen: Callable[[], ContextManager[Any]],
 ) -> Outcome:
     undo = UndoLog()
     variables = Variables(spot.frame, undo, spot.site.node)
-    machine = Machine(spot.frame, variables, undo, Limits(HEAL_SECONDS))
+    with unseen():
+        machine = judge.machine(spot.frame, variables, undo, Limits(HEAL_SECONDS))
     machine.observer = observer
 
     def run() -> Outcome:
@@ -93,6 +120,10 @@ def _run_observed(
             first = observer.refusals[0]
             reason = f"it performs `{first['name']}` ({first['kind']}) at {first['site']}"
             outcome = Outcome("refused", reason, operations=list(observer.refusals))
+        if outcome.resume is not None:
+            with unseen():
+                objection = judge.objection(outcome.resume.jump, machine.ending_value)
+            outcome = Outcome("refused", objection, is_withheld=True) if objection else outcome
         if outcome.status in ("healed", "passed"):
             variables.commit()
             observer.conclude(variables.written, outcome.resume, machine.ending_value)

@@ -92,6 +92,20 @@ class Machine:
         self.observer.changes("update", value)
         self.undo.before_update(value)
 
+    def stored(self, owner: Any) -> None:
+        """The heal has set or deleted a member of `owner`."""
+
+    def passes(self, condition: Any, line: int, column: int) -> Any:
+        """The result of a comprehension's condition."""
+        return condition
+
+    def turns(self, iterable: Any) -> Iterator[Any]:
+        """For a loop that hands on a result in each turn, and says so with `produced`."""
+        return self.steps(iterable)
+
+    def produced(self) -> None:
+        pass
+
     def attributes(self, owner: Any, updating: bool) -> _Attributes:
         return _Attributes(self, owner, updating)
 
@@ -266,6 +280,7 @@ class _Attributes(_Members):
         self._machine.enforce(rules.judge_attribute_store(self._owner, name))
         self._machine.observer.changes("attribute", self._owner, name, value)
         self._machine.undo.change_attribute(self._owner, name, change)
+        self._machine.stored(self._owner)
 
 
 class _Items(_Members):
@@ -278,6 +293,7 @@ class _Items(_Members):
 
         self._machine.observer.changes("item", self._owner, key, value)
         self._machine.undo.change_item(self._owner, key, change, deleting=False)
+        self._machine.stored(self._owner)
 
     def __delitem__(self, key: Any) -> None:
         def change() -> None:
@@ -285,3 +301,4 @@ class _Items(_Members):
 
         self._machine.observer.changes("item", self._owner, key, MISSING)
         self._machine.undo.change_item(self._owner, key, change, deleting=True)
+        self._machine.stored(self._owner)

@@ -15,6 +15,7 @@ from typing import Any, Callable, Iterable
 from heal_guard import healcore
 from heal_guard.resolve import mangle
 from heal_runtime.config import HEAL_FILE
+from heal_runtime.healing.filters import product_statements
 from heal_runtime.instrument.compiler import quiet_compiler
 
 _MACHINE = "@machine"
@@ -31,7 +32,9 @@ def translate(source: str, class_name: str | None, inspection: bool) -> Callable
         function: Any = module.body[0]
         function.args.args[0].arg = _MACHINE
         function.body = _Translator(class_name).statements(body) or function.body
-        code = compile(ast.fix_missing_locations(module), HEAL_FILE, "exec", dont_inherit=True)
+        ast.fix_missing_locations(module)
+        # A heal's assertions are its conditions, so they hold under `python -O` too.
+        code = compile(module, HEAL_FILE, "exec", dont_inherit=True, optimize=0)
     constant = next(each for each in code.co_consts if isinstance(each, type(code)))
     return FunctionType(constant, {"__builtins__": builtins, "__name__": HEAL_FILE})
 
@@ -57,12 +60,16 @@ class _Translator(ast.NodeTransformer):
         self._class_name = class_name
         self._own: frozenset[str] = frozenset()  # names of a comprehension, lambda or `except`
         self._loops = 0
+        self._products: list[ast.stmt] = []
 
     def statements(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
         return [self.visit(node) for node in nodes]
 
     def visit(self, node: ast.AST) -> Any:
         result = super().visit(node)
+        if node in self._products:
+            reported = ast.copy_location(ast.Expr(_ask("produced")), node)
+            result = ast.If(ast.Constant(True), [ast.copy_location(result, node), reported], [])
         return ast.copy_location(result, node) if hasattr(node, "lineno") else result
 
     def visit_Name(self, node: ast.Name, view: str = "names") -> ast.expr:
@@ -135,7 +142,10 @@ class _Translator(ast.NodeTransformer):
         )
 
     def visit_For(self, node: ast.For) -> ast.stmt:
-        node.target, node.iter = self.visit(node.target), _ask("steps", self.visit(node.iter))
+        products = product_statements(node)
+        self._products += products
+        node.target = self.visit(node.target)
+        node.iter = _ask("turns" if products else "steps", self.visit(node.iter))
         return self._loop(node)
 
     def visit_While(self, node: ast.While) -> ast.stmt:
@@ -163,6 +173,7 @@ class _Translator(ast.NodeTransformer):
         first.iter = outermost
         for each in node.generators:
             each.iter = _ask("steps" if type(node) is ast.GeneratorExp else "all_steps", each.iter)
+            each.ifs = [_ask("passes", test, test.lineno, test.col_offset) for test in each.ifs]
         return node
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp

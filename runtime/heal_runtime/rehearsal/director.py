@@ -90,14 +90,15 @@ class Director:
             self.end(ended="finished")
         else:
             before = Before(crash, self._request["code"])
-            self._apply(crash, self._request["code"])
+            self._apply(crash, self._request["code"], self._request.get("label"))
             self._healed = crash.episode.id
-            self._tell(changes=before.changes(), is_applied=True)
+            findings = crash.judge.findings() if crash.judge else {}
+            self._tell(changes=before.changes(), is_applied=True, **findings)
             self._progress.follow(crash, is_rehearsed=True)
 
-    def _apply(self, crash: Crash, code: str) -> None:
+    def _apply(self, crash: Crash, code: str, label: Message | None = None) -> None:
         terms = {"reuse": True, "keep_loops": self._request.get("keep_loops", False)}
-        reply = crash.handle({"type": "apply", "code": code, **terms})
+        reply = crash.handle({"type": "apply", "code": code, "label": label, **terms})
         if not crash.over:
             self.end(ended=reply["status"], reason=reply["reason"], operations=reply["operations"])
 

@@ -1,0 +1,11 @@
+"""Judge a heal by what it does when it runs: whether it drops work, or does any twice.
+
+Nothing here is imported before a crash. Each use of a heal is judged, a reuse too.
+
+judge.py        one use of one heal: the terms that it was given, and the verdict
+conduct.py      records what the heal does as it runs
+dropped.py      whether that left work out, and how many items
+undroppable.py  what `--drop` never permits, with causes.py for the error and items.py for the item
+allowance.py    counts the dropped items of the whole run
+course.py       the frames between the item's loop and the error, and what has run in each
+"""

@@ -1,0 +1,124 @@
+"""A machine that keeps note of what a heal does. A `Judge` makes one for each use of a heal."""
+
+from __future__ import annotations
+
+from itertools import filterfalse
+from types import FrameType
+from typing import Any, Iterator, NamedTuple
+
+from heal_guard.effects.lookup import receiver_of
+from heal_guard.resolve import MISSING, class_attribute, peek
+from heal_runtime.healing.limits import Limits
+from heal_runtime.healing.machine import Machine
+from heal_runtime.healing.names import Variables
+from heal_runtime.healing.undo import UndoLog
+
+_MOST_SAMPLES = 20
+_MOST_CALLS = 200
+
+
+class Call(NamedTuple):
+    """A call that the heal has completed."""
+
+    name: str
+    function: Any
+    receiver: Any
+    has_arguments: bool
+
+
+class LeftOut:
+    """The items that one filter or loop of the heal has left out."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.samples: list[Any] = []
+
+    def add(self, item: Any) -> None:
+        self.count += 1
+        if len(self.samples) < _MOST_SAMPLES:
+            self.samples.append(item)
+
+
+class Conduct(Machine):
+    def __init__(
+        self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits
+    ) -> None:
+        super().__init__(frame, variables, undo, limits)
+        self.bound: set[str] = set()
+        self.stored_in: set[int] = set()  # the ids of the objects whose members it has set
+        self.calls: dict[tuple[str, int], Call] = {}
+        self.filtered: dict[tuple[int, int], LeftOut] = {}  # by the condition's line and column
+        self.idle_turns = LeftOut()
+        self.thinned: dict[str, int] = {}  # rows lost to an array's method, or "" to a mask
+        self._item: Any = None
+        self._products = 0
+
+    def bind(self, name: str, value: Any) -> Any:
+        self.bound.add(name)
+        return super().bind(name, value)
+
+    def stored(self, owner: Any) -> None:
+        self.stored_in.add(id(owner))
+
+    def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        result = super().invoke(function, arguments, keywords)
+        receiver = receiver_of(function)
+        name = str(peek(function, "__name__"))
+        if len(self.calls) < _MOST_CALLS:
+            self.calls[name, id(receiver)] = Call(
+                name, function, receiver, bool(arguments or keywords)
+            )
+        if function is filter or function is filterfalse:
+            self.thinned[name] = self.thinned.get(name, 0)
+        self._compare(name, receiver, result)
+        return result
+
+    def get_item(self, owner: Any, key: Any) -> Any:
+        value = super().get_item(owner, key)
+        if is_array(key):
+            self._compare("", owner, value)
+        return value
+
+    def _compare(self, name: str, whole: Any, part: Any) -> None:
+        if type(part) is type(whole) and is_array(whole):
+            before, after = getattr(whole, "shape", ()), getattr(part, "shape", ())
+            if before and after and before[1:] == after[1:] and after[0] < before[0]:
+                self.thinned[name] = self.thinned.get(name, 0) + before[0] - after[0]
+
+    def _stepped(self, item: Any) -> Any:
+        self._item = item
+        return super()._stepped(item)
+
+    def passes(self, condition: Any, line: int, column: int) -> bool:
+        if condition:
+            return True
+        is_character = type(self._item) is str and len(self._item) == 1
+        if not (is_character and self._is_in_text):
+            self.filtered.setdefault((line, column), LeftOut()).add(self._item)
+        return False
+
+    _is_in_text = False
+
+    def steps(self, iterable: Any) -> Iterator[Any]:
+        self._is_in_text = type(iterable) is str
+        return super().steps(iterable)
+
+    def produced(self) -> None:
+        self._products += 1
+
+    def turns(self, iterable: Any) -> Iterator[Any]:
+        """A loop that the heal leaves early was a search, so only one that ends is counted."""
+        idle = LeftOut()
+        for item in self.steps(iterable):
+            before = self._products
+            yield item
+            if self._products == before:
+                idle.add(item)
+        if type(iterable) is not str:
+            self.idle_turns.count += idle.count
+            self.idle_turns.samples += idle.samples
+
+
+def is_array(value: Any) -> bool:
+    """An array, a series or a data frame."""
+    return class_attribute(type(value), "__array__") is not MISSING

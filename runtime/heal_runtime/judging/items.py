@@ -1,0 +1,166 @@
+"""Tell a single item from a batch, a page, a file, or a step of the program."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import io
+import os
+import re
+import types
+from collections import deque
+from itertools import islice
+from typing import Any, Iterator
+
+from heal_guard.effects.lookup import owners_of
+from heal_guard.resolve import instance_dict, is_a, is_known, literal, peek, resolve, subscript_key
+from heal_runtime.instrument import sites
+from heal_runtime.judging import course
+from heal_runtime.judging.conduct import is_array
+from heal_runtime.judging.course import Level, Turn
+from heal_runtime.mechanisms import Spot
+from heal_runtime.state.frames import FrameNames, read_locals
+
+BATCH = "it is a whole batch, page or file"
+NO_ITEM = "the statement is in no loop over items"
+
+_WIDEST_RECORD = 100  # fields
+_MOST_PARTS = 10  # records within a record, as an order has lines
+_SEQUENCES: tuple[Any, ...] = (list, tuple, set, frozenset, deque)
+_CONTAINERS: tuple[Any, ...] = (dict, *_SEQUENCES)
+# A number or a text does not show what it stands for, but the program's name for it may.
+_BATCH_NAMES = re.compile(r"(^|_)(batch|chunk|page|file|filename|path|shard|partition|sheet)(_|$)")
+_STEP_NAMES = re.compile(r"(^|_)(step|stage|phase|epoch|attempt|retry)(_|$)")
+
+
+def not_one_item(spot: Spot, turn: Turn, left: list[Level]) -> str | None:
+    """Why the work of this turn is not that of a single item."""
+    loop, level = turn.loop, turn.levels[-1]
+    names = FrameNames(level.frame)
+    targets = course.names_in(loop.target) if hasattr(loop, "target") else set()
+    if _is_over_steps(loop, targets, names):
+        return NO_ITEM
+    if any(map(_BATCH_NAMES.search, targets)):
+        return BATCH
+    if spot.phase == sites.NEXT and not _reads_records(spot.iterator):
+        return BATCH if any(is_batch(names(each)) for each in targets) else _unknown(spot)
+    own = targets | _bound_before(level.site, loop)
+    values = [names(each) for each in own]
+    if any(map(is_batch, values)) or _is_looped_over(loop, own, names):
+        return BATCH
+    inner = [each for each in (*turn.levels[:-1], *left) if not each.is_expression]
+    return BATCH if any(map(_works_on_a_batch, inner)) else None
+
+
+def _unknown(spot: Spot) -> str:
+    return f"there is no telling how much the {type(spot.iterator).__name__} has lost with it"
+
+
+def _reads_records(iterator: Any) -> bool:
+    """Whether a failed `next()` costs this iterator one item and no more."""
+    return type(iterator) in (map, filter, enumerate) or owners_of(type(iterator))[0][0] == "csv"
+
+
+def _is_over_steps(loop: Any, targets: set[str], names: FrameNames) -> bool:
+    if any(callable(names(each)) or is_a(names(each), types.ModuleType) for each in targets):
+        return True
+    body = [node for statement in loop.body for node in ast.walk(statement)]
+    if targets and not targets & {node.id for node in body if isinstance(node, ast.Name)}:
+        return True
+    chosen = (node.func for node in body if isinstance(node, ast.Call))
+    for callee in chosen:
+        if isinstance(callee, (ast.Call, ast.Subscript)):
+            arguments = callee.args if isinstance(callee, ast.Call) else [subscript_key(callee)]
+            if any(getattr(each, "id", None) in targets for each in arguments):
+                return True
+    return any(_STEP_NAMES.search(each) and not is_a(names(each), dict) for each in targets)
+
+
+@functools.lru_cache(maxsize=256)
+def _bound_before(site: sites.Site, loop: ast.stmt) -> set[str]:
+    """The variables that this turn has given a value of its own."""
+    statements = course.statements_before(site, loop)
+    bound = {name for each in statements for name in course.names_in(each, ast.Store)}
+    nodes = (node for each in statements for node in ast.walk(each))
+    totals = {course.root_name(node.target) for node in nodes if isinstance(node, ast.AugAssign)}
+    in_test = course.names_in(loop.test, ast.Store) if isinstance(loop, ast.While) else set()
+    return bound - totals | in_test
+
+
+def _is_looped_over(loop: Any, own: set[str], names: FrameNames) -> bool:
+    """Whether the turn has a loop of its own, over what it took, and so has items of its own."""
+    for node in (each for statement in loop.body for each in course.nodes_of(statement)):
+        if isinstance(node, (ast.For, ast.AsyncFor)) and own & course.names_in(node.iter):
+            return True
+        if isinstance(node, ast.comprehension) and own & course.names_in(node.iter):
+            value = resolve(node.iter, names)
+            if is_a(value, _SEQUENCES) and len(value) > _MOST_PARTS:
+                return True
+    return False
+
+
+def _works_on_a_batch(level: Level) -> bool:
+    """For a function that the turn has called. What it was given may be a table for all items."""
+    if level.site.block.loop is not None and level.frame.f_code.co_name != "<module>":
+        return True
+    bound = _bound_before(level.site, level.site.block.scope)
+    variables = read_locals(level.frame)
+    return any(is_batch(variables.get(name)) for name in bound)
+
+
+def is_batch(value: Any, depth: int = 0) -> bool:
+    if not is_known(value) or value is None or type(value) in (int, float, bool):
+        return False
+    if is_a(value, str):
+        return (len(value) < 1000 and os.path.isfile(value)) or str.count(value, "\n") > 100
+    if is_a(value, (os.PathLike, io.IOBase, range)):
+        return True
+    if is_array(value):
+        shape = getattr(value, "shape", ())
+        return len(shape) > 1 or any(size > _WIDEST_RECORD for size in shape)
+    if depth > 2:
+        return False
+    members = list(islice(_members(value), _WIDEST_RECORD + 1))
+    if len(members) > _WIDEST_RECORD:
+        return True
+    records = [each for each in members if is_a(each, _CONTAINERS) or instance_dict(each)]
+    is_a_list_of_records = len(records) == len(members) > 1 and is_a(value, _SEQUENCES)
+    if is_a_list_of_records and (not depth or len(records) > _MOST_PARTS):
+        return not _is_a_pair(value)
+    inner = (each for each in members if not is_a(each, (str, os.PathLike)))
+    return any(is_batch(each, depth + 1) for each in inner)
+
+
+def _is_a_pair(value: Any) -> bool:
+    """As `zip` gives."""
+    return type(value) is tuple and len(value) == 2 and not any(map(is_batch, value))
+
+
+def _members(value: Any) -> Iterator[Any]:
+    if is_a(value, dict):
+        return iter(dict.values(value))
+    kind = next((each for each in _SEQUENCES if is_a(value, each)), None)
+    return kind.__iter__(value) if kind else iter(())  # type: ignore[no-any-return]
+
+
+def no_item_has_the_key(turn: Turn, error: BaseException) -> bool:
+    """A key that is misspelt fails as one that is missing from a record does."""
+    key = error.args[0] if is_a(error, KeyError) and error.args else None
+    loop, level = turn.loop, turn.levels[-1]
+    if type(key) is not str or not isinstance(loop, ast.For):
+        return False
+    names = FrameNames(level.frame)
+    keys = (
+        subscript_key(node)
+        for each in turn.levels
+        for node in ast.walk(each.site.node)
+        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name)
+        if node.value.id in course.names_in(loop.target)
+    )
+    if key not in map(literal, keys):
+        return False
+    source = resolve(loop.iter.func if isinstance(loop.iter, ast.Call) else loop.iter, names)
+    if peek(source if is_a(source, type) else type(source), "__name__") == "DictReader":
+        return True
+    is_listed = type(source) in (list, tuple) and len(source) > 1
+    return is_listed and all(type(each) is dict and key not in each for each in source)
