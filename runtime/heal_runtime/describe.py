@@ -36,9 +36,9 @@ from heal_runtime.mechanisms import Spot
 from heal_runtime.predict.regions import position_of
 from heal_runtime.scope import Scope
 from heal_runtime.secrets.redaction import Redactor
-from heal_runtime.state import frames, operands
+from heal_runtime.state import frames, headers, operands
 from heal_runtime.state.error_text import error_message
-from heal_runtime.state.secrets import learn_secrets
+from heal_runtime.state.secrets import Search, learn_secrets
 from heal_runtime.state.values import Renderer, attributes, type_name
 
 _UNWOUND_FRAMES = 8
@@ -46,6 +46,7 @@ _CALLER_FRAMES = 30
 _FRAMES_WITH_VALUES = 6
 _VARIABLES = 40
 _MEMBERS = 400
+_FILES_OF_A_JOB = 40  # of a larger program, only the stack's files are read for headers
 _LARGEST_SOURCE = 2 << 20
 _SIZED = (str, bytes, list, tuple, dict, set, frozenset)
 
@@ -72,17 +73,28 @@ def stack_of(spot: Spot, error: BaseException) -> list[StackEntry]:
 
 
 def redactor_for(stack: list[StackEntry]) -> Redactor:
+    """One that knows the secrets within reach of these frames."""
     redactor = Redactor(os.environ)
+    search = Search(redactor)
     namespaces: dict[int, Any] = {0: {"argv": peek(sys, "argv")}}
+    running = []
     for entry in stack:
         namespaces[id(entry.frame)] = frames.read_locals(entry.frame)
         if sources.holds(entry.frame):
             namespaces[id(entry.frame.f_globals)] = entry.frame.f_globals
+            source = sources.by_path[entry.frame.f_code.co_filename]
+            running.append(source)
+            line = entry.line or entry.frame.f_lineno or 0
+            redactor.environment.running += source.lines[line - 1 : line]
     for namespace in namespaces.values():
         if is_a(namespace, dict):
-            learn_secrets(
-                redactor, [(k, v) for k, v in list(namespace.items()) if k != "__builtins__"]
-            )
+            search.look_at([(k, v) for k, v in list(namespace.items()) if k != "__builtins__"])
+    is_small = len(sources.by_path) <= _FILES_OF_A_JOB
+    for source in dict.fromkeys(running + list(sources.by_path.values()) if is_small else running):
+        search.read(headers.in_source(source), os.path.dirname(source.path))
+    for descriptor in headers.open_files().values():
+        redactor.learn_columns(headers.in_file(descriptor))
+    search.finish()
     return redactor
 
 
@@ -117,6 +129,9 @@ def describe(
     spot: Spot, error: BaseException, stack: list[StackEntry], renderer: Renderer
 ) -> Message:
     redactor = renderer.redactor
+    found = operands.operands(spot)
+    # `rows[9000]` lies beyond what a search of the variables reaches.
+    learn_secrets(redactor, [(last_name(node), value) for node, value in found])
     span = span_of(spot.source, spot.site)
     loop = endings.loop_of(spot)
     shown = [e.number for e in sorted(stack, key=lambda e: abs(e.number)) if sources.holds(e.frame)]
@@ -145,7 +160,7 @@ def describe(
                 "expression": redactor.text(text),
                 "value": describe_value(value, renderer, last_name(node)),
             }
-            for node, value in operands.operands(spot)
+            for node, value in found
             for text in [spell(node)]
             if text is not None
         ],

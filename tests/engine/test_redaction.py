@@ -16,8 +16,18 @@ IN_SOURCE = '''
 password = "§"
 PASSWORD      =     '§'
 db_pass = b"§"
-token: Optional[str] = f"§"
-token: str | None = "§"
+api_token: Optional[str] = f"§"
+shop_token: str | None = "§"
+passwort = "§"
+{"Contraseña": "§"}
+mot_de_passe = "§"
+Datenbankpasswort = "§"
+пароль = "§"
+{"用户密码": "§"}
+headers = {"Ocp-Apim-Subscription-Key": "§"}
+url = "https://shop.example/?sv=2024&sig=§"
+url = "https://shop.example/?X-Amz-Signature=§&page=2"
+url = "https://shop.example/?token=§"
 secret = ("first" \\n  "§")
 secret = """\\n  §\\n"""
 secret = "first" + "§"
@@ -56,6 +66,11 @@ UNLIKE_A_WORD = """
 setattr(client, "api_key", "§")
 run("curl --token § shop")
 STRIPE_KEY = "§"
+token = "§"
+key = "§"
+{"schlüssel": "§"}
+headers = {"X-Shop-Access": "§"}
+url = "https://shop.example/run?code=§"
 url = "https://shop.example/?key=§"
 url = "https://§@shop.example/a.git"
 """.strip().splitlines()
@@ -81,6 +96,10 @@ max_tokens, name = 10, "short"
 password = getenv("DB_PASSWORD")
 word = input('Your PASSWORD ') + other('x')
 first_pass = 1
+if token == "while" or next_token == "continue": token = "<eos>"
+key = "SKU-2024-000123"
+headers = {"X-Request-Id": "0f1e2d3c4b5a69788796a5b4", "X-Locale": "de-CH"}
+from huggingface_hub import hf_hub_download_url, npm_config_registry
 word = input("Password: ") + other("x")
 if token: return token2
 sort_key = "created_at_2024_descending"
@@ -156,4 +175,45 @@ def test_a_secret_that_is_a_word_leaves_the_names_in_source_alone():
     learn_secrets(redactor, [("password", "postgres"), ("token", "quantity")])
     assert redactor.text(source) == source
     assert redactor.text("log_in('postgres')") == f"log_in('{REDACTED}')"
-    assert redactor.data("bad quantity") == f"bad {REDACTED}"
+    assert redactor.data("bad quantity") == "bad quantity"
+
+
+@pytest.mark.parametrize(
+    ("name", "shown", "hidden"),
+    [
+        (
+            "token",
+            [
+                *"while continue >>= 3.14159265 1.5e-10 0xDEADBEEF user_id2 getElementById".split(),
+                *"np.float64 2024-01-31 ada@example.org <|endoftext|> Straßenbahn".split(),
+                '"a string 123"',
+            ],
+            "Plum-Otter-4821 tok_abc12345 my-own-secret 123456789012345".split(),
+        ),
+        (
+            "key",
+            [
+                *"price user_12345678 SKU-2024-000123 order:2024:1001 B07XJ8C8F5 Order#1234".split(),
+                *"reports/2024/q1/Data2024v2.csv 2024-01-31T10:00:00Z getElementsByTagName".split(),
+                "3f2b8c1e-9a4d-4c7b-8e21-5d6f7a8b9c0d",
+            ],
+            ["0f1e2d3c" * 4, "q7Lm2Xv9Rt4Kp8Zc", "Birke!Wolke7734", bytes(range(224, 256))],
+        ),
+    ],
+)
+def test_under_a_doubtful_name_the_look_decides(name, shown, hidden):
+    for value in [*shown, *hidden]:
+        for held in (value, [value]):
+            redactor = Redactor({})
+            learn_secrets(redactor, [(name, held)])
+            line = redactor.text(f"{name} = {Renderer(redactor).text(held, name)}")
+            assert (REDACTED in line) == (value in hidden), line
+
+
+def test_what_a_copy_learns_stays_in_it():
+    original = Redactor({})
+    learn_secrets(original, [("header", ["user", "password", "quota"])])
+    copy = original.copy()
+    learn_secrets(copy, [("row", ["mira", "swordfish", "12"])])
+    assert copy.data("bad swordfish") == f"bad {REDACTED}"
+    assert original.data("bad swordfish") == "bad swordfish"

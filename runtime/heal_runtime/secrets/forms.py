@@ -6,25 +6,46 @@ import re
 from functools import lru_cache
 from typing import Iterator, Pattern, Tuple
 
-from heal_guard.secret_names import is_secret_name
+from heal_runtime.secrets import looks, names
+from heal_runtime.secrets.names import is_password_name, is_secret
 
 Span = Tuple[int, int]
+
+# How the keys of well-known services start. Random text has to follow.
+_PREFIXES = r"""
+    [sr]k_(?:live|test|prod)_ sk- gh[pousr]_ github_pat_ gl(?:pat|dt|rt|ft|ptt|cbt|imt|oas)-
+    gl(?:ffct|agent|soat)- GR1348941 hf_ api_org_ npm_ pypi-Ag rubygems_ CLOJARS_ dckr_pat_
+    gsk_ r8_ xai- pplx- nvapi- lsv2_ pcsk_ tvly- whsec_ shp(?:at|ca|pa|ss)_ do[opr]_v1_ AIza GOCSPX-
+    ya29\. 1//0 AGE-SECRET-KEY- SG\. xkeysib- hv[sb]\. xox[a-z][-.] xapp- ops_eyJ eyJrIjoi ZXlK
+    sntry[su]_ gl(?:c|sa)_ ATATT3 ATBB AKCp cmVmd ABSK bedrock-api-key- LTAI p8e- dp\.(?:pt|st)\.
+    duffel_(?:live|test)_ shippo_(?:live|test)_ dt0c01\. EZ[AT]K EAA[A-Z] sq0(?:atp|csp)- FLWSECK
+    fo1_ fm[12][ar]?_ fio-u- HRKU- ico- s-s4t2 lin_api_ ntn_ sha256~ pscale_ PMAK- pnu_ pul- rdme_
+    tk-us- sm_[aps]at_ sgp_ sbp_ sb_secret_ nfp_ figd_ tskey- NRAK- [ps]at\.
+""".split()
+_PREFIXED = rf"(?<![A-Za-z0-9])(?:{'|'.join(_PREFIXES)})([A-Za-z0-9_+/=.~-]{{10,}})"
 
 _NEXT_WORD = r"""(?:['"], ['"]| )"""
 # Where a shape has a group, only that is secret.
 _SHAPES = (
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z0-9 ]*-----|\Z)",
-    r"\b(?:sk|pk|rk)[-_](?:live|test|proj|ant)[-_][A-Za-z0-9_-]{8,}",
-    r"\bsk-[A-Za-z0-9_-]{16,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"\b(?:gh[pousr]|hf|npm|gsk|r8|whsec|shpat|dop_v1)_[A-Za-z0-9]{20,}",
-    r"\b(?:github_pat_|glpat-|pypi-Ag|AIza|xai-|GOCSPX-|AGE-SECRET-KEY-)[A-Za-z0-9_-]{16,}",
-    r"\b(?:ya29|SG|hvs)\.[A-Za-z0-9_.-]{20,}",
-    r"\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
+    r"PuTTY-User-Key-File-[\s\S]*?(?:Private-MAC: \w+|\Z)",
+    r"\b(?:sk|rk)[-_](?:live|test|proj|ant)[-_][A-Za-z0-9_-]{8,}",
+    r"\b(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b",
+    r"\b(?:dapi|SK|key-)[0-9a-fA-F]{32}\b",  # Databricks, Twilio, Mailgun
+    r"\b[0-9a-z]{32}-us\d{1,2}\b",  # Mailchimp
+    r"\bpat\w{14}\.[0-9a-f]{64}",  # Airtable
+    r"\bv1\.0-[0-9a-f]{24}-[0-9a-f]+",  # Cloudflare
+    r"\bA3-[A-Z0-9]{6}-[A-Z0-9-]{29,30}\b",  # 1Password
+    r"\bAPI-[A-Z0-9]{26}\b",  # Octopus
+    r"\b\w{14}\.atlasv1\.[\w=-]+",  # Terraform
+    r"(?<![\w~.])[\w~.]{3}\dQ~[\w~.-]{31,}",  # Microsoft Entra
+    r"\b\d{15,16}\|[\w-]{27,}",  # Facebook
+    r"(?<!\d)\d{8,10}:([\w-]{35})(?![\w-])",  # Telegram
+    r"\b[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}",  # Discord
     r"(?<![\w-])eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r"\$(?:2[aby]|argon2id?|6|y)\$[A-Za-z0-9$./+=,]{20,}",
     r"\b(?:[Bb]earer|Basic|Token) (?=[A-Za-z]*(?:[0-9=]|[._~+/-]\w))([A-Za-z0-9._~+/=-]{8,})",
-    r"(?:hooks\.slack\.com/services|/api/webhooks)/([\w/-]{16,})",
+    r"(?:hooks\.slack\.com/\w+|/api/webhooks|webhook\.office\.com/\w+)/([\w/@+-]{16,})",
     # A password may hold an `@` or a `/`, unless it looks like a port and a path.
     r"""://[^\s:/@'"]{0,200}:(?!\d+/)([^\s'"/]{1,200}|[^\s'"@]{1,200})@""",
     r"://([A-Za-z0-9_-]{20,200})@",
@@ -35,12 +56,8 @@ _SHAPES = (
     r"""\b(?:PASSWORD|(?i:with password|identified by)) \\?'([^\s'\\),][^'\\\n]{0,200})\\?'""",
 )
 _RUN = r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{32,200}(?![A-Za-z0-9+/_-])"
-_CHANGE_OF_KIND = r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])"
-
-_HINT = r"(?i)pass|pw|pin|secret|token|key|auth|cred|cookie|dsn|jwt|bearer|session|sig"
-_PASSWORD = r"(?i)(?:password|passwd|passphrase|passcode|secret|(?:^|[_-])(?:pass|pwd?|pin))$"
-_KEY = r"(?i)(?:keys?|tokens|sig|signature)$"
-_KEY_OF_DATA = r"(?i)^keys?$|(?:cache|sort|primary|foreign|row|partition|group|item|object).?keys?$"
+_SHORTEST_SHAPE = 10
+_NAME = r"(?<!\w)(?:[Mm]ot de passe|[^\W\d][\w-]*)"
 
 _STRING = (
     r"""[rbufRBUF]{0,2}(?:'''([\s\S]*?)(?:'''|\Z)|\"\"\"([\s\S]*?)(?:\"\"\"|\Z)"""
@@ -52,7 +69,8 @@ _ASSIGNED = rf"""['"]?\]?[ \t]*(?:{_ANNOTATION}=|[:=]=?|!=)"""
 _IN_BRACKETS = rf"\s+|#.*|[,:+=]|([(\[{{])|([)\]}}])|{_STRING}|\w+\b(?![(\[.])"
 _DEFAULT = rf"""['"](?:[)\]] or |,[^()\n]{{0,80}}?\bdefault=){_STRING}"""
 _PAIRED = rf"""['"],\s*{_STRING}"""
-_LABELLED = rf"""['"],\s*['"]?[Vv]alue['"]?\s*[:=]\s*{_STRING}"""  # {"name": NAME, "value": ...}
+# {"name": NAME, "value": ...}, and <add key=NAME value=...>
+_LABELLED = rf"""['"],?\s*['"]?[Vv]alue['"]?\s*[:=]\s*{_STRING}"""
 _WRAPPER = (
     r"[ \t]*(?:\w+\.)*(?:Secret\w*|[Ff]ield|str|bytes|list|set|tuple|\w*decode|fromhex)(?=\()"
 )
@@ -74,73 +92,32 @@ def _compiled(pattern: str) -> Pattern[str]:
     return re.compile(pattern)
 
 
-@lru_cache(maxsize=None)
-def _any_shape() -> Pattern[str]:
-    return re.compile("|".join(_SHAPES))
-
-
-@lru_cache(maxsize=4096)
-def is_password_name(name: str) -> bool:
-    return name not in ("PWD", "OLDPWD") and bool(_compiled(_PASSWORD).search(name))
-
-
-_is_secret_name = lru_cache(maxsize=4096)(is_secret_name)
-
-
-def is_secret(name: str, value: object = None) -> bool:
-    """By its name alone; or, under a name like `db_pass` or `stripe_key`, by its look as well."""
-    if name == "netloc":
-        return type(value) is str and ":" in value.rpartition("@")[0]
-    if len(name) > 100 or not _compiled(_HINT).search(name):
-        return False
-    if _is_secret_name(name):
-        return True
-    if type(value) is int:
-        return is_pin(name, value)
-    if type(value) is not str:
-        return False
-    if is_password_name(name):
-        return len(value) >= 4
-    is_key = _compiled(_KEY).search(name) and not _compiled(_KEY_OF_DATA).search(name)
-    return bool(is_key) and 20 <= len(value) <= 400 and is_no_word(value) and " " not in value
-
-
-def is_pin(name: str, number: int) -> bool:
-    return 999 < number < 10**30 and is_password_name(name)
-
-
-def is_no_word(text: str) -> bool:
-    """Whether it is unlike prose and unlike most identifiers."""
-    return len(text) >= 6 and any(map(str.isdigit, text)) and any(map(str.isalpha, text))
-
-
-def prepare() -> None:
-    """Compile now what `by_shape` needs: an inspection would refuse the writes of `re`."""
-    _any_shape(), _compiled(_RUN), _compiled(_CHANGE_OF_KIND)
+_ANY_SHAPE = re.compile("|".join(_SHAPES))
+_ANY_PREFIXED = re.compile(_PREFIXED)
+_ANY_RUN = re.compile(_RUN)
 
 
 def by_shape(text: str) -> Iterator[Span]:
-    for match in _any_shape().finditer(text):
+    """Compiles nothing, as an inspection would refuse the writes of `re`."""
+    if len(text) < _SHORTEST_SHAPE:
+        return
+    for match in _ANY_SHAPE.finditer(text):
         yield match.span(match.lastindex or 0)
-    for match in _compiled(_RUN).finditer(text):
-        run = match.group()
-        is_mixed = min(sum(map(str.isupper, run)), sum(map(str.islower, run))) > len(run) / 7
-        # Random letters and digits change their kind at 45% of places, and names at under 20%.
-        if is_mixed and len(_compiled(_CHANGE_OF_KIND).findall(run)) > len(run) / 4:
+    for match in _ANY_PREFIXED.finditer(text):
+        if looks.has_random_part(match.group(1)):
+            yield match.span()
+    for match in _ANY_RUN.finditer(text):
+        if looks.is_random_in_both_cases(match.group()):
             yield match.span()
 
 
 def by_name(text: str, is_data: bool) -> Iterator[Span]:
     """Source has `password: str` and `token = other`, so data is read more strictly than source."""
-    if not _compiled(_HINT).search(text):
-        return
-    for match in _compiled(r"(?<!\w)[A-Za-z_][\w-]*").finditer(text):
-        name = match.group()
-        if len(name) <= 100 and _compiled(_HINT).search(name):
+    for match in _compiled(_NAME).finditer(text):
+        name = names.in_context(match.group(), text[max(match.start() - 2, 0) : match.start()])
+        if names.kind_of(name):
             for start, end in _values_after(match.start(), match.end(), text, is_data):
-                # In a query string, even a lone `key` is one.
-                in_query = text[match.start() - 1 : match.start()] in ("?", "&")
-                if start < end and is_secret("url_" * in_query + name, text[start:end]):
+                if start < end and is_secret(name, text[start:end]):
                     yield start, end
 
 
@@ -165,7 +142,7 @@ def _values_after(start: int, end: int, text: str, is_data: bool) -> Iterator[Sp
     paired = _compiled(_PAIRED).match(text, end)
     if paired:
         is_sure = before[:-1].endswith(_LOOKED_UP)
-        if is_sure or is_no_word(paired.group(paired.lastindex or 0)):
+        if is_sure or looks.is_no_word(paired.group(paired.lastindex or 0)):
             yield paired.span(paired.lastindex or 0)
     word = _compiled(_WORD).match(text, end)
     is_option = before.endswith("--")
@@ -173,7 +150,7 @@ def _values_after(start: int, end: int, text: str, is_data: bool) -> Iterator[Sp
         is_number = re.fullmatch(r"\d{4,}", word.group(1)) and is_password_name(name)
         is_loose = ":" in text[end : word.start(1)] or is_option or is_data
         is_sure = is_data and (is_option or is_password_name(name))
-        if is_number or is_sure or (is_loose and is_no_word(word.group(1))):
+        if is_number or is_sure or (is_loose and looks.is_no_word(word.group(1))):
             yield word.span(1)
     line = _compiled(_REST_OF_LINE).match(text, end)
     if line and is_data and name.lower() in _HEADERS:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 from json import dumps
-from typing import Iterable, Iterator, Mapping
+from typing import Iterable, Iterator, Mapping, Sequence
 
-from heal_runtime.secrets import forms
+from heal_runtime.secrets import columns, forms, looks, names
+from heal_runtime.secrets.columns import Column
+from heal_runtime.secrets.environment import Environment, variables_of
 from heal_runtime.secrets.forms import Span
 
 REDACTED = "<redacted>"
@@ -21,32 +23,42 @@ _MOST_READ = 20_000  # characters of other values that are searched for secrets
 
 
 class Redactor:
-    """Redacts by shape, by name, and any value that it has seen to be a secret."""
+    """Redacts by shape, by name, by column, and any value that it has seen to be a secret."""
 
     def __init__(self, environment: Mapping[str, str], secrets: Iterable[str] = ()) -> None:
-        forms.prepare()
+        variables = variables_of(environment)
+        self.environment = Environment(variables)
+        self.columns: tuple[Column, ...] = ()
         self._secrets: dict[str, tuple[str, ...]] = {}  # by their starts
         self._short: set[str] = set()
         self._all, self._read = "", 0
-        # Objects that have been searched for secrets, and from how deep. Frames share most of them.
-        self.searched: dict[tuple[int, bool], int] = {}
         for secret in secrets:
             self.learn(secret)
-        for name, value in list(environment.items()):
-            if forms.is_secret(name, value):
+        for name, value in variables.items():
+            if names.is_secret(name, value):
                 self.learn(value, name)
             elif "://" in value:
                 self.learn_from(value)
+
+    def copy(self) -> Redactor:
+        """One that knows what this one does, and goes on learning by itself."""
+        copy = Redactor.__new__(Redactor)
+        copy.environment = self.environment.copy()
+        copy.columns = self.columns
+        copy._secrets = dict(self._secrets)
+        copy._short = set(self._short)
+        copy._all, copy._read = self._all, 0
+        return copy
+
+    def learn_columns(self, found: Sequence[Column]) -> None:
+        self.columns = columns.joined(self.columns, found)
 
     def learn(self, secret: str, name: str = "") -> None:
         secret = secret[:_LONGEST_SECRET]
         if len(self._secrets) + len(self._short) >= _MOST_SECRETS or secret == REDACTED:
             return
-        if name.lower() == "token" and secret.isalpha() and len(secret) < _TELLING_START:
-            self._short.add(secret)  # as likely a lexer's, and then the source is full of it
-            return
         if len(secret) < _SHORTEST_SECRET:
-            if len(secret) >= _SHORTEST_PASSWORD and forms.is_password_name(name):
+            if len(secret) >= _SHORTEST_PASSWORD and names.is_password_name(name):
                 self._short.add(secret)
             return
         if secret[:_TELLING_START] not in self._secrets and len(self._all) < _MOST_READ:
@@ -55,6 +67,13 @@ class Redactor:
             start = spelling[:_TELLING_START]
             if spelling not in self._secrets.get(start, ()):
                 self._secrets[start] = (*self._secrets.get(start, ()), spelling)
+
+    def learn_cell(self, cell: str) -> None:
+        """Its row may be another table's, so a mere word is not looked for in source."""
+        if looks.is_no_word(cell) or looks.could_be_token(cell):
+            self.learn(cell)
+        elif len(cell) >= _SHORTEST_PASSWORD and len(self._short) < _MOST_SECRETS:
+            self._short.add(cell)
 
     def learn_from(self, text: str) -> None:
         """A URL's password, say, may turn up by itself later."""
@@ -68,6 +87,8 @@ class Redactor:
     def knows(self, text: str) -> bool:
         """Whether `text` holds a value that is known to be secret, or has the shape of one."""
         if text in self._short or any(start in text for start in list(self._secrets)):
+            return True
+        if self.environment.is_part_of_one(text) or self.environment.values_in(text):
             return True
         return any(forms.by_shape(text[:_MOST_READ]))
 
@@ -83,7 +104,11 @@ class Redactor:
         """For a value or an error's message."""
         if _SHORTEST_SECRET <= len(text) <= _LONGEST_SECRET and text.lower() in self._all:
             return REDACTED  # a slice of one, as a rehearsed heal may make
-        return _without(text, self._spans(text, True))
+        if self.environment.is_part_of_one(text):
+            return REDACTED
+        own = columns.columns_in_text(text) if "\n" in text else ()
+        spans = [*columns.secret_spans(own + self.columns, text), *self.environment.spans(text)]
+        return _without(text, sorted(spans + self._spans(text, True)))
 
     def _spans(self, text: str, is_data: bool) -> list[Span]:
         spans = [*forms.by_shape(text), *forms.by_name(text, is_data)]
@@ -122,7 +147,7 @@ def _shared(secret: str, text: str) -> int:
 def _spellings(secret: str) -> Iterator[str]:
     """As it is, in a `repr`, in JSON, in a URL, and line by line."""
     yield secret
-    if forms.is_no_word(secret):
+    if looks.is_no_word(secret):
         yield from (secret.upper(), secret.lower())
     if not secret.isalnum():
         yield repr(secret)[1:-1]

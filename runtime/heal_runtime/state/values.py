@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import enum
+import os
 import sys
 import types
 from itertools import islice
@@ -18,8 +19,11 @@ from heal_guard.resolve import (
     peek,
     qualified_name,
 )
-from heal_runtime.secrets.forms import is_secret
+from heal_runtime.secrets import columns
+from heal_runtime.secrets.environment import Environment
+from heal_runtime.secrets.names import in_context, is_secret
 from heal_runtime.secrets.redaction import REDACTED, Redactor
+from heal_runtime.state.tables import row_of
 
 _ITEMS = 8
 _STRING = 160
@@ -69,11 +73,20 @@ def fields_of(value: object) -> tuple[str, ...]:
     return fields if type(fields) is tuple else ()
 
 
+def is_environment(value: object, environment: Environment) -> bool:
+    """Whether it is `os.environ`, or a copy of it as a dictionary or a namespace."""
+    if is_a(value, (os._Environ, types.SimpleNamespace)):
+        return is_a(value, os._Environ) or environment.is_copy(instance_dict(value))
+    return is_a(value, dict) and environment.is_copy(value)
+
+
 def named_items(items: list[Any]) -> Iterator[tuple[Any, Any]]:
     """A pair such as ("Authorization", "...") names its second item, and `--token` the next."""
     for before, item in zip([None, *items], items):
-        is_name = type(before) is str and (len(items) == 2 or before.startswith("--"))
-        yield before if is_name else None, item
+        if type(before) is str and before.startswith("--"):
+            yield in_context(before[2:], "--"), item
+        else:
+            yield before if len(items) == 2 else None, item
 
 
 def names_of(pairs: list[tuple[Any, Any]]) -> list[Any]:
@@ -111,6 +124,10 @@ class Renderer:
                 return REDACTED
         return self._render(value, depth)
 
+    def _member(self, name: object, value: object, depth: int) -> str:
+        is_unread = self.redactor.environment.hides(name, value)
+        return REDACTED if is_unread else self._named(name, value, depth)
+
     def _render(self, value: Any, depth: int) -> str:
         kind = qualified_name(type(value))
         if not is_known(value):  # an argument that only running code would tell
@@ -129,10 +146,12 @@ class Renderer:
             return f"<module {peek(value, '__name__')}>"
         if is_a(value, (type, types.FunctionType, types.MethodType, types.BuiltinFunctionType)):
             return f"<{'class' if is_a(value, type) else 'function'} {qualified_name(value)}>"
+        if is_environment(value, self.redactor.environment):
+            return self._environment(value, depth)
         if is_a(value, dict):
             pairs = list(islice(dict.items(value), self._items))
             parts = (
-                f"{self._render(key, 0)}: {self._named(name, each, depth - 1)}"
+                f"{self._render(key, 0)}: {self._member(name, each, depth - 1)}"
                 for name, (key, each) in zip(names_of(pairs), pairs)
             )
             return self._container(value, dict, "{}", parts, depth)
@@ -147,7 +166,24 @@ class Renderer:
         items = list(islice(base.__iter__(value), self._items))
         if fields_of(value):
             return (f"{n}={self._named(n, v, depth - 1)}" for n, v in zip(fields_of(value), items))
-        return (self._named(name, item, depth - 1) for name, item in named_items(items))
+        is_row = type(value) in (list, tuple)
+        hidden = columns.secret_cells(self.redactor.columns, value) if is_row else ()
+        return (
+            REDACTED if position in hidden else self._member(name, item, depth - 1)
+            for position, (name, item) in enumerate(named_items(items))
+        )
+
+    def _environment(self, value: Any, depth: int) -> str:
+        """Its names, and those of its values that are no text, which a child process refuses."""
+        held = instance_dict(value)
+        variables = value if is_a(value, dict) else held.get("_data", held)
+        parts = (
+            f"{self._render(os.fsdecode(name) if type(name) is bytes else name, 0)}: "
+            + (REDACTED if is_a(each, (str, bytes)) else self._named(name, each, 0))
+            for name, each in islice(dict.items(variables), self._items)
+        )
+        text = self._container(variables, dict, "{}", parts, depth)
+        return text if variables is value else f"{type(value).__name__}({text})"
 
     def _string(self, value: Any) -> str:
         base: Any = next(kind for kind in (str, bytes, bytearray) if is_a(value, kind))
@@ -194,7 +230,8 @@ class Renderer:
             return f"{name}{self._render(peek(value, 'args'), depth - 1)}"
         if depth < 1:
             return f"<{name}>"
-        held = attributes(value)
+        row = row_of(value)
+        held = attributes(value) if row is None else dict(row)
         if name.startswith("_io."):
             held = {key: peek(value, key) for key in ("name", "mode", "closed")}
             held = {key: item for key, item in held.items() if is_known(item)}

@@ -1,0 +1,66 @@
+"""Read the columns of a library's rows, cursors and frames. Runs none of the program's code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from heal_guard.resolve import MISSING, bases, class_attribute, is_a, peek, qualified_name
+from heal_runtime.secrets.columns import WIDEST_ROW
+from heal_runtime.secrets.names import kind_of
+
+_SHOWN_ROWS = 30  # of each end of a frame, as pandas prints it
+_DATA_FRAMES = ("pandas.DataFrame", "pandas.core.frame.DataFrame")
+_SERIES = ("pandas.Series", "pandas.core.series.Series")
+
+
+def row_of(value: object) -> list[tuple[str, Any]] | None:
+    """The named cells of a row from sqlite3 or SQLAlchemy."""
+    for kind in bases(type(value))[:-1]:
+        if kind.__name__ != "Row":
+            continue
+        library: Any = kind
+        if qualified_name(kind) == "sqlite3.Row":
+            return list(zip(library.keys(value), library.__iter__(value)))
+        if qualified_name(kind).startswith("sqlalchemy."):
+            header, cells = peek(peek(value, "_parent"), "_keys"), peek(value, "_data")
+            if type(header) in (list, tuple) and type(cells) is tuple:
+                return list(zip(header, cells))
+    return None
+
+
+def header_of(value: object) -> list[Any]:
+    """The columns of a database cursor, a data frame or one of its rows; or none."""
+    if qualified_name(type(value)) in (*_DATA_FRAMES, *_SERIES):
+        labels = getattr(value, "axes")[-1]
+        return labels.tolist() if len(labels) <= WIDEST_ROW else []
+    if class_attribute(type(value), "fetchone") is MISSING:
+        return []
+    description = peek(value, "description")
+    if type(description) not in (list, tuple):
+        return []
+    return [
+        tuple.__getitem__(each, 0) if is_a(each, tuple) else peek(each, "name")
+        for each in description
+    ]
+
+
+def cells_of(value: Any, header: list[Any]) -> list[tuple[str, Any]]:
+    """From both ends of a data frame or series, the cells that go under a telling name."""
+    kind = qualified_name(type(value))
+    telling = [(at, name) for at, name in enumerate(header) if _is_telling(name)]
+    if kind in _DATA_FRAMES:
+        return [(name, cell) for at, name in telling for cell in _ends(value.iloc[:, at])]
+    if kind not in _SERIES:
+        return []
+    cells = [(name, value.iloc[at]) for at, name in telling]
+    if _is_telling(value.name):
+        cells += [(value.name, cell) for cell in _ends(value)]
+    return cells
+
+
+def _is_telling(name: object) -> bool:
+    return type(name) is str and bool(kind_of(name))
+
+
+def _ends(series: Any) -> list[Any]:
+    return [*series.iloc[:_SHOWN_ROWS].tolist(), *series.iloc[_SHOWN_ROWS:][-_SHOWN_ROWS:].tolist()]
