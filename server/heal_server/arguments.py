@@ -136,7 +136,7 @@ def _add_others(commands: "argparse._SubParsersAction[argparse.ArgumentParser]")
     _add_python(doctor)
     _add_model(doctor)
 
-    trust = commands.add_parser("trust", help="let this cloned project loosen the policy")
+    trust = commands.add_parser("trust", help="let this project's settings loosen the defaults")
     trust.add_argument("--revoke", action="store_true", help="take that consent back")
 
     bench = commands.add_parser("bench", help="measure heal-lsp on a suite of cases")

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from heal_engine import trust
+from heal_engine.project import Project
 from heal_guard.policy import DEFAULT_ACTIONS, Policy
 from support import harness
 from support.command import run
@@ -175,10 +177,9 @@ def test_an_operation_that_the_heal_performs_undoes_it(either_tier, project):
     ],
 )
 def test_the_settings_give_an_action_to_a_kind_or_a_function(project, settings, options, code):
-    assert (
-        run(project({**JANITOR, "heal-lsp.toml": settings}), "--heal", "heal.txt", *options).code
-        == code
-    )
+    folder = project({**JANITOR, "heal-lsp.toml": settings})
+    trust.grant(folder, Project.at(folder).withheld)
+    assert run(folder, "--heal", "heal.txt", *options).code == code
 
 
 @pytest.mark.parametrize(
