@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from types import FrameType
 from typing import TYPE_CHECKING, Callable, Hashable
 
-from heal_runtime import debugger, episodes
+from heal_runtime import debugger, episodes, link
 from heal_runtime.config import RunConfig
 from heal_runtime.episodes import Episodes
 from heal_runtime.interruptions import Interruptions
@@ -19,6 +19,7 @@ from heal_runtime.notices import say_once
 from heal_runtime.own_imports import own_modules
 from heal_runtime.predict import Fate, declared, memory, predict
 from heal_runtime.room import room_on_stack
+from heal_runtime.unhealed import Unhealed
 from heal_runtime.untraced import untraced
 from heal_runtime.watching import Guard
 
@@ -36,6 +37,7 @@ class Hook:
         declared.names.update(config.boundaries)
         self._thread = _ThreadState()
         self._episodes = Episodes()
+        self._unhealed = Unhealed()
         self._turns: Turns | None = None
         self._guard = Guard(config)
         atexit.register(self._episodes.clear)
@@ -54,18 +56,27 @@ class Hook:
             return None
         with Interruptions() as signals:
             thread.busy = True
+            # Nobody could decide such a pause, and other tasks and threads would time out in it.
+            # A rehearsal still wants to hear of every error that may follow its heal.
+            doubt_passes = self._config.is_unattended and link.director is None
             try:
                 try:
-                    fate, passes = predict(frame, error, place)
+                    fate, passes = predict(frame, error, place, doubt_passes)
                 except RecursionError:
                     if isinstance(error, RecursionError):
                         raise
                     with room_on_stack(frame):
-                        fate, passes = predict(frame, error, place)
+                        fate, passes = predict(frame, error, place, doubt_passes)
                 if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
                     memory.let_pass(error, passes)
                     return None
                 watch, in_doubt = self._guard.watch, fate is Fate.UNDECIDED
+                if in_doubt and doubt_passes:
+                    self._unhealed.note(error)
+                    memory.let_pass(error, passes)
+                    return None
+                if doubt_passes and self._episodes.find(error) is None:
+                    self._unhealed.explain(error)
                 with room_on_stack(frame), watch.looking_away() if watch else nullcontext():
                     resume = self._prepared().take(frame, error, in_doubt, find_spot, signals)
                 episode = self._episodes.find(error) if resume is None else None

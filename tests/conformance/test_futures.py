@@ -13,14 +13,15 @@ def test_a_future_is_in_doubt_until_its_result_is_asked_for(python, project):
         with ThreadPoolExecutor() as pool:
             try: pool.submit(awaited).result()
             except ZeroDivisionError: print("handled")
-            print(pool.submit(work).result())  #> print("healed")
+            future = pool.submit(work); future.exception()
+            print(future.result())  #> print("healed")
             pool.submit(work)
     """)
     result = healed(python, folder)
     assert result.lines == ["handled", "healed"]
     assert [(c.site, c.may_be_handled) for c in result.paused] == [
         ("main.py:2", True),
-        ("main.py:9", False),
+        ("main.py:10", False),
         ("main.py:2", True),
     ]
     assert [c["outcome"] for c in result.crashes] == ["healed", "declined"]
@@ -68,3 +69,32 @@ def test_a_loop_over_as_completed_that_catches_errors_gets_them(either_tier, pro
     """)
     result = healed(either_tier, folder)
     assert (sorted(result.lines), len(result.paused)) == (["caught", "healed"], 1)
+
+
+def test_a_worker_s_error_is_fatal_if_the_main_thread_is_sure_to_meet_it(python, project):
+    folder = project("""
+        import time
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+        def work(n):
+            time.sleep(0.1 if n else 0.3)
+            return 1 / (n - 1)  #> return 0
+        def collect(pool):
+            for future in as_completed([pool.submit(work, n) for n in (0, 1)]):
+                future.result()
+        def first(pool):
+            for each in pool.map(work, [0, 1]):
+                return each
+        with ThreadPoolExecutor(2) as pool:
+            pool.submit(work, 1).result()
+            list(pool.map(work, [0, 1]))
+            collect(pool)
+            try: list(pool.map(work, [0, 1]))
+            except ZeroDivisionError: print("handled")
+            try: collect(pool)
+            except ZeroDivisionError: print("handled")
+            first(pool)
+            next(pool.map(work, [0, 1]))
+    """)
+    result = healed(python, folder)
+    assert result.lines == ["handled"] * 2
+    assert [crash.may_be_handled for crash in result.paused] == [False] * 3 + [True] * 2

@@ -19,7 +19,7 @@ class Host(NamedTuple):
     program: str
     expected: str = "42"  # in what it prints
     arguments: tuple[str, ...] = ("main.py",)
-    in_doubt: bool = False  # it keeps the error for whoever asks for the result
+    in_doubt: bool = False  # someone may ask for its result, or its exit code
 
 
 _DJANGO = """
@@ -167,7 +167,7 @@ HOSTS = {
         in_doubt=True,
     ),
     **{
-        f"{method}-{name}": Host(_PROCESSES.format(method, line), in_doubt=line != _PROCESS)
+        f"{method}-{name}": Host(_PROCESSES.format(method, line), in_doubt=True)
         for method in ("fork", "spawn")
         for name, line in (("process", _PROCESS), ("pool", _POOL), ("executor", _EXECUTOR))
     },

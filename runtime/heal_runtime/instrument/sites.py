@@ -134,11 +134,14 @@ def quiet_clauses(site: Site) -> list[ast.ExceptHandler]:
 
 def _only_catches(clause: ast.ExceptHandler) -> bool:
     """A call that is a statement of its own may be there to raise, like `six.reraise`."""
-    return not any(
-        isinstance(node, ast.Raise)
-        or (isinstance(node, (ast.Expr, ast.Return)) and isinstance(node.value, ast.Call))
-        for node in own_nodes(clause)
-    )
+    return not any(isinstance(node, ast.Raise) or call_of(node) for node in own_nodes(clause))
+
+
+def call_of(node: ast.AST) -> ast.Call | None:
+    """The call whose result this statement drops, returns or yields."""
+    value = node.value if isinstance(node, (ast.Expr, ast.Return)) else None
+    value = value.value if isinstance(value, (ast.Yield, ast.Await)) else value
+    return value if isinstance(value, ast.Call) else None
 
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import runpy
 import sys
+from functools import partial
 from importlib.machinery import SourceFileLoader
 from os import fspath
 from os.path import join, realpath
@@ -17,8 +18,8 @@ from typing import Any, Callable
 
 from heal_runtime import debugger
 from heal_runtime.config import OWN_FOLDERS
+from heal_runtime.loading import readers
 from heal_runtime.loading.loader import Loader, TestRewriter
-from heal_runtime.loading.originals import uninstrumented
 from heal_runtime.notices import say_once
 from heal_runtime.undisturbed import CONSTANTS_MODULE
 
@@ -47,23 +48,28 @@ def install(loader: Loader) -> None:
         return lambda fullname: code if fullname == file_loader.name else original(fullname)
 
     def exec_module(file_loader: Any, original: Any) -> Any:
-        adapt = _ADAPTERS.get(file_loader.name)
+        adapt = adapters.get(file_loader.name)
         if adapt is None:
             return None
 
         def exec_then_adapt(module: ModuleType) -> None:
             original(module)
             try:
-                adapt(module, loader)
+                adapt(module)
             except AttributeError as error:
                 say_once(f"does not know this release of {module.__name__}: {error!r}")
 
         return exec_then_adapt
 
+    adapters: dict[str, Callable[[Any], None]] = {
+        name: partial(adapt, loader=loader) for name, adapt in _ADAPTERS.items()
+    }
+    adapters.update(readers.ADAPTERS)
     plain_steps = {name: getattr(SourceFileLoader, name) for name in ("get_data", "source_to_code")}
     _Intercepted("get_code", get_code)
     _Intercepted("exec_module", exec_module)
     _adapt_runpy(runpy, loader)
+    readers.adapt_standard_library()
 
 
 def _adapt_runpy(module: ModuleType, loader: Loader) -> None:
@@ -119,17 +125,10 @@ def _adapt_coverage(module: Any, loader: Loader) -> None:
     module.InOrOut.check_include_omit_etc = check_not_ours
 
 
-def _adapt_numba(module: Any, loader: Loader) -> None:
-    """numba compiles a function's bytecode, and understands only what Python itself writes."""
-    get_code_object = module.get_code_object
-    module.get_code_object = lambda function: uninstrumented(get_code_object(function))
-
-
-_ADAPTERS: dict[str, Callable[[Any, Loader], None]] = {
+_ADAPTERS: dict[str, Callable[..., None]] = {
     "_pytest.assertion.rewrite": _adapt_pytest,
     "coverage.execfile": _adapt_runpy,
     "coverage.inorout": _adapt_coverage,
-    "numba.core.bytecode": _adapt_numba,
     "_pydevd_bundle.pydevd_runpy": _adapt_runpy,
-    CONSTANTS_MODULE: lambda module, _: debugger.hide_our_files(module),
+    CONSTANTS_MODULE: lambda module, loader: debugger.hide_our_files(module),
 }

@@ -10,6 +10,7 @@ from heal_runtime.collector import without_collecting
 from heal_runtime.config import OWN_FOLDERS, RunConfig
 from heal_runtime.instrument.compiler import compile_instrumented
 from heal_runtime.interruptions import Interruptions
+from heal_runtime.loading import job
 from heal_runtime.loading.cache import CodeCache, read_bytes
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.mechanisms import Mechanism
@@ -28,6 +29,7 @@ class Loader:
     def __init__(self, config: RunConfig, mechanism: Mechanism) -> None:
         self._scope, self._mechanism = config.scope, mechanism
         self._cache = CodeCache(config.cache)
+        self._run = str(config.link.address)
         self._is_debugging, self._has_boundaries = config.debugging, bool(config.boundaries)
 
     def load(
@@ -46,6 +48,7 @@ class Loader:
         try:
             if path.startswith(OWN_FOLDERS) or not self._scope.covers(path, module):
                 return None
+            job.claim(self._run)
             source = SourceFile(path, read_bytes(path), is_test=rewriter is not None)
             variant = f"{rewriter.variant if rewriter else ''} {self._has_boundaries}"
             code = self._cache.get(path, source.id, variant)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from types import CodeType
+from functools import WRAPPER_ASSIGNMENTS, lru_cache
+from types import CodeType, FunctionType
 from typing import Any
 
 from heal_runtime.instrument.compiler import quiet_compiler
@@ -18,6 +18,19 @@ def uninstrumented(code: Any) -> Any:
     # Several lambdas may share a line, and a `finally` body is compiled more than once.
     ours, plain = (_namesakes(module, code) for module in (source.code, _compiled(source)))
     return plain[ours.index(code)] if code in ours and len(ours) == len(plain) else code
+
+
+def uninstrumented_function(function: Any) -> Any:
+    """A twin of the function, with the same globals and cells."""
+    code = uninstrumented(function.__code__) if type(function) is FunctionType else None
+    if code is None or code is function.__code__:
+        return function
+    twin = FunctionType(
+        code, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    for name in (*WRAPPER_ASSIGNMENTS, "__kwdefaults__", "__dict__"):
+        setattr(twin, name, getattr(function, name))
+    return twin
 
 
 def _namesakes(module: CodeType, code: CodeType) -> list[CodeType]:

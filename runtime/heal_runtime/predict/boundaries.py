@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import ast
 import enum
-from functools import reduce
-from types import FrameType
+import sys
+from _thread import get_ident
+from functools import partial, reduce
+from os import environ
+from types import FrameType, MethodType
 from typing import Any, Iterator, NamedTuple
 
 from heal_guard.resolve import UNKNOWN, bases, is_a, is_known, peek, peek_item
+from heal_runtime.loading import job, sources
 from heal_runtime.predict.conditions import Flight
-from heal_runtime.state.frames import FrameNames
+from heal_runtime.state.frames import FrameNames, callers
 
 
 class Fate(enum.Enum):
@@ -28,27 +32,30 @@ class Boundary(NamedTuple):
     # Variables of its frame: a table whose keys are further such classes; where the error is kept.
     handlers: str = ""
     future: str = ""
+    fails_process: bool = False  # the error decides the exit code, which a parent may look at
 
 
+_runner = partial(Boundary, fails_process=True)
+_MAIN_THREAD = get_ident()
 _DJANGO_ANSWERS = ("Http404", "PermissionDenied", "BadRequest", "SuspiciousOperation")
 _BOUNDARIES = (
     # Match the package: the file that holds pluggy's loop has moved between releases.
-    Boundary("pluggy", ("_multicall", "execute"), answers=("SkipTest", "Exit", "UsageError")),
-    Boundary("_pytest.runner", ("from_call",), answers=("SkipTest", "Exit")),
-    Boundary("_pytest.config", ("_importconftest",)),
-    Boundary(
+    _runner("pluggy", ("_multicall", "execute"), answers=("SkipTest", "Exit", "UsageError")),
+    _runner("_pytest.runner", ("from_call",), answers=("SkipTest", "Exit")),
+    _runner("_pytest.config", ("_importconftest",)),
+    _runner(
         "unittest.case",
         ("run", "doCleanups", "doClassCleanups"),
         answers=("SkipTest", "_ShouldStop"),
     ),
-    Boundary(
+    _runner(
         "unittest.suite",
         ("_handleClassSetUp", "_handleModuleFixture", "_tearDownPreviousClass"),
         answers=("SkipTest",),
     ),
-    Boundary("unittest.loader", ("_find_test_path",), answers=("SkipTest",)),
+    _runner("unittest.loader", ("_find_test_path",), answers=("SkipTest",)),
     Boundary("threading", ("_bootstrap_inner",)),
-    Boundary("multiprocessing.process", ("_bootstrap",)),
+    _runner("multiprocessing.process", ("_bootstrap",)),
     Boundary("socketserver", ("_handle_request_noblock", "process_request_thread")),
     Boundary("wsgiref.handlers", ("run",)),
     Boundary(
@@ -71,8 +78,8 @@ _BOUNDARIES = (
         handlers="exception_handlers",
     ),
     Boundary("tornado.web", ("_execute",), answers=("HTTPError", "Finish")),
-    Boundary("_pydevd_bundle.pydevd_runpy", ()),
-    Boundary("_pydev_bundle._pydev_execfile", ()),
+    _runner("_pydevd_bundle.pydevd_runpy", ()),
+    _runner("_pydev_bundle._pydev_execfile", ()),
     # These keep the error for whoever asks for the result, who may be ready for it.
     Boundary("concurrent.futures.thread", ("run",), Fate.UNDECIDED, future="self.future"),
     Boundary("anyio._backends._asyncio", ("run",), Fate.UNDECIDED, future="future"),
@@ -110,6 +117,50 @@ def boundary_at(frame: FrameType) -> Boundary | None:
                 is_kept = not boundary.future or is_known(variable(frame, boundary.future))
                 return boundary if is_kept else None
     return None
+
+
+def fate_at(boundary: Boundary) -> Fate:
+    if boundary.module == "threading" and _is_the_programs(
+        peek(sys.modules["threading"], "excepthook")
+    ):
+        return Fate.UNDECIDED
+    # The parent of these workers only reports what they report.
+    is_test_worker = (
+        boundary.module.endswith(("pluggy", "runner")) and "PYTEST_XDIST_WORKER" in environ
+    )
+    if boundary.fails_process and job.is_child() and not is_test_worker:
+        return Fate.UNDECIDED
+    return boundary.fate
+
+
+def fate_in_loop(frame: FrameType) -> Fate:
+    """Of an error in an event loop's callback. The loop reports it, unless the program asks to."""
+    is_taken = _is_the_programs(variable(frame, "self._loop._exception_handler"))
+    return Fate.UNDECIDED if is_taken else Fate.UNHANDLED
+
+
+def fate_below(frame: FrameType) -> Fate:
+    """Of an error that leaves the last frame of a stack."""
+    if _is_script(frame):
+        return Fate.UNDECIDED if job.is_child() else Fate.UNHANDLED
+    # An exit handler's error is only printed. A greenlet's, or a native thread's, has an owner.
+    current = peek(sys.modules.get("greenlet"), "getcurrent")
+    is_greenlet = is_known(current) and current().parent is not None
+    return Fate.UNDECIDED if is_greenlet or get_ident() != _MAIN_THREAD else Fate.UNHANDLED
+
+
+def is_in_main_thread(frame: FrameType) -> bool:
+    return _is_script([frame, *callers(frame)][-1])
+
+
+def _is_script(last: FrameType) -> bool:
+    return last.f_code.co_name in ("<module>", "_run_module_as_main")
+
+
+def _is_the_programs(function: Any) -> bool:
+    """Whether this is written in code in scope."""
+    code = peek(peek(function, "__func__") if is_a(function, MethodType) else function, "__code__")
+    return peek(code, "co_filename") in sources.by_path
 
 
 def is_expected(frame: FrameType) -> bool:

@@ -55,12 +55,12 @@ def made_by(node: ast.AST, value_of: Callable[[ast.AST], Any]) -> Changes:
             function = value_of(part.func)
             if type(function) is BuiltinFunctionType and is_a(function.__self__, CONTAINERS):
                 items = True
-            elif not _is_harmless(function):
+            elif not is_harmless(function):
                 items = calls = True
     return Changes(frozenset(attributes), items, calls)
 
 
-def _is_harmless(function: Any) -> bool:
+def is_harmless(function: Any) -> bool:
     if is_a(function, type) and issubclass(function, BaseException):
         return True
     module, _, name = qualified_name(function).partition(".")

@@ -8,7 +8,7 @@ import enum
 import operator
 import sys
 from types import FrameType, FunctionType, MethodType
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, cast
 
 from heal_guard.resolve import (
     MISSING,
@@ -60,6 +60,8 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.NotIn: lambda item, items: item not in items,
 }
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {ast.Add: operator.add, ast.Sub: operator.sub}
+DEEPEST_HELPER = 4
+_EXCEPTION = getattr(sys, "exception", MISSING)
 _SIZED = (str, bytes, tuple, list, dict, set, frozenset)
 
 
@@ -70,7 +72,7 @@ class Environment:
         self._lookup, self.class_name, self._path = lookup, class_name, path
         self.assigned: dict[str, Any] = {}
         self.changes = Changes()
-        self.is_helper = False  # that a handler calls; its own calls are not followed
+        self.depth = 0  # of calls from the handler, if this is a helper
         self.handling: Flight | None = None
         self.reporting: list[ast.ExceptHandler] = []  # the frame's declared boundaries
 
@@ -81,7 +83,7 @@ class Environment:
     def fork(self) -> Environment:
         other = Environment(self._lookup, self.class_name, self._path)
         other.assigned, other.handling = dict(self.assigned), self.handling
-        other.changes, other.is_helper = self.changes, self.is_helper
+        other.changes, other.depth = self.changes, self.depth
         return other
 
     def lookup(self, name: str) -> Any:
@@ -99,6 +101,17 @@ class Environment:
         for part in ast.walk(node):
             if isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load):
                 self.assigned[part.id] = UNKNOWN
+
+    def note_import(self, node: ast.ImportFrom) -> None:
+        """`from module import name`, which may not have been loaded yet."""
+        package = self.lookup("__package__") if node.level else ""
+        if type(package) is not str:
+            return
+        parts = package.split(".")
+        parts = [*parts[: len(parts) + 1 - node.level], node.module]
+        module = sys.modules.get(".".join(filter(None, parts)))
+        for alias in node.names:
+            self.assigned[alias.asname or alias.name] = peek(module, alias.name)
 
     def value(self, node: ast.AST) -> Any:
         try:
@@ -174,6 +187,10 @@ class Environment:
 
     def _call(self, node: ast.Call) -> Any:
         function, arguments = self.value(node.func), [self.value(part) for part in node.args]
+        if function is cast and len(arguments) == 2:
+            return arguments[1]
+        if isinstance(node.func, ast.Attribute) and node.func.attr == "with_traceback":
+            return self.value(node.func.value)
         if node.keywords or not all(map(is_known, arguments)):
             return UNKNOWN
         if function is isinstance and len(arguments) == 2:
@@ -194,16 +211,18 @@ class Environment:
             return arguments[2] if found is MISSING else found
         if function is sys.exc_info and self.handling:
             return (self.handling.kind, self.handling.error, UNKNOWN)
+        if function is _EXCEPTION and self.handling:
+            return self.handling.error
         is_about_an_error = any(is_a(each, BaseException) for each in arguments)
         return self._verdict(function, arguments) if is_about_an_error else UNKNOWN
 
     def _verdict(self, function: Any, arguments: list[Any]) -> Any:
         """Of a function that only returns an expression, like `is_transient(error)`."""
-        entered = None if self.is_helper else enter_call(function, arguments, {})
+        entered = None if self.depth >= DEEPEST_HELPER else enter_call(function, arguments, {})
         if entered is None or type(entered[0].node) is not ast.FunctionDef:
             return UNKNOWN
         definition, inside = entered
-        inside.is_helper, inside.changes = True, self.changes
+        inside.depth, inside.changes = self.depth + 1, self.changes
         *before, last = definition.node.body
         is_bare = all(isinstance(each, ast.Expr) and is_literal(each.value) for each in before)
         result = last.value if is_bare and isinstance(last, ast.Return) else None

@@ -5,24 +5,35 @@ from __future__ import annotations
 import ast
 import sys
 from _thread import RLock
+from collections import deque
 from itertools import islice
 from time import sleep
 from types import FrameType, FunctionType
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 
 from heal_guard.resolve import is_a, is_known, peek
 from heal_runtime.instrument.sites import own_nodes
 from heal_runtime.loading import sources
-from heal_runtime.predict import tasks
+from heal_runtime.predict import protocols, tasks
 from heal_runtime.predict.regions import position_of
-from heal_runtime.state.frames import FrameNames, callers
+from heal_runtime.state.frames import CO_GENERATOR, FrameNames, callers
 
 # A worker often fails before the thread that gave it the work has got round to waiting.
 _LOOKS, _SECONDS_BETWEEN_LOOKS = 10, 0.01
 _POOLS = "concurrent.futures.thread"
+_JUMPS = (ast.Break, ast.Continue, ast.Return)
+_STOP_EARLY = ("all", "any", "islice", "next", "takewhile")
 
 # Places that raised while nobody came to wait. Their later errors get one look.
 _unawaited: set[tuple[str, int]] = set()
+
+
+class Collector(NamedTuple):
+    """A loop over `as_completed`."""
+
+    frame: FrameType
+    line: int  # that takes the results
+    takes_all: bool  # it asks for every result, whatever the earlier ones were
 
 
 def looks(start: FrameType) -> Iterator[None]:
@@ -65,8 +76,32 @@ def asking_for(future: Any) -> FrameType | None:
     return None
 
 
-def collecting(future: Any) -> tuple[FrameType, int] | None:
-    """A frame that loops over `as_completed` for this future, and the line that takes results."""
+def mapping(future: Any) -> FrameType | None:
+    """The frame of an executor's `map` that is waiting for an earlier result than this one."""
+    for innermost in list(sys._current_frames().values()):
+        for frame in islice(callers(innermost), 3):
+            if frame.f_code.co_name == "result_iterator":
+                later = FrameNames(frame)("fs")
+                if type(later) in (list, deque) and future in later.copy():
+                    return frame
+    return None
+
+
+def takes_all(generator: FrameType) -> bool:
+    """Whether those who are taking items from this generator will go on to its end."""
+    for frame in callers(generator):
+        statement = position_of(frame).statement
+        if statement is None or protocols.mentions(frame, *_STOP_EARLY):
+            return False
+        if any(isinstance(each, (ast.Break, ast.Return)) for each in own_nodes(statement)):
+            return False
+        if not frame.f_code.co_flags & CO_GENERATOR:
+            return True
+    return False
+
+
+def collecting(future: Any) -> Collector | None:
+    """The loop over `as_completed` that will get this future."""
     if not is_a(peek(future, "_waiters"), list) or not future._waiters:
         return None
     for innermost in list(sys._current_frames().values()):
@@ -74,8 +109,15 @@ def collecting(future: Any) -> tuple[FrameType, int] | None:
             for loop in position_of(frame).loops:
                 if _calls_of(loop.iter, "as_completed") and not _calls_of(loop, "exception"):
                     lines = [call.lineno for call in _calls_of(loop, "result")]
-                    return (frame, min(lines)) if lines else None
+                    return Collector(frame, min(lines), _asks_each(loop)) if lines else None
     return None
+
+
+def _asks_each(loop: ast.For) -> bool:
+    branches = (*_JUMPS, ast.IfExp, ast.BoolOp)
+    if any(isinstance(each, branches) for each in own_nodes(loop)):
+        return False
+    return any(_calls_of(each, "result") for each in loop.body if not hasattr(each, "body"))
 
 
 def _calls_of(node: ast.AST, name: str) -> list[ast.Call]:

@@ -9,21 +9,28 @@ from __future__ import annotations
 import ast
 import builtins
 import dis
+import sys
 from functools import reduce
-from types import FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
-from heal_guard.resolve import UNKNOWN, is_a
-from heal_runtime.instrument.sites import LOOPS, WITHS, own_nodes
+from heal_guard.resolve import UNKNOWN, class_attribute, is_a, qualified_name
+from heal_runtime.instrument.sites import LOOPS, WITHS, call_of, own_nodes
 from heal_runtime.predict import reads
+from heal_runtime.predict.changes import is_harmless
 from heal_runtime.predict.conditions import (
+    DEEPEST_HELPER,
     Environment,
     Flight,
     enter_call_node,
     is_subclass,
 )
+from heal_runtime.predict.protocols import RESUMABLE
+from heal_runtime.predict.regions import definition_of
 
 GROUP = getattr(builtins, "BaseExceptionGroup", ())
+# These raise the error that is being handled, by way of a module that they have yet to import.
+_RERAISERS = ("jinja2.environment.Environment.handle_exception",)
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -66,8 +73,9 @@ def through_try(
         inside.handling, inside.changes = flight, inside.changes.joined(flight.changes)
         if clause.name:
             inside.assigned[clause.name] = flight.error
-        going = run(clause.body, inside).raised()
-        if going is None:
+        ways = run(clause.body, inside)
+        going = ways.raised()
+        if going is None or any(each.kind is SystemExit for each in ways.raises):
             return None
         environment.forget_variables(clause)
         if matches is True:
@@ -122,10 +130,10 @@ def run(statements: list[ast.stmt], environment: Environment) -> Ways:
 def _step(node: Any, environment: Environment) -> Ways:
     ways = Ways()
     if isinstance(node, ast.Raise):
-        ways.raises.append(_raised(node, environment).after(environment.changes))
+        ways.raises.append(_raised(node.exc, environment).after(environment.changes))
     elif isinstance(node, (ast.Return, ast.Break, ast.Continue)):
         value = getattr(node, "value", None)
-        ways = _call(value, environment)
+        ways = _call(node, environment)
         if ways.falls:
             ways = Ways()
             ways.jumps.append((value, environment.fork()))
@@ -150,64 +158,137 @@ def _step(node: Any, environment: Environment) -> Ways:
             going = through_try(node, True, flight, environment)
             ways.falls |= going is None
             ways.raises += [going] if going else []
-    elif isinstance(node, ast.Expr):
-        ways = _call(node.value, environment)
-        environment.pass_over(node)
-    else:
+    elif isinstance(node, ast.ImportFrom):
         ways.falls = True
-        name, value = _assignment(node, environment)
+        environment.note_import(node)
+    else:
+        ways = _call(node, environment)
+        assigned = _assignments(node, environment)
         environment.pass_over(node)
-        if name is not None:
-            environment.assigned[name] = value
-        elif isinstance(node, LOOPS) or hasattr(node, "cases"):
+        environment.assigned.update(assigned)
+        if isinstance(node, LOOPS) or hasattr(node, "cases"):
             returns = [part for part in own_nodes(node) if isinstance(part, ast.Return)]
             ways.jumps += [(part.value, environment.fork()) for part in returns]
     return ways
 
 
-def _assignment(node: ast.stmt, environment: Environment) -> tuple[str | None, Any]:
-    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-        return node.targets[0].id, environment.value(node.value)
+def _assignments(node: ast.stmt, environment: Environment) -> dict[str, Any]:
     if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-        return node.target.id, environment.value(ast.BinOp(node.target, node.op, node.value))
-    return None, UNKNOWN
+        return {node.target.id: environment.value(ast.BinOp(node.target, node.op, node.value))}
+    if not isinstance(node, ast.Assign):
+        return {}
+    targets, values = [node.targets[0]], (environment.value(node.value),)
+    if isinstance(targets[0], ast.Tuple) and type(values[0]) is tuple:
+        targets, values = targets[0].elts, values[0]
+    if len(targets) != len(values) or any(isinstance(each, ast.Starred) for each in targets):
+        return {}
+    return {at.id: value for at, value in zip(targets, values) if isinstance(at, ast.Name)}
 
 
-def _raised(node: ast.Raise, environment: Environment) -> Flight:
-    raised = node.exc
+def _raised(raised: ast.expr | None, environment: Environment) -> Flight:
+    """What `raise` makes of this expression."""
     if raised is None:
         return environment.handling or Flight(UNKNOWN)
-    if isinstance(raised, ast.Call):
-        is_same = isinstance(raised.func, ast.Attribute) and raised.func.attr == "with_traceback"
-        raised = getattr(raised.func, "value") if is_same else raised
-    value = environment.value(raised.func if isinstance(raised, ast.Call) else raised)
-    if is_a(value, BaseException):
-        return Flight(type(value), value)
-    return Flight(value if is_subclass(value, BaseException) is True else UNKNOWN)
+    if not isinstance(raised, ast.Call):
+        value = environment.value(raised)
+        if is_a(value, BaseException):
+            return Flight(type(value), value)
+        return Flight(value if is_subclass(value, BaseException) is True else UNKNOWN)
+    if isinstance(raised.func, ast.Attribute) and raised.func.attr == "with_traceback":
+        return _raised(raised.func.value, environment)
+    function = environment.value(raised.func)
+    if is_subclass(function, BaseException) is True:
+        return Flight(function)
+    made = _run_helper(function, raised, environment)  # as in `raise explained(error)`
+    if made is None or made.falls:
+        return Flight(UNKNOWN)
+    ways = Ways()
+    ways.raises = [_raised(value, at) if value else Flight(UNKNOWN) for value, at in made.jumps]
+    return ways.raised() or Flight(UNKNOWN)
 
 
-def _call(node: ast.expr | None, environment: Environment) -> Ways:
-    """A call falls through, unless it is to a helper that raises, like `six.reraise`."""
-    if not isinstance(node, ast.Call) or environment.is_helper:
+def _call(statement: ast.stmt, environment: Environment) -> Ways:
+    """A statement's call falls through, unless it is to a helper that raises."""
+    node = call_of(statement)
+    function = environment.value(node.func) if node else UNKNOWN
+    if node is None or not may_raise(function):
         return Ways(falls=True)
-    function = environment.value(node.func)
-    entered = enter_call_node(function, node, environment) if may_raise(function) else None
-    if entered is None or any(isinstance(n, ast.Yield) for n in own_nodes(entered[0].node)):
-        return Ways(falls=True)
-    definition, inside = entered
-    inside.handling, inside.changes = environment.handling, environment.changes
-    inside.is_helper = True
-    ways = run(definition.node.body, inside)
-    if ways.raised():
+    if function is sys.exit:
+        return _raising(Flight(SystemExit))
+    if qualified_name(function) in _RERAISERS:
+        return _raising(_raised(None, environment).after(environment.changes))
+    is_awaited = isinstance(getattr(statement, "value"), ast.Await)
+    ways = _run_helper(function, node, environment, is_awaited)
+    if ways is None:
+        is_raiser = _never_returns(_plain(function).__code__) and not definition_of(
+            _plain(function)
+        )
+        ways = _raising(Flight(UNKNOWN)) if is_raiser else Ways(falls=True)
+    raised = ways.raised()
+    if raised is not None and all(each.kind is UNKNOWN for each in ways.raises):
+        # An error that is made for the call has no value yet, as in `reraise(Other(text))`.
+        made = [_raised(each, environment) for each in node.args if isinstance(each, ast.Call)]
+        return _raising(made[0].after(raised.changes)) if len(made) == 1 else ways
+    if raised is not None:
         return ways
     # One that is given the error may translate it. Others only have checks of their own.
     perhaps = Ways(falls=True)
-    if any(is_a(environment.value(each), BaseException) for each in node.args):
-        perhaps.raises = ways.raises
+    is_given_it = any(is_a(environment.value(each), BaseException) for each in node.args)
+    perhaps.raises = [each for each in ways.raises if is_given_it or each.kind is SystemExit]
     return perhaps
 
 
-def may_raise(function: Any) -> bool:
+def _raising(flight: Flight) -> Ways:
+    ways = Ways()
+    ways.raises.append(flight)
+    return ways
+
+
+def _run_helper(
+    function: Any, call: ast.Call, environment: Environment, is_awaited: bool = False
+) -> Ways | None:
+    """None if its source cannot be had, or this call would not run it."""
+    is_too_deep = environment.depth >= DEEPEST_HELPER
+    entered = None if is_too_deep else enter_call_node(function, call, environment)
+    if entered is None:
+        return None
+    definition, inside = entered
+    is_generator = any(
+        isinstance(n, (ast.Yield, ast.YieldFrom)) for n in own_nodes(definition.node)
+    )
+    if is_generator or isinstance(definition.node, ast.AsyncFunctionDef) != is_awaited:
+        return None
+    inside.handling, inside.changes = environment.handling, environment.changes
+    inside.depth = environment.depth + 1
+    return run(definition.node.body, inside)
+
+
+def may_raise(function: Any, depth: int = 0) -> bool:
     """Parsing every library that a handler calls would be slow, so go by the bytecode first."""
-    plain = function.__func__ if is_a(function, MethodType) else function
-    return is_a(plain, FunctionType) and _RAISE in plain.__code__.co_code[::2]
+    plain = _plain(function)
+    if not is_a(plain, FunctionType):
+        return function is sys.exit
+    code = plain.__code__
+    if _RAISE in code.co_code[::2]:
+        return True
+    if depth or is_harmless(function):
+        return False
+    # It may leave the raising to a function beside it.
+    owner = function.__self__ if is_a(function, MethodType) else None
+    named = (
+        plain.__globals__.get(name, class_attribute(type(owner), name)) for name in code.co_names
+    )
+    return any(may_raise(each, depth + 1) for each in named)
+
+
+def _plain(function: Any) -> Any:
+    return function.__func__ if is_a(function, MethodType) else function
+
+
+def _never_returns(code: CodeType) -> bool:
+    """Of a helper with no source, like `six.raise_from`: no branch comes before its `raise`."""
+    names = [each.opname for each in dis.get_instructions(code)]
+    before = names[: names.index("RAISE_VARARGS")] if "RAISE_VARARGS" in names else None
+    if before is None or code.co_flags & RESUMABLE:
+        return False
+    return not any("JUMP" in name or "RETURN" in name for name in before)

@@ -8,14 +8,14 @@ from typing import Iterator
 
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a
 from heal_runtime.predict.conditions import Flight, is_subclass
-from heal_runtime.predict.regions import position_of
+from heal_runtime.predict.regions import header_nodes, position_of
 from heal_runtime.state import frames
 
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__get__")
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
 _SUBSCRIPTS = ("BINARY_SUBSCR", "BINARY_OP", "BINARY_SLICE")
 _ASKED_FOR = (StopIteration, StopAsyncIteration, AttributeError)
-_RESUMABLE = frames.CO_GENERATOR | frames.CO_COROUTINE | frames.CO_ASYNC_GENERATOR
+RESUMABLE = frames.CO_GENERATOR | frames.CO_COROUTINE | frames.CO_ASYNC_GENERATOR
 
 
 def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
@@ -29,7 +29,7 @@ def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
         if name in ("__next__", "__anext__", "__getitem__", "send", "throw"):
             return None
         flags = frame.f_code.co_flags
-        if flags & (_RESUMABLE if issubclass(kind, StopIteration) else frames.CO_ASYNC_GENERATOR):
+        if flags & (RESUMABLE if issubclass(kind, StopIteration) else frames.CO_ASYNC_GENERATOR):
             return Flight(RuntimeError, changes=flight.changes)
         return None if _is_fetching(frame.f_back) else flight
     caller = frame.f_back
@@ -38,16 +38,16 @@ def leave_frame(frame: FrameType, flight: Flight) -> Flight | None:
     if issubclass(kind, AttributeError):
         return None if _is_probed(frame, caller) else flight
     if issubclass(kind, IndexError) and name == "__getitem__":
-        subscripted = _operation(caller) in _SUBSCRIPTS or _mentions(
+        subscripted = _operation(caller) in _SUBSCRIPTS or mentions(
             caller, "__getitem__", "getitem"
         )
         return flight if subscripted else None  # iteration by index ends this way
-    if issubclass(kind, LookupError) and name == "__missing__" and _mentions(caller, "translate"):
+    if issubclass(kind, LookupError) and name == "__missing__" and mentions(caller, "translate"):
         return None
     if issubclass(kind, KeyError) and name in ("__getitem__", "__missing__"):
         return None if _operation(caller) == "LOAD_NAME" else flight  # a custom namespace
     if issubclass(kind, TypeError) and name in ("__len__", "__length_hint__"):
-        return flight if _mentions(caller, "len", "__len__") else None  # only a size hint
+        return flight if mentions(caller, "len", "__len__") else None  # only a size hint
     return flight
 
 
@@ -68,7 +68,7 @@ def _is_fetching(caller: FrameType | None) -> bool:
 
 def falls_back(frame: FrameType) -> bool:
     """Whether an `AttributeError` of this frame sends Python to its receiver's `__getattr__`."""
-    return (_is_getter(frame) or frame.f_code.co_name == "__getattribute__") and is_a(
+    return (is_getter(frame) or frame.f_code.co_name == "__getattribute__") and is_a(
         class_attribute(_owner(frame), "__getattr__"), FunctionType
     )
 
@@ -89,7 +89,7 @@ def _owner(frame: FrameType) -> type:
     return type(frames.FrameNames(frame)(code.co_varnames[0]) if code.co_argcount else None)
 
 
-def _is_getter(frame: FrameType) -> bool:
+def is_getter(frame: FrameType) -> bool:
     member = type(class_attribute(_owner(frame), frame.f_code.co_name))
     return class_attribute(member, "__set__") is not MISSING or "prop" in member.__name__.lower()
 
@@ -97,15 +97,15 @@ def _is_getter(frame: FrameType) -> bool:
 def _is_probed(frame: FrameType, caller: FrameType) -> bool:
     if falls_back(frame) or is_asked_on_the_side(frame):
         return True
-    name, is_getter = frame.f_code.co_name, _is_getter(frame)
-    is_hook = is_getter or name in _ATTRIBUTE_HOOKS
+    name = frame.f_code.co_name
+    is_hook = is_getter(frame) or name in _ATTRIBUTE_HOOKS
     if not (is_hook or name == "<lambda>") or _operation(caller) in _ATTRIBUTE_LOADS:
         return False
     for called, call in _calls(caller):
         if called == "hasattr" or (called == "getattr" and len(call.args) == 3):
             return True
     # Native code that asks for an attribute is probing, unless the caller asked outright.
-    return is_hook and not _mentions(caller, "getattr", "fget", "func", *_ATTRIBUTE_HOOKS)
+    return is_hook and not mentions(caller, "getattr", "fget", "func", *_ATTRIBUTE_HOOKS)
 
 
 def _operation(frame: FrameType) -> str:
@@ -115,14 +115,10 @@ def _operation(frame: FrameType) -> str:
 def _calls(frame: FrameType) -> Iterator[tuple[str, ast.Call]]:
     """The calls in the statement, or header, that the frame is on."""
     statement = position_of(frame).statement
-    pending = list(ast.iter_child_nodes(statement)) if statement else []
-    while pending:
-        node = pending.pop()
+    for node in header_nodes(statement) if statement else ():
         if isinstance(node, ast.Call):
             yield getattr(node.func, "id", getattr(node.func, "attr", "")), node
-        if not isinstance(node, ast.stmt):
-            pending.extend(ast.iter_child_nodes(node))
 
 
-def _mentions(frame: FrameType, *names: str) -> bool:
+def mentions(frame: FrameType, *names: str) -> bool:
     return any(name in names for name, _ in _calls(frame))

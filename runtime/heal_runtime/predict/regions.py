@@ -113,6 +113,14 @@ def tree_of(path: str) -> ast.Module | None:
     return _trees[key]
 
 
+def header_nodes(statement: ast.stmt) -> list[ast.AST]:
+    """The nodes of a simple statement, or of a compound statement without those inside it."""
+    nodes: list[ast.AST] = [statement]
+    for node in nodes:
+        nodes += [each for each in ast.iter_child_nodes(node) if not isinstance(each, ast.stmt)]
+    return nodes[1:]
+
+
 def first_line(node: ast.AST) -> int:
     parts = [node, *getattr(node, "decorator_list", ())]
     if not hasattr(node, "end_lineno") and not hasattr(node, "body"):

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any, Iterable
 
 from heal_guard.resolve import UNKNOWN, class_attribute
-from heal_runtime.instrument.sites import own_nodes
+from heal_runtime.instrument.sites import call_of, own_nodes
 from heal_runtime.predict.conditions import Environment, Flight, is_subclass
 from heal_runtime.predict.handlers import may_raise
 from heal_runtime.predict.managers import through_regions
@@ -91,8 +91,11 @@ def _ends_one_way(clause: ast.ExceptHandler, environment: Environment) -> bool:
 
 
 def _calls_a_raiser(nodes: list[Any], environment: Environment) -> bool:
-    calls = [part.value for part in nodes if isinstance(part, (ast.Expr, ast.Return))]
-    return any(isinstance(c, ast.Call) and may_raise(environment.value(c.func)) for c in calls)
+    if any(isinstance(part, ast.ImportFrom) for part in nodes):
+        return True  # which may bring one
+    return any(
+        may_raise(environment.value(call.func)) for call in filter(None, map(call_of, nodes))
+    )
 
 
 def _is_fixed(node: ast.expr, environment: Environment) -> bool:

@@ -12,6 +12,7 @@ from heal_runtime.predict import (
     declared,
     futures,
     memory,
+    native,
     protocols,
     settled,
     sourceless,
@@ -50,19 +51,34 @@ class _Passage(NamedTuple):
     going: Flight | None
 
 
-def predict(start: FrameType, error: BaseException, place: Hashable = None) -> Prediction:
+class _Exit(NamedTuple):
+    """The error leaves a frame for its caller. The rest is the walk's state at that point."""
+
+    frame: FrameType
+    kind: Any
+    height: int
+    passes: int
+    is_repeatable: bool
+
+
+def predict(
+    start: FrameType, error: BaseException, place: Hashable = None, doubt_passes: bool = False
+) -> Prediction:
     """What becomes of `error`, which is about to leave the statement that `start` is on.
 
-    If it is handled, that is remembered under `place`.
+    If it is handled, or undecided where `doubt_passes`, that is remembered under `place`.
     """
     if tasks.is_cancellation(error):
         return Prediction(Fate.HANDLED)
     walk = _Walk(start, error)
     try:
         fate = walk.up_from(start, Flight(type(error), error), tasks.current_task())
+        if fate is not Fate.HANDLED and walk.end_at_native_code():
+            fate = Fate.UNDECIDED
     finally:
         walk.standstill.end()
-    if fate is Fate.HANDLED and walk.is_repeatable and place is not None:
+    will_pass = fate is Fate.HANDLED or (fate is Fate.UNDECIDED and doubt_passes)
+    if will_pass and walk.is_repeatable and place is not None:
         check = walk.check() if walk.unsettled and _is_worth_a_check(place) else None
         if check or not walk.unsettled:
             memory.learn(place, type(error), walk.callers(), walk.passes, check)
@@ -87,6 +103,25 @@ class _Walk:
         self.passes = 0
         self.is_repeatable = True  # the way depends only on the path, and on these frames' values:
         self.unsettled: list[_Passage] = []
+        self._exits: list[_Exit] = []
+
+    def end_at_native_code(self) -> bool:
+        """Cut the way short where native code may catch the error, if there is such a place.
+
+        This needs the source of every caller, so it waits until no handler has been found.
+        """
+        seen = set()
+        for frame, kind, height, passes, is_repeatable in self._exits:
+            caller = frame.f_back
+            key = id(frame.f_code), caller and (id(caller.f_code), caller.f_lasti)
+            if key not in seen and caller is not None and native.may_catch(frame, kind):
+                self.path[height + 1 :] = [caller]
+                self._exact.add(height + 1)
+                self.unsettled = [each for each in self.unsettled if each.height <= height]
+                self.passes, self.is_repeatable = passes, is_repeatable
+                return True
+            seen.add(key)
+        return False
 
     def callers(self) -> list[tuple[FrameType, bool]]:
         return [
@@ -108,11 +143,14 @@ class _Walk:
 
     def up_from(self, start: FrameType, going: Flight | Fate, task: Any = None) -> Fate:
         frame: FrameType | None = start
+        last = start
         root = tasks.root_frame(task) if task is not None else None
         while frame is not None and isinstance(going, Flight):
             if boundaries.is_loop_callback(frame):
-                # The loop only reports its error; or it is a task that we could not follow.
-                return Fate.UNHANDLED if task is None else Fate.UNDECIDED
+                self.is_repeatable = False
+                if task is None and self._in_this_task:
+                    return boundaries.fate_in_loop(frame)
+                return Fate.UNDECIDED  # a task that we could not follow
             self.path.append(frame)
             is_same = going.error is self._error and self._in_this_task
             going = self._through(frame, going)
@@ -121,10 +159,18 @@ class _Walk:
             if isinstance(going, Flight) and frame is root:
                 self.is_repeatable = self._in_this_task = False
                 going = self._through_waiters(task, going)
-                frame = _loop_runner(frame)
-            else:
-                frame = frame.f_back
-        return going if isinstance(going, Fate) else Fate.UNHANDLED
+                last, frame = frame, _loop_runner(frame)
+                continue
+            if isinstance(going, Flight):
+                height = len(self.path) - 1
+                self._exits.append(
+                    _Exit(frame, going.kind, height, self.passes, self.is_repeatable)
+                )
+            last, frame = frame, frame.f_back
+        if isinstance(going, Fate):
+            return going
+        self.is_repeatable = False  # next time, this frame may have a caller
+        return boundaries.fate_below(last)
 
     def _through(self, frame: FrameType, flight: Flight) -> Flight | Fate:
         boundary = boundaries.boundary_at(frame)
@@ -141,7 +187,7 @@ class _Walk:
                 return Fate.HANDLED
             if boundary.future:
                 return self._through_future(boundaries.variable(frame, boundary.future), flight)
-            return boundary.fate
+            return boundaries.fate_at(boundary)
         going = self._through_handlers(frame, flight) if has_handlers(frame.f_code) else flight
         if isinstance(going, Fate):
             return going
@@ -191,17 +237,42 @@ class _Walk:
                 return going
             asking = futures.asking_for(future)
             if asking is not None:
-                # If this one is not ready for the error, another thread may yet be.
-                if self.up_from(asking, flight) is not Fate.HANDLED:
-                    return Fate.UNDECIDED
-                if is_straight:
+                fate = self._in_other_thread(asking, flight)
+                if fate is Fate.HANDLED and is_straight:
                     self.standstill.last_until_done(future)
-                return Fate.HANDLED
+                return fate
+            mapping = futures.mapping(future)
+            if mapping is not None:
+                return self._in_other_thread(mapping, flight, futures.takes_all(mapping))
             collector = futures.collecting(future)
             if collector is not None:
-                return Fate.HANDLED if _is_caught_at(*collector, flight) else Fate.UNDECIDED
+                return self._through_collector(collector, flight)
             self.standstill.give_way()
         return Fate.UNDECIDED
+
+    def _in_other_thread(self, frame: FrameType, flight: Flight, is_sure: bool = True) -> Fate:
+        """The error will come out in `frame`, or if not `is_sure`, may never be asked for."""
+        fate = self.up_from(frame, flight)
+        # If a lesser thread is not ready for the error, another may yet be.
+        if fate is Fate.UNHANDLED and not (is_sure and boundaries.is_in_main_thread(frame)):
+            return Fate.UNDECIDED
+        return fate
+
+    def _through_collector(self, collector: futures.Collector, flight: Flight) -> Fate:
+        frame = collector.frame
+        position = position_at(frame, collector.line)
+        environment = _environment(frame, position)
+        environment.pass_over(position.loops[-1])  # its variables are still an earlier turn's
+        try:
+            going = through_regions(position.regions, flight, environment)
+        except Reported:
+            return Fate.UNDECIDED
+        if going is None or is_subclass(going.kind, Exception) is False:
+            return Fate.HANDLED
+        if frame.f_back is None:
+            return boundaries.fate_below(frame) if collector.takes_all else Fate.UNDECIDED
+        is_sure = collector.takes_all and not frame.f_code.co_flags & protocols.RESUMABLE
+        return self._in_other_thread(frame.f_back, going, is_sure)
 
     def _through_waiters(self, task: Any, flight: Flight) -> Flight | Fate:
         for _ in range(_MOST_TASKS):
@@ -223,16 +294,6 @@ def _environment(frame: FrameType, position: Position, lookup: Lookup | None = N
     environment = Environment.of(frame, position, lookup)
     environment.reporting = declared.reporting_clauses(frame, position, environment)
     return environment
-
-
-def _is_caught_at(frame: FrameType, line: int, flight: Flight) -> bool:
-    position = position_at(frame, line)
-    environment = _environment(frame, position)
-    environment.pass_over(position.loops[-1])  # its variables are still an earlier turn's
-    try:
-        return through_regions(position.regions, flight, environment) is None
-    except Reported:
-        return False
 
 
 def _has_sites(frame: FrameType) -> bool:

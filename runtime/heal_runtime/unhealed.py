@@ -1,0 +1,66 @@
+"""Tell the user of an unattended run that a fatal error went unhealed where it arose.
+
+The hook makes one `Unhealed`. It hears of each error that passes because the program may yet
+handle it, and says nothing unless such an error later proves fatal.
+"""
+
+from __future__ import annotations
+
+import re
+from os.path import basename
+
+from heal_runtime.loading import sources
+from heal_runtime.notices import say_once
+from heal_runtime.state.frames import traceback_entries
+
+_MOST_CAUSES = 4
+_WORKERS_LINE = r'File "(.+)", line (\d+)'
+
+
+class Unhealed:
+    def __init__(self) -> None:
+        self._lines: set[tuple[str, int]] = set()
+
+    def note(self, error: BaseException) -> None:
+        self._lines.update(_lines_of(error)[:1])
+
+    def explain(self, error: BaseException) -> None:
+        """This error is about to pause, and is known to be fatal."""
+        where = self._origin(error)
+        if where is not None:
+            say_once(
+                f"{type(error).__name__} could not be healed where it arose, {where}, because the "
+                "program might still have handled it. To heal it there, run without --yes"
+            )
+
+    def _origin(self, error: BaseException) -> str | None:
+        if type(error).__name__ == "CalledProcessError":
+            is_python = re.search(r"python|\.py\b", str(vars(error).get("cmd")))
+            return "in a child process" if is_python else None
+        lines = [each for each in _lines_of(error)[1:] if each in self._lines]
+        lines += _lines_in_worker(error)
+        return f"at {basename(lines[-1][0])}:{lines[-1][1]}" if lines else None
+
+
+def _lines_of(error: BaseException) -> list[tuple[str, int]]:
+    """From the frame that the error has reached, inwards, and on through what it was made from."""
+    lines = []
+    for each in _with_causes(error):
+        lines += [(at.tb_frame.f_code.co_filename, at.tb_lineno) for at in traceback_entries(each)]
+    return lines
+
+
+def _lines_in_worker(error: BaseException) -> list[tuple[str, int]]:
+    """A pool of processes sends the worker's traceback along as text."""
+    cause = error.__cause__
+    if cause is None or not type(cause).__name__.endswith("RemoteTraceback"):
+        return []
+    found = re.findall(_WORKERS_LINE, str(vars(cause).get("tb")))
+    return [(path, int(line)) for path, line in found if path in sources.by_path]
+
+
+def _with_causes(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while chain[-1].__cause__ is not None and len(chain) <= _MOST_CAUSES:
+        chain.append(chain[-1].__cause__)
+    return chain
