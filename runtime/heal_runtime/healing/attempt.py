@@ -98,7 +98,9 @@ def _run_observed(
     undo = UndoLog()
     variables = Variables(spot.frame, undo, spot.site.node)
     with unseen():
-        machine = judge.machine(spot.frame, variables, undo, Limits(HEAL_SECONDS))
+        machine = judge.machine(
+            spot.frame, variables, undo, Limits(HEAL_SECONDS, observer.seconds_taken)
+        )
     machine.observer = observer
 
     def run() -> Outcome:

@@ -7,7 +7,7 @@ import _thread
 import ctypes
 import threading
 from time import monotonic
-from typing import Any
+from typing import Any, Callable
 
 HEAL_STEPS = 1_000_000
 HEAL_SECONDS = 5.0
@@ -32,8 +32,10 @@ class Stop(BaseException):
 class Limits:
     """Once a limit is passed, `exceeded` says which, even if the `Stop` was caught."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, excused: Callable[[], float] = float) -> None:
+        """`excused` gives the seconds that have gone on the guard's work, which do not count."""
         self.exceeded: str | None = None
+        self._excused = excused
         self._seconds, self._steps, self._running = seconds, 0, False
         self._deadline = monotonic() + seconds
 
@@ -53,7 +55,7 @@ class Limits:
 
     def wait(self, seconds: float) -> None:
         """Refuse at once a sleep that would pass the deadline."""
-        if self._running and monotonic() + seconds > self._deadline:
+        if self._running and self._is_too_late(monotonic() + seconds):
             self._time_out()
             raise Stop
 
@@ -68,6 +70,9 @@ class Limits:
         self._running = False
         self._stop_clock()
 
+    def _is_too_late(self, moment: float) -> bool:
+        return moment >= self._deadline + self._excused()
+
     def _time_out(self) -> None:
         self.exceeded = self.exceeded or f"it ran for more than {self._seconds:g} seconds"
 
@@ -79,7 +84,7 @@ class Limits:
         def on_alarm(number: int, _: object) -> None:
             if monotonic() < self._deadline:
                 programs.append(number)  # it came before our timer had replaced the program's
-            elif self._running:
+            elif self._running and self._is_too_late(monotonic()):
                 self._time_out()
                 raise Stop
 
@@ -107,7 +112,7 @@ class Limits:
             delay = self._seconds
             while not finished.acquire(timeout=delay):
                 with raising:
-                    if self._running:
+                    if self._running and self._is_too_late(monotonic()):
                         self._time_out()
                         _raise_in_thread(thread, id(Stop))
                 delay = _NAG_SECONDS

@@ -48,6 +48,9 @@ class Unobserved:
     def changes(self, how: str, *operands: Any) -> None:
         """`how` is `attribute`, `item`, `update` or `call`."""
 
+    def seconds_taken(self) -> float:
+        return 0.0
+
     def conclude(self, names: list[str], resume: Resume | None, value: Any) -> None:
         pass
 
