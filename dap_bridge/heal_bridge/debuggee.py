@@ -142,7 +142,8 @@ class Debuggee:
             marks[(heal["label"] or {}).get("mark", "")] += heal["count"]
         total, detail = marks.total(), ", ".join(f"{n:,} {mark}" for mark, n in marks.items())
         were = "crashes were" if total > 1 else "crash was"
-        return f"{total:,} {were} healed in this run ({detail})" if total else None
+        where = f". To see each: heal-lsp log {self._record.id}" if self._record else ""
+        return f"{total:,} {were} healed in this run ({detail}){where}" if total else None
 
     def close(self) -> None:
         self._listener.close()

@@ -38,6 +38,7 @@ class RunInfo(NamedTuple):
     pids: tuple[int, ...]  # of heal-lsp and the program
     ended: float | None = None
     exit_code: int | None = None
+    crashes: int | None = None  # by the report, to tell whether the ledger is whole
     format: int = FORMAT
 
 
@@ -67,7 +68,7 @@ class Record:
             if self._is_kept:
                 prune()
                 self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.folder.mkdir(mode=0o700)
+            self.folder.mkdir(mode=0o700, exist_ok=True)  # the ledger may have come first
             self._write()
         except OSError as error:
             return (
@@ -77,11 +78,13 @@ class Record:
         self.is_made = True
         return None
 
-    def finish(self, exit_code: int | None) -> None:
+    def finish(self, exit_code: int | None, crashes: int | None = None) -> None:
         if not self._is_kept:
             shutil.rmtree(self.folder, ignore_errors=True)
         elif self.is_made and self._info.ended is None:
-            self._info = self._info._replace(ended=time.time(), exit_code=exit_code)
+            self._info = self._info._replace(
+                ended=time.time(), exit_code=exit_code, crashes=crashes
+            )
             with suppress(OSError):  # it then reads as a run that was killed
                 self._write()
 

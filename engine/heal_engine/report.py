@@ -121,19 +121,24 @@ class Report:
                 marks[entry.mark] += count
         if not outcomes:
             return None
-        how = {
-            "derived": "derived from the data",
-            "dropping": "dropping work",
-            "inventing": "inventing a value",
-        }
-        detail = ", ".join(f"{marks[mark]:,} {words}" for mark, words in how.items() if marks[mark])
-        parts = [
-            f"{count:,} {outcome}" + (f" ({detail})" if outcome == "healed" and detail else "")
-            for outcome, count in sorted(outcomes.items(), key=lambda item: item[0] != "healed")
-        ]
-        total = outcomes.total()
         stop = "; the guard stopped it" if self.is_stopped else ""
-        return f"this run had {total:,} crash{'es' if total > 1 else ''}: {', '.join(parts)}{stop}"
+        return f"this run had {counts_in_words(outcomes, marks)}{stop}"
+
+
+def counts_in_words(outcomes: Counter[str], marks: Counter[str]) -> str:
+    """`marks` are those of the crashes that were healed."""
+    how = {
+        "derived": "derived from the data",
+        "dropping": "dropping work",
+        "inventing": "guessing or inventing a value",
+    }
+    detail = ", ".join(f"{marks[mark]:,} {words}" for mark, words in how.items() if marks[mark])
+    parts = [
+        f"{count:,} {outcome}" + (f" ({detail})" if outcome == "healed" and detail else "")
+        for outcome, count in sorted(outcomes.items(), key=lambda item: item[0] != "healed")
+    ]
+    total = outcomes.total()
+    return f"{total:,} crash{'' if total == 1 else 'es'}: {', '.join(parts) or 'nothing was done'}"
 
 
 def _as_written(record: Entry | Reached) -> dict[str, Any]:

@@ -132,6 +132,10 @@ def _add_others(commands: "argparse._SubParsersAction[argparse.ArgumentParser]")
     attach = commands.add_parser("attach", help="answer a held run from another terminal")
     attach.add_argument("id", nargs="?", metavar="ID", help="default: the only held run")
 
+    log = commands.add_parser("log", help="list the items that a run's heals touched, and how")
+    log.add_argument("id", nargs="?", metavar="ID", help="default: this project's latest run")
+    log.add_argument("--json", action="store_true", help="print one JSON object for each crash")
+
     doctor = commands.add_parser("doctor", help="check each part, and say how to mend it")
     _add_python(doctor)
     _add_model(doctor)

@@ -57,6 +57,10 @@ def _dispatch(options: "argparse.Namespace") -> int:
         from heal_server.attach_command import attach
 
         return attach(options.id)
+    if options.command == "log":
+        from heal_server.log_command import log
+
+        return log(options.id, options.json)
     if options.command == "doctor":
         from heal_server.doctor import doctor
 

@@ -94,9 +94,11 @@ def run(options: argparse.Namespace) -> int:
                 report.write(session.report, exit_code, tell)
             if summary := session.report.summary():
                 _offer_fixes(engines().patches, session.report, project.root, tell)
-                tell(summary)
+                tell(
+                    summary + (f". To see each: heal-lsp log {record.id}" if record.is_made else "")
+                )
     finally:
-        record.finish(exit_code)
+        record.finish(exit_code, sum(count for _, count in session.report.counted()))
         if waiting is not None:
             waiting.close(exit_code)
     if status < 0:

@@ -44,7 +44,10 @@ def test_a_clean_run_is_the_program_alone(project):
 def test_the_report_keeps_every_key_of_its_first_format(project):
     result = run(project(PRICES), "--yes")
     assert (result.lines, result.code) == (["11.0"], 0)
-    assert result.err.splitlines()[-1].endswith("2 crashes: 2 healed (2 derived from the data)")
+    assert (
+        "2 crashes: 2 healed (2 derived from the data). To see each: "
+        in result.err.splitlines()[-1]
+    )
     stored = json.loads((STORED / "report-1.json").read_text())
     assert stored.keys() <= result.report.keys()
     assert stored["crashes"][0].keys() <= result.crashes[0].keys()
@@ -68,7 +71,7 @@ def test_a_value_is_invented_only_when_asked_for(project):
     assert run(folder, "--yes").code == 1
     result = run(folder, "--yes", "--invent")
     assert (result.code, result.crashes[0]["mark"]) == (0, "inventing")
-    assert "1 inventing a value" in result.err
+    assert "1 guessing or inventing a value" in result.err
 
 
 def test_a_crash_that_may_be_handled_later_is_declined_unattended(project):

@@ -130,7 +130,7 @@ def test_a_held_run_outlasts_attaches_that_leave_and_is_healed_by_the_next(desk)
     assert ("2 healed" in rest, "ended, with exit code 0" in rest, code) == (True, True, 0)
     out, err = run.communicate(timeout=TIMEOUT)
     assert (out, run.returncode, desk.outcomes()) == ("sum 11.0\n", 0, [("healed", 2)])
-    assert err.splitlines()[-1].endswith("2 healed (2 derived from the data)")
+    assert "2 healed (2 derived from the data). To see each: " in err.splitlines()[-1]
     assert not list(desk.runs.iterdir())
 
 

@@ -1,0 +1,183 @@
+"""Write the ledger. `Turns` makes one `Ledger` at a process's first crash.
+
+Each line is one append to a file that is opened for it, so threads and processes need no lock,
+and a program that closes or reuses descriptors cannot be harmed. No fault here reaches the program.
+"""
+
+from __future__ import annotations
+
+import os
+import types
+from contextlib import suppress
+from json import dumps
+from time import time
+from typing import TYPE_CHECKING, Any
+
+from heal_guard.resolve import class_attribute, is_a, peek
+from heal_runtime import link
+from heal_runtime.healing.writes import MOST_WRITES
+from heal_runtime.instrument import sites
+from heal_runtime.ledger import FILE_NAME, FORMAT
+from heal_runtime.ledger.changes import Changes
+from heal_runtime.ledger.items import Item, find_items
+from heal_runtime.link import Message
+from heal_runtime.notices import say_once
+from heal_runtime.state.values import Renderer
+
+if TYPE_CHECKING:
+    from heal_runtime.crash import Crash
+
+_VALUE_CHARACTERS, _VALUE_ITEMS = 400, 20
+_MESSAGE_CHARACTERS = 400
+_HEAL_CHARACTERS = 2000
+_LOOK_AHEAD = 4000  # redact before cutting, or the start of a secret would escape its pattern
+_ATOMS = (str, bytes, int, float, bool, type(None))
+_APPENDING = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+_open, _write, _close = os.open, os.write, os.close  # the program may mock them later
+
+
+class Ledger:
+    def __init__(self, record: str) -> None:
+        self._path = os.path.join(record, FILE_NAME) if record else None
+
+    def begin(self, crash: Crash) -> Turn:
+        """Call it before any heal runs, since one may change the item."""
+        return Turn(self, crash)
+
+    @property
+    def is_kept(self) -> bool:
+        """A rehearsal's copy of the process writes nothing."""
+        return self._path is not None and link.director is None
+
+    def make_folder(self) -> None:
+        """heal-lsp makes it only when it hears of the first pause."""
+        assert self._path is not None
+        with suppress(OSError):  # `append` will say so
+            os.makedirs(os.path.dirname(self._path), 0o700)
+
+    def append(self, fields: Message) -> None:
+        assert self._path is not None
+        # The first line end closes a line that a kill or a full disk left torn.
+        text = dumps(fields, ensure_ascii=False, separators=(",", ":"))
+        line = f"\n{text}\n".encode("utf-8", "replace")  # JSON readers refuse lone surrogates
+        try:
+            descriptor = _open(self._path, _APPENDING, 0o600)
+            try:
+                is_whole = _write(descriptor, line) == len(line)
+            finally:
+                _close(descriptor)
+            problem = None if is_whole else "the disk is full"
+        except OSError as error:
+            problem = error.strerror
+        if problem:
+            say_once(f"the ledger will lack entries, and the program goes on: {problem}")
+
+
+class Turn:
+    """One frame's turn at a crash, as the ledger sees it."""
+
+    def __init__(self, ledger: Ledger, crash: Crash) -> None:
+        self._ledger, self._crash = ledger, crash
+        self._has_paused = False
+        self._renderer: Renderer | None = None
+        self._fields: Message = {}
+        if ledger.is_kept:
+            self._fields = {"format": FORMAT, "time": round(time(), 3), **self._part(self._crashed)}
+
+    def pausing(self) -> None:
+        """The pause may last for hours, and end with a kill."""
+        if self._ledger.is_kept:
+            self._ledger.make_folder()
+        self._append({"outcome": "paused"})
+        self._has_paused = True
+
+    def end(self) -> None:
+        outcome = self._crash.outcome
+        if outcome is None or outcome.status != "healed":
+            self._append({"outcome": "declined"})
+        elif self._ledger.is_kept:
+            self._append(
+                {"outcome": "healed", **self._part(self._heal), **self._part(self._changes)}
+            )
+        if outcome is not None:
+            outcome.writes.forget()  # or old values would live as long as the crash's frames
+
+    def _append(self, fields: Message) -> None:
+        if not self._ledger.is_kept:
+            return
+        episode, streak = self._crash.episode, self._crash.spot.streak
+        is_next_item = self._crash.spot.phase == sites.NEXT  # each `next()` fails for another
+        has_come_back = streak is not None and streak.crash_id == episode.id and not is_next_item
+        continues = self._has_paused or has_come_back or len(episode.frames) > 1
+        summary = self._crash.summary()
+        named = {key: summary[key] for key in ("site", "raised_at", "error")}
+        self._ledger.append(
+            {**self._fields, "crash": episode.id, "continues": continues, **named, **fields}
+        )
+
+    def _part(self, describe: Any) -> Message:
+        """An entry that lacks a part is better than none, and far better than a lost heal."""
+        try:
+            return dict(describe())
+        except Exception as error:
+            say_once(f"an entry of the ledger lacks a part: {error!r}")
+            return {}
+
+    def _crashed(self) -> Message:
+        crash = self._crash
+        found = find_items(crash.spot, crash.error)
+        renderer = self._renderer = Renderer(crash.redactor, _VALUE_CHARACTERS, _VALUE_ITEMS)
+        items = [_shown(each, renderer) for each in found.items]
+        item = {**items[0], "within": items[1:]} if items else None
+        return {"message": _message(crash.error, renderer), "item": item}
+
+    def _heal(self) -> Message:
+        crash, rule = self._crash, self._crash.applied
+        assert rule is not None
+        label = rule.label if isinstance(rule.label, dict) else {}
+        redactor = self._renderer.redactor if self._renderer else crash.redactor
+        return {
+            "mark": crash.mark,
+            "healer": label.get("healer"),
+            "heal": redactor.text(rule.code)[:_HEAL_CHARACTERS],
+            "is_reused": not self._has_paused,
+        }
+
+    def _changes(self) -> Message:
+        crash = self._crash
+        assert crash.applied is not None and crash.outcome is not None
+        renderer = self._renderer or Renderer(crash.redactor, _VALUE_CHARACTERS, _VALUE_ITEMS)
+        changes = Changes(crash.spot, crash.applied.code, crash.outcome.writes, renderer)
+        listed = changes.listed(crash.outcome.resume)
+        drop = crash.judge.drop if crash.judge else None
+        if drop is not None:
+            members = [renderer.text(each) for each in (drop.members or ())[:MOST_WRITES]]
+            listed["dropped"] = {"what": drop.what, "count": drop.count, "items": members}
+        return listed
+
+
+def _shown(item: Item, renderer: Renderer) -> Message:
+    values = [renderer.text(value, name) for name, value in item.variables.items()]
+    place = dict(item.place)
+    if "file" in place:
+        place["file"] = renderer.redactor.data(str.__str__(place["file"]))
+    return {
+        "name": ", ".join(item.variables) or None,
+        "value": ", ".join(values) or None,
+        "place": place or None,
+    }
+
+
+def _message(error: BaseException, renderer: Renderer) -> str:
+    """As Python would show it, unless that would run the program's code or take long."""
+    arguments = peek(error, "args")
+    if type(arguments) is not tuple or not arguments:
+        return ""
+    is_native = not is_a(class_attribute(type(error), "__str__"), types.FunctionType)
+    if is_native and all(type(each) in _ATOMS for each in arguments):
+        text = str(error)
+    elif type(arguments[0]) is str:
+        text = arguments[0]
+    else:
+        return renderer.text(arguments[0] if len(arguments) == 1 else arguments)
+    return renderer.redactor.data(text[: _MESSAGE_CHARACTERS + _LOOK_AHEAD])[:_MESSAGE_CHARACTERS]
