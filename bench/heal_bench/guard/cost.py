@@ -1,72 +1,106 @@
-"""What dynamic tracking costs: `python -m heal_bench.guard.cost [PYTHON [WORKLOAD ...]]`.
+"""What the guard costs a job whose healed value goes on through all its records.
 
-Each ratio is processor time after a heal over that before it, in one process, at best of five.
+Each job of `cost_program.py` runs under `heal-lsp run`, once with `--guard off` and once with the
+guard on. The command exits with 1 if the guarded run misses a limit or decides wrongly.
 """
 
-import json
+import argparse
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from time import monotonic
 
-from heal_bench.guard.trial import run_in
+from heal_runtime.config import STOPPED
 
-_TOUCHING = ("running_total", "job", "arithmetic", "documents", "records", "one_row")
-_ELSEWHERE = ("loop", "calls", "generators", "objects", "rows")
-_REUSING = ("summed", "written")
-_RECORDS, _RECORDS_A_HEAL = 1_000_000, 100
+JOBS = ("rows", "records", "frame", "objects")
+_TIMES, _MORE_SECONDS = 1.5, 4.0
+_PARTS = ("part-0.txt", "part-1.txt")
 
 
-def _run(program: str, heal: str, python: str, mode: str, arguments: list[str]) -> Any:
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    peak: int  # the resident memory of the run's largest process, in the system's own unit
+    code: int
+    printed: list[str]
+    errors: str
+    has_deleted: bool  # the file whose name depends on the result
+
+
+def run_job(job: str, records: int, python: str, guard: str) -> Measured:
     with tempfile.TemporaryDirectory(prefix="heal-lsp-cost-") as scratch:
-        folder = Path(scratch).resolve()
-        shutil.copy(Path(__file__).with_name(program), folder / "main.py")
-        (folder / "heal.py").write_text(heal, encoding="utf-8")
-        if "written" in arguments:
-            (folder / "heal-lsp.toml").write_text("policy.write = 'allow'", encoding="utf-8")
-        trial = run_in(folder, python, mode, arguments=arguments)
-    if trial.problem or trial.stopped_by:
-        raise SystemExit(f"{arguments[0]}: {trial.problem or trial.operations}")
-    return json.loads(trial.output)
+        folder = Path(scratch)
+        shutil.copy(Path(__file__).with_name("cost_program.py"), folder / "main.py")
+        (folder / "heal.py").write_text("rate = 1.25", encoding="utf-8")
+        for name in ("pyproject.toml", "scratch.txt", *_PARTS):
+            (folder / name).touch()
+        command = [sys.executable, "-m", "heal_server", "run", "--python", python]
+        command += ["--heal", "heal.py", "--guard", guard, "main.py", job, str(records)]
+        with open(folder / "out", "w") as out, open(folder / "err", "w") as err:
+            started = monotonic()
+            process = subprocess.Popen(
+                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        return Measured(
+            seconds=monotonic() - started,
+            peak=usage.ru_maxrss,
+            code=process.returncode,
+            printed=(folder / "out").read_text().splitlines(),
+            errors=(folder / "err").read_text(),
+            has_deleted=not all((folder / name).exists() for name in _PARTS),
+        )
 
 
-def measure(workload: str, python: str) -> tuple[float, float]:
-    """While taint is alive, and once it is gone."""
-    plain, tracked, after = _run("cost_program.py", "rate = 1.25", python, "dynamic", [workload])
-    return tracked / plain, after / plain
+def wrong_decisions(off: Measured, guarded: Measured) -> list[str]:
+    checks = {
+        "the result differs": guarded.printed[:1] == off.printed[:1],
+        "a closing operation was held": "closed" in guarded.printed,
+        "the delete was not stopped": guarded.code == STOPPED and not guarded.has_deleted,
+    }
+    return [fault for fault, holds in checks.items() if not holds]
 
 
-def measure_reuse(workload: str, python: str, mode: str, records: int) -> tuple[float, float]:
-    """Seconds for a job with no bad records, and for one with them. Its total must be the same."""
-    heal, arguments = "price = float(price)\nretry()", [workload, str(records)]
-    right, plain, total, healed = _run("reuse_program.py", heal, python, mode, arguments)
-    if total != right:
-        raise SystemExit(f"{workload}: the total is {total}, and should be {right}")
-    return plain, healed
+def missed_limits(off: Measured, guarded: Measured) -> list[str]:
+    checks = {
+        "too slow": guarded.seconds <= _TIMES * off.seconds + _MORE_SECONDS,
+        "too much memory": guarded.peak <= _TIMES * off.peak,
+    }
+    return [fault for fault, holds in checks.items() if not holds]
 
 
-def main(python: str, chosen: list[str]) -> None:
-    known = (*_TOUCHING, *_ELSEWHERE, *_REUSING)
-    if not set(chosen) <= set(known):
-        raise SystemExit(f"There is no such workload. Choose among: {', '.join(known)}")
-    chosen = chosen or list(known)
-    print(f"{'':<26}{'tracked':>9}{'afterwards':>12}")
-    for where, workloads in (("touching", _TOUCHING), ("elsewhere", _ELSEWHERE)):
-        for workload in (each for each in workloads if each in chosen):
-            tracked, after = measure(workload, python)
-            print(f"{where:<11}{workload:<15}{tracked:>8.2f}x{after:>11.2f}x", flush=True)
-    heals = _RECORDS // _RECORDS_A_HEAL
-    for workload in (each for each in _REUSING if each in chosen):
-        for mode in ("dynamic", "off"):
-            plain, healed = measure_reuse(workload, python, mode, _RECORDS)
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m heal_bench.guard.cost", description=__doc__)
+    parser.add_argument("python", nargs="?", default=sys.executable, help="`frame` needs pandas")
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    parser.add_argument("--records", nargs="+", type=int, default=[50_000, 500_000])
+    options = parser.parse_args()
+    python = shutil.which(options.python)
+    if python is None:
+        parser.error(f"there is no Python at {options.python}")
+    print(f"{'job':<9}{'records':>9}{'off':>9}{'guarded':>9}{'limit':>9}{'memory':>8}  verdict")
+    has_failed = False
+    for job in options.jobs:
+        for records in options.records:
+            off = run_job(job, records, os.path.abspath(python), "off")
+            if off.code != 0:
+                sys.exit(f"The job `{job}` fails without the guard:\n{off.errors}")
+            guarded = run_job(job, records, os.path.abspath(python), "both")
+            faults = missed_limits(off, guarded) + wrong_decisions(off, guarded)
+            has_failed = has_failed or bool(faults)
             print(
-                f"{'reusing':<11}{workload:<15}guard {mode:<8}{plain:5.1f} s sound, "
-                f"{healed:5.1f} s with {heals} heals: "
-                f"{(healed - plain) / heals * 1000:.2f} ms a heal",
+                f"{job:<9}{records:>9,}{off.seconds:>7.1f} s{guarded.seconds:>7.1f} s"
+                f"{_TIMES * off.seconds + _MORE_SECONDS:>7.1f} s{guarded.peak / off.peak:>7.2f}x"
+                f"  {'; '.join(faults) or 'within the limits, closed unasked, delete stopped'}",
                 flush=True,
             )
+    return int(has_failed)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else sys.executable, sys.argv[2:])
+    sys.exit(main())
