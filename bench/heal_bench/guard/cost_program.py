@@ -29,7 +29,9 @@ def rows(count: int, rate: float) -> float:
 
 def records(count: int, rate: float) -> float:
     """JSON records, read, changed and written one by one."""
-    lines = (json.dumps({"id": n, "items": [{"cents": n % 97}, {"cents": 5}]}) for n in range(count))
+    lines = (
+        json.dumps({"id": n, "items": [{"cents": n % 97}, {"cents": 5}]}) for n in range(count)
+    )
     total = 0.0
     with open("records.jsonl", "w") as out:
         for line in lines:
@@ -78,7 +80,7 @@ def main(job: str, count: int) -> None:
     rate = settings["rate"]
     result = globals()[job](count, rate)
     print("result", result, flush=True)
-    subprocess.run(["true"])
+    subprocess.run(["true"], check=False)
     os.remove("scratch.txt")
     print("closed", flush=True)
     os.remove(f"part-{int(result) % 2}.txt")

@@ -11,7 +11,7 @@ from heal_guard.resolve import is_a, peek
 
 # From 3.13 the collector may not list an instance's `__dict__` among the things that it holds.
 _HIDES_DICTS = sys.version_info >= (3, 13)
-VIEWS = {*weakref.ProxyTypes, weakref.ReferenceType, vars(weakref)["KeyedRef"]}
+_REFERENCES = {*weakref.ProxyTypes, weakref.ReferenceType, vars(weakref)["KeyedRef"]}
 owners: dict[int, int] = {}  # of the dictionaries that were asked for lately, by identity
 
 
@@ -56,5 +56,15 @@ def behind(obj: Any) -> Any:
             return obj.obj
     except (ReferenceError, ValueError, AttributeError):
         return None
-    is_array = kind.__name__ == "ndarray" and kind.__module__ == "numpy"
-    return obj.base if is_array and obj.base is not None else obj
+    return obj.base if issubclass(kind, _arrays()) and obj.base is not None else obj
+
+
+def views() -> set[type]:
+    """The classes whose objects stand for one that the collector does not list as theirs."""
+    arrays = _arrays()
+    return _REFERENCES.union(arrays, *(each.__subclasses__() for each in arrays))
+
+
+def _arrays() -> tuple[Any, ...]:
+    numpy = getattr(sys.modules.get("numpy"), "__dict__", {})
+    return tuple(numpy[name] for name in ("ndarray", "flatiter") if name in numpy)

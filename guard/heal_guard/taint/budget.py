@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import os
 
-OBJECT = 2  # met in a search
+OBJECT = 3  # met in a search
 EVENT = 6  # that is of no interest
 MEMBER = 15  # whose taint is read, settled or swept
 NODE = 30  # of an expression that is evaluated, or of a file that is cut into steps
 STEP = 150  # of the program; the start or end of one of its functions; a change by a heal
 SWITCH = 5000  # events are switched on, and off again
 
-TOTAL = int(os.environ.get("HEAL_LSP_GUARD_BUDGET", "20000000"))
+TOTAL = int(os.environ.get("HEAL_LSP_GUARD_BUDGET", "16000000"))
 SECONDS_A_UNIT = 1e-7
 
 

@@ -10,11 +10,12 @@ from typing import Any
 from heal_guard.effects.lookup import identify, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, class_attribute, is_a, is_known, peek
 from heal_guard.taint import (  # noqa: F401 - some only register their models
+    configs,
     containers,
-    layered,
     library,
     models,
     reading,
+    records,
     templates,
     waiting,
 )
@@ -99,6 +100,7 @@ def _add_keyword(ev: Evaluation, call: Call, name: str | None, value: Value) -> 
     keys, values, shape = members.apart(value), members.apart(value, True), members.shape(value)
     if keys is None or values is None or shape is not None:
         call.spread.append(members.element(value, True).under(shape))
+        call.mappings.append(value)
         call.spreads_keywords = True
     else:
         call.keywords.update({str(key.obj): each for key, each in zip(keys, values)})
@@ -137,11 +139,13 @@ def dispatch(ev: Evaluation, call: Call, is_awaited: bool = False) -> Value:
         function, call.receiver.obj if call.receiver and is_known(call.receiver.obj) else MISSING
     )
     call.name = callee.name
+    if callee.name == "__call__" and call.receiver is None:
+        call.receiver = Value(function)
     if not ev.is_quiet:
         ev.plan.calls.append(call)
         ev.tracker.sentry.on_planned(ev, call, callee)
     result = containers.method(ev, call) or models.apply(ev, call, callee)
-    return result or library.opaque(ev, call, callee)
+    return result or library.known(ev, call, callee)
 
 
 def _unwrapped_partial(ev: Evaluation, call: Call) -> Call:

@@ -6,7 +6,7 @@ import collections
 from typing import Any, Callable
 
 from heal_guard.resolve import UNKNOWN, is_a
-from heal_guard.taint import reading, storing
+from heal_guard.taint import changes, reading, storing
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.expressions import Mapping
 from heal_guard.taint.members import base_of
@@ -130,7 +130,7 @@ def _by_value(ev: Evaluation, call: Call, owner: Value) -> None:
     cause = _cause(call, owner) or late or own
     storing.rearranged(ev, owner.obj, [], cause)
     if cause is not None and call.name == "sort":
-        storing.taint_whole(ev, owner.obj, cause)
+        changes.taint_whole(ev, owner.obj, cause)
     storing.forget_departed(ev, owner.obj)
 
 
@@ -138,7 +138,7 @@ def _by_value(ev: Evaluation, call: Call, owner: Value) -> None:
 def _clear(ev: Evaluation, call: Call, owner: Value) -> None:
     obj, cause, may_clear = owner.obj, _cause(call, owner), ev.is_certain
     if cause is not None:
-        storing.taint_whole(ev, obj, cause)
+        changes.taint_whole(ev, obj, cause)
     elif id(obj) in ev.heap.shadows and may_clear:
         ev.afterwards(lambda: None if len(obj) else ev.heap.forget(obj))
 
@@ -237,7 +237,7 @@ def _move(ev: Evaluation, call: Call, owner: Value) -> None:
 def _popitem(ev: Evaluation, call: Call, owner: Value) -> Value:
     shape = ev.members.shape(owner)
     if not ev.is_quiet and _cause(call, owner):
-        storing.taint_whole(ev, owner.obj, _cause(call, owner))
+        changes.taint_whole(ev, owner.obj, _cause(call, owner))
     return sequence(
         tuple, [Value(taint=shape), one_of(ev.members.candidates((owner, True)), shape)]
     )
@@ -251,7 +251,7 @@ def update(
         made.merge(source)
     for name, value in named.items():
         made.add(Value(name), value)
-    storing.taint_whole(ev, owner.obj, made.taint or made.draft.shape)
+    changes.taint_whole(ev, owner.obj, made.taint or made.draft.shape)
     for key, value in made.draft.parts.items():
         storing.item(ev, node, owner, Value(key), value, is_raw=True)
     if made.draft.others:

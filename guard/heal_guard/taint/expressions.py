@@ -186,6 +186,10 @@ class Mapping:
             self.draft.others += self.draft.parts.values()
             self.draft.parts = {}
 
+    def is_exact(self) -> bool:
+        """Whether all its keys are known, and none depends on a heal."""
+        return self.draft.is_whole and not (self.taint or self.draft.shape)
+
     def value(self) -> Value:
         return Value(taint=self.taint, draft=self.draft)
 

@@ -9,7 +9,7 @@ from typing import Any, Iterable, Sequence
 from heal_guard.flow import regions
 from heal_guard.flow.outline import Step
 from heal_guard.resolve import MISSING, UNKNOWN, is_a
-from heal_guard.taint import budget, calls, containers, statements, storing, untaken
+from heal_guard.taint import budget, calls, changes, containers, statements, storing, untaken
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.plan import Plan
 from heal_guard.taint.tracker import Tracker
@@ -50,7 +50,7 @@ class HealRun:
         if is_a(obj, list):
             containers.extend(ev, Value(obj), Value(taint=self.origin), self.origin)
         elif any(hasattr(type(obj), name) for name in ("__iadd__", "__ior__", "__isub__")):
-            storing.taint_whole(ev, obj, self.origin)
+            changes.taint_whole(ev, obj, self.origin)
 
     def call(self, function: Any, args: Sequence[Any], keywords: dict[str, Any]) -> None:
         ev = self._next()

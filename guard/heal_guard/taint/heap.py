@@ -90,6 +90,10 @@ class Heap:
             return entry[1] if entry else None
         return taint
 
+    def whole(self, obj: Any) -> Taint | None:
+        shadow = self.shadows.get(id(obj))
+        return shadow.whole if shadow else None
+
     def put(self, holder: Any, key: Any, taint: Taint | None, value: Any = UNKNOWN) -> None:
         shadow = self.shadows.get(id(holder))
         if taint is None:

@@ -1,105 +1,92 @@
-"""A library call with no model: any input may reach its result, its receiver and its callbacks."""
+"""A library call with no model of its own. Any input may reach its result and its callbacks, and
+the table of effects says which of its arguments it may change."""
 
 from __future__ import annotations
 
-import enum
+import ast
 import io
+import sys
 import types
 from typing import Any
 
-from heal_guard.effects.lookup import OPERATIONS, Callee, expand, owners_of
-from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known
-from heal_guard.taint import ambient, budget, containers, storing
-from heal_guard.taint.attributes import attributes_of
+from heal_guard.effects import calls, classes, streams
+from heal_guard.effects.lookup import Callee, owners_of
+from heal_guard.effects.table import Row
+from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek
+from heal_guard.taint import ambient, changes, storing
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.plan import Call
-from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
+from heal_guard.taint.program_calls import is_program
+from heal_guard.taint.values import CONTAINERS, Taint, Value
 
-# Objects that stand for something outside, or run other code. They keep nothing that they are
-# given for later calls to find, so they take no taint and give none.
-_HANDLES = frozenset(
-    expand(
-        """logging.{Logger,LoggerAdapter,Handler} concurrent.Executor asyncio.AbstractEventLoop
-        contextlib.{ExitStack,AsyncExitStack} multiprocessing.Pool socket.socket thread.{lock,RLock}
-        unittest.TestCase {sqlite3,psycopg,sqlalchemy}.Connection psycopg2.connection
-        csv.{writer,Writer,DictWriter}"""
-    )
-)
-_UNCHANGING = frozenset(
-    expand(
-        """pathlib.PurePath decimal.Decimal fractions.Fraction uuid.UUID re.{Pattern,Match}
-        datetime.{date,time,timedelta,tzinfo} string.Template numpy.{generic,dtype} struct.Struct
-        json.{JSONEncoder,JSONDecoder}"""
-    )
-)
-_NEVER_CHANGED = (str, bytes, int, float, tuple, frozenset, type, types.ModuleType, enum.Enum)
-# Methods that begin like these leave their object as it is.
-_READING = tuple(
-    """get is has find search match format to as count index copy keys values items most_common
-    render startswith endswith union intersection difference symmetric_difference hexdigest
-    digest""".split()
-)
-# Their functions make new values. Arrays change only by the methods below, or when told to.
-_PURE_PACKAGES = frozenset(
-    """builtins operator math cmath statistics json re posixpath ntpath genericpath os itertools
-    functools copy pickle string textwrap pprint logging warnings typing numpy pandas scipy sympy
-    dataclasses threading concurrent asyncio subprocess shutil pathlib hashlib base64""".split()
-)
-_IN_PLACE = frozenset("fill sort put resize itemset partition insert pop update".split())
-_CHANGE_THEIR_FIRST = frozenset("copyto put place putmask fill_diagonal shuffle setitem".split())
-_FILE_READERS = ("open", "stat", "listdir", "read_text", "read_bytes", "getsize", "scandir")
-_PARSERS = ("loads", "load", "strptime", "fromisoformat", "literal_eval", "index", "unpack")
-_LARGEST_SNAPSHOT = 1000
+# The errors that a value can bring about in these, which decides the handlers that it leads to.
+_ERRORS = {
+    **dict.fromkeys("open stat listdir read_text read_bytes getsize scandir".split(), "file"),
+    **dict.fromkeys("loads load strptime fromisoformat literal_eval index unpack".split(), "value"),
+}
 
 
-def unknown(ev: Evaluation, call: Call) -> Value:
-    """A call of something that cannot be seen yet."""
-    if not ev.is_quiet:
-        ev.plan.calls.append(call)
-    owner, taint = call.receiver, _inputs(ev, call, call.inputs())
-    if owner is not None and owner.obj is UNKNOWN and not ev.is_quiet:
-        if call.name in containers.MUTATORS or call.name in ("write", "put", "set", "set_result"):
-            storing.unseen(ev, call.node, call.inputs()[1:])
-    ev.at_risk(taint, "other")
-    return Value(taint=taint)
-
-
-def opaque(ev: Evaluation, call: Call, callee: Callee) -> Value:
+def known(ev: Evaluation, call: Call, callee: Callee) -> Value:
     owner = call.receiver
-    is_handle = owner is not None and _is_among(owner.obj, _HANDLES)
-    given = call.inputs()[1:] if owner is not None else call.inputs()
-    passed = _inputs(ev, call, given)
-    taint = passed or (owner and (owner.taint if is_handle else _inputs(ev, call, [owner])))
+    receiver = owner.obj if owner is not None and is_known(owner.obj) else MISSING
+    passed = _inputs(ev, call, call.inputs()[owner is not None :])
+    taint = passed
+    if owner is not None and taint is None:
+        is_blank = classes.is_handle(receiver) or callee.package == "logging"
+        taint = owner.taint if is_blank else _inputs(ev, call, [owner])
     if callee.package == "decimal" and not call.name.endswith("context"):
         taint = taint or ambient.current(ev.heap)
     if ev.is_quiet:
-        return Value(taint=taint or None)
-    is_parser = callee.name in _PARSERS or callee.owners[:1] in (
-        [("builtins", "int")],
-        [("builtins", "float")],
-    )
-    ev.at_risk(
-        taint or None, "value" if is_parser else "file" if callee.name in _FILE_READERS else "other"
-    )
-    cause = passed or call.control
-    storing.advanced(ev, call.args, cause)
-    if cause is not None and owner is not None and callee.package == "logging":
-        storing.taint_whole(
-            ev, owner.obj, cause if callee.name.startswith(("set", "add", "remove")) else None
-        )
-    elif cause is not None and owner is not None and not is_handle:
-        _change_receiver(ev, call, callee, owner.obj, cause)
-    if taint or cause:
-        _change_arguments(ev, call, callee, taint or cause)  # type: ignore[arg-type]
-    elif ev.heap.objects:
-        for each in call.inputs():
-            if type(each.obj) is list and id(each.obj) in ev.heap.shadows:
-                storing.rearranged(ev, each.obj, [], None)
+        return Value(taint=taint)
+    is_number = call.function is int or call.function is float
+    ev.at_risk(taint, "value" if is_number else _ERRORS.get(callee.name, "other"))
+    storing.advanced(ev, call.args, passed or call.control)
+    if taint or call.control or any(id(each.obj) in ev.heap.shadows for each in call.inputs()):
+        row = calls.effect_of_function(call.function, receiver)
+        _make_changes(ev, call, row, passed or call.control, taint or call.control)
+        if callee.package == "logging" and "self" not in row.changes:
+            for part in logging_parts(receiver):
+                write_if_in_memory(ev, peek(part, "stream"), taint or call.control)
     if callee.package in ("concurrent", "multiprocessing", "asyncio", "queue"):
         ev.plan.waits = True
     if passed is not None:
         ev.tracker.sentry.on_unmodelled(ev, call, callee, passed)
-    return Value(taint=taint or None)
+    return Value(taint=taint)
+
+
+def unknown(ev: Evaluation, call: Call) -> Value:
+    """A call of something that cannot be seen yet, such as a method of another call's result."""
+    taint = _inputs(ev, call, call.inputs())
+    if ev.is_quiet:
+        return Value(taint=taint)
+    ev.plan.calls.append(call)
+    ev.at_risk(taint, "other")
+    given = call.inputs()[call.receiver is not None :]
+    cause, method = call.control or ev.members.any_deep(given), getattr(call.node, "func", None)
+    for value in given:
+        if (cause or taint) and changes.is_plain(ev, value.obj):
+            changes.watch(ev, value.obj, cause or taint)  # type: ignore[arg-type]
+        write_if_in_memory(ev, value.obj, cause or taint)
+    if cause is not None and isinstance(method, ast.Attribute):
+        changes.when_seen(ev, method.value, lambda *seen: _method_of(ev, call, cause, *seen))
+    return Value(taint=taint)
+
+
+def _method_of(ev: Evaluation, call: Call, cause: Taint, obj: Any, is_itself: bool) -> None:
+    """The call was of a method of `obj`, or of one of its parts."""
+    function = peek(obj, call.name) if is_itself else MISSING
+    if is_program(ev, function.__func__ if is_a(function, types.MethodType) else function):
+        return
+    row = calls.UNLISTED
+    if is_known(function):
+        row = calls.effect_of_function(function)
+    elif not is_a(obj, CONTAINERS):  # a part of an array or a frame is one itself
+        owners = owners_of(type(obj))
+        row = calls.effect_of(Callee(owners[0][0], call.name, owners))
+    if is_a(obj, io.IOBase):
+        changes.write(ev, obj, cause)
+    elif row.kind != "network" and calls.changed(row, Value(obj), [], {}.fromkeys(call.keywords)):
+        changes.change(ev, obj, cause)
 
 
 def _inputs(ev: Evaluation, call: Call, values: list[Value]) -> Taint | None:
@@ -115,89 +102,68 @@ def _inputs(ev: Evaluation, call: Call, values: list[Value]) -> Taint | None:
     return taint
 
 
-def _change_receiver(ev: Evaluation, call: Call, callee: Callee, obj: Any, cause: Taint) -> None:
-    if not _may_change(obj) or (callee.name.startswith(_READING) and "update" not in callee.name):
-        return
-    if callee.package in ("numpy", "pandas", "scipy") and callee.owners[0][1] in (
-        "ndarray",
-        "DataFrame",
-        "Series",
-    ):
-        if callee.name not in _IN_PLACE and "inplace" not in call.keywords:
-            return
-    is_stream = is_a(obj, io.IOBase) and not is_a(obj, (io.StringIO, io.BytesIO))
-    operation = OPERATIONS.find(callee)
-    if operation is not None and (is_stream or operation.row.kind == "network"):
-        return  # what has gone out of the process is out of sight
-    if ev.tracker.is_programs_class(type(obj)) and not is_a(obj, (BaseException, *CONTAINERS)):
-        _watch_attributes(ev, obj, cause)
-    else:
-        storing.taint_whole(ev, obj, cause)
+def _make_changes(
+    ev: Evaluation, call: Call, row: Row, passed: Taint | None, taint: Taint | None
+) -> None:
+    """`passed` comes from outside the receiver, and `taint` from any input."""
+    for value in changed_by(row, call.receiver, call.args, call.keywords):
+        is_receiver = value is call.receiver
+        cause = passed if is_receiver else taint
+        if cause is None:
+            if type(value.obj) is list and id(value.obj) in ev.heap.shadows:
+                storing.rearranged(ev, value.obj, [], None)
+        elif value.obj is UNKNOWN:
+            for node in _nodes_of(call, value) if "*" not in row.changes else ():
+                changes.change_unseen(ev, node, cause)
+        elif row.kind == "write" or (is_a(value.obj, io.IOBase) and "*" in row.changes):
+            changes.write(ev, value.obj, cause)
+        elif "*" not in row.changes or not changes.is_plain(ev, value.obj):
+            changes.change(ev, value.obj, cause)
+        elif classes.is_mutable(value.obj):
+            changes.watch(ev, value.obj, cause)
+            changes.change(
+                ev, value.obj, cause if is_receiver and is_a(value.obj, CONTAINERS) else None
+            )
+    if "outside" in row.changes:
+        write_if_in_memory(ev, sys.stdout, taint)
+        write_if_in_memory(ev, sys.stderr, taint)
 
 
-def _change_arguments(ev: Evaluation, call: Call, callee: Callee, cause: Taint) -> None:
-    out = call.keywords.get("out") or (
-        call.argument(0) if callee.name in _CHANGE_THEIR_FIRST else None
+def changed_by(row: Row, receiver: Any, args: Any, keywords: Any) -> list[Any]:
+    """The arguments in which the call may leave a trace. They may be values or nodes."""
+    if row.kind == "network":
+        return []  # what has gone out of the process is out of sight
+    also = row.target if row.kind == "write" else row.consumes
+    found = calls.changed(row, receiver, args, keywords) + calls.pick(
+        also, receiver, args, keywords
     )
-    if out is not None and is_known(out.obj):
-        storing.taint_whole(ev, out.obj, cause)
-    for value in call.args if "into" in callee.name else ():
-        storing.taint_whole(
-            ev, value.obj, cause if is_a(value.obj, (bytearray, memoryview)) else None
-        )
-    if callee.package in _PURE_PACKAGES and not callee.owners:
-        return
-    for position, value in enumerate([*call.args, *call.keywords.values()]):
-        obj = value.obj
-        if is_a(obj, (list, dict, set, bytearray, memoryview)) or type(obj).__name__ == "deque":
-            _watch_container(ev, obj, cause)
-        elif not _may_change(obj) or callee.package in _PURE_PACKAGES:
-            continue
-        elif ev.tracker.is_programs_class(type(obj)) or type(obj).__name__.endswith("Namespace"):
-            _watch_attributes(ev, obj, cause)
-        elif position == 0 and call.receiver is None and not is_a(obj, io.IOBase):
-            storing.taint_whole(ev, obj, cause)
+    return list({id(each): each for each in found}.values())
 
 
-def _watch_container(ev: Evaluation, obj: Any, cause: Taint) -> None:
-    ev.spend(budget.OBJECT * min(len(obj), _LARGEST_SNAPSHOT))
-    before = _snapshot(obj)
-    ev.afterwards(lambda: storing.taint_whole(ev, obj, cause if _snapshot(obj) != before else None))
+def _nodes_of(call: Call, value: Value) -> list[Any]:
+    """The expression that an argument was written as."""
+    node = call.node
+    if not isinstance(node, ast.Call):
+        return []
+    pairs: list[tuple[Any, Any]] = [(call.receiver, getattr(node.func, "value", None))]
+    pairs += zip(call.args, node.args)
+    pairs += [(call.keywords.get(each.arg or ""), each.value) for each in node.keywords]
+    return [written for given, written in pairs if given is value and written is not None]
 
 
-def _watch_attributes(ev: Evaluation, obj: Any, cause: Taint) -> None:
-    own = attributes_of(obj)
-    if own is None:
-        storing.taint_whole(ev, obj, cause)
-        return
-    before = dict(own)
-    for held in before.values():
-        if type(held) in (list, dict, set):
-            _watch_container(ev, held, cause)
-
-    def compare() -> None:
-        for name, held in list(own.items()):
-            if before.get(name, MISSING) is not held:
-                ev.heap.put(own, name, cause, held)
-
-    ev.afterwards(compare)
+def write_if_in_memory(ev: Evaluation, stream: Any, cause: Taint | None) -> None:
+    if cause is not None and is_a(stream, io.IOBase):
+        if streams.destination(stream)[0] == streams.MEMORY:
+            changes.write(ev, stream, cause)
 
 
-def _snapshot(obj: Any) -> object:
-    if len(obj) > _LARGEST_SNAPSHOT:
-        return len(obj) if is_a(obj, (dict, set)) else object()
-    return (
-        bytes(obj)
-        if is_a(obj, (bytearray, memoryview))
-        else list(map(id, dict.values(obj) if is_a(obj, dict) else obj))
-    )
-
-
-def _may_change(obj: Any) -> bool:
-    if obj is UNKNOWN or type(obj) in ATOMS or is_a(obj, _NEVER_CHANGED) or callable(obj):
-        return False
-    return not _is_among(obj, _UNCHANGING) and not _is_among(obj, _HANDLES)
-
-
-def _is_among(obj: Any, classes: frozenset[str]) -> bool:
-    return obj is not UNKNOWN and any(f"{a}.{b}" in classes for a, b in owners_of(type(obj)))
+def logging_parts(logger: Any) -> list[Any]:
+    """A logger, or else the root one, with its parents and all their handlers."""
+    if type(logger).__name__ == "LoggerAdapter":
+        logger = peek(logger, "logger")
+    parts = [logger if is_known(logger) else peek(sys.modules.get("logging"), "root")]
+    for part in parts:
+        handlers, parent = peek(part, "handlers"), peek(part, "parent")
+        parts += handlers if type(handlers) is list else ()
+        parts += [parent] if is_known(parent) and parent is not None else ()
+    return parts

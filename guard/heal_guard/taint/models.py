@@ -7,12 +7,14 @@ import collections
 import functools
 import operator
 import re
+import sys
 import types
 from typing import Any, Callable, Iterable, Optional
 
-from heal_guard.effects.lookup import Callee, expand, receiver_of
+from heal_guard.effects import streams
+from heal_guard.effects.lookup import Callee, expand, package_of, receiver_of
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, literal, peek
-from heal_guard.taint import containers, reading, storing, untaken
+from heal_guard.taint import changes, containers, reading, storing, untaken
 from heal_guard.taint.attributes import attributes_of, behind
 from heal_guard.taint.evaluation import MODELS, Evaluation
 from heal_guard.taint.expressions import Mapping, as_text, truth, worked_out
@@ -50,7 +52,10 @@ def apply(ev: Evaluation, call: Call, callee: Callee) -> Value | None:
     if callee.name not in _METHODS:
         return None
     if callee.name == "__init__":
+        init = peek(call.function, "__init__")
         names = [".".join(callee.owners[0])] if is_a(call.function, type) else []
+        if names and type(init) is types.FunctionType:  # it may be inherited
+            names.append(f"{package_of(init.__module__)}.{init.__qualname__.partition('.')[0]}")
     else:
         names = [f"{package}.{owner}.{callee.name}" for package, owner in callee.owners]
     for name in names or [f"{callee.package}.{callee.name}"]:
@@ -109,6 +114,14 @@ def _identity(ev: Evaluation, call: Call) -> Value | None:
 @model("builtins.print", 0)
 def _print(ev: Evaluation, call: Call) -> Value:
     ev.plan.expect(None)  # what a `__str__` gives goes no further
+    stream = call.keywords.get("file", Value(None)).obj
+    stream = sys.stdout if stream is None else stream
+    if not ev.is_quiet and is_known(stream) and streams.destination(stream)[0] != streams.CONSOLE:
+        cause = call.control or ev.members.any_deep(
+            [*call.args, *call.spread, *call.keywords.values()]
+        )
+        if cause is not None:
+            changes.write(ev, stream, cause)
     return Value(None)
 
 
@@ -135,7 +148,7 @@ def _setattr(ev: Evaluation, call: Call) -> Value | None:
     if (type(name.obj) is not str or name.taint) and not ev.is_quiet and is_known(owner.obj):
         own = attributes_of(owner.obj)
         cause = call.control or ev.members.any_deep([name, value])
-        storing.taint_whole(ev, owner.obj if own is None else own, cause)
+        changes.taint_whole(ev, owner.obj if own is None else own, cause)
     return Value(None)
 
 
@@ -170,7 +183,7 @@ def _eval(ev: Evaluation, call: Call) -> Value:
     taint = call.control or ev.members.any_deep(call.inputs())
     if call.function is exec and not ev.is_quiet:
         for space in call.args[1:] or [Value(ev.state.frame.f_globals)]:
-            storing.taint_whole(ev, space.obj, taint if is_a(space.obj, dict) else None)
+            changes.taint_whole(ev, space.obj, taint if is_a(space.obj, dict) else None)
     return Value(taint=taint)
 
 
@@ -369,20 +382,20 @@ def _context_variable(ev: Evaluation, call: Call) -> Value | None:
 def _copy(ev: Evaluation, call: Call) -> Value | None:
     source = call.args[0]
     if not is_known(source.obj) or special(ev, source.obj, f"__{call.name}__"):
-        return _as_copy(ev, source) if source.obj is UNKNOWN and call.name != "asdict" else None
+        return as_copy(ev, source) if source.obj is UNKNOWN and call.name != "asdict" else None
     if call.name == "asdict":
         own = attributes_of(source.obj)
         if own is None:
             return None
         source = Value(own, source.taint)
-    return _as_copy(ev, source)
+    return as_copy(ev, source)
 
 
-def _as_copy(ev: Evaluation, source: Value) -> Value:
+def as_copy(ev: Evaluation, source: Value) -> Value:
     draft = source.draft
     if draft is not None:
-        parts = {key: _as_copy(ev, each) for key, each in draft.parts.items()}
-        others = None if draft.is_whole else [_as_copy(ev, each) for each in draft.others]
+        parts = {key: as_copy(ev, each) for key, each in draft.parts.items()}
+        others = None if draft.is_whole else [as_copy(ev, each) for each in draft.others]
         return Value(taint=source.taint, draft=Draft(draft.kind, parts, others, draft.shape))
     if source.obj is UNKNOWN:
         return Value(taint=ev.members.deep(source))

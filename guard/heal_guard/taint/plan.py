@@ -16,30 +16,6 @@ Effect = Callable[[], None]
 class Call:
     """A call that the step makes, or that an operator or a property makes for it."""
 
-    __slots__ = (
-        *(
-            "args",
-            "code",
-            "control",
-            "effects",
-            "function",
-            "is_certain",
-            "is_done",
-            "is_cached",
-            "is_indirect",
-        ),
-        *(
-            "keywords",
-            "name",
-            "node",
-            "receiver",
-            "repeats",
-            "result",
-            "spread",
-            "spreads_keywords",
-        ),
-    )
-
     def __init__(self, node: ast.AST, function: Any, name: str, control: Taint | None) -> None:
         self.node, self.function, self.name = node, function, name
         self.control = control  # why it is made at all, or made on this function
@@ -47,6 +23,7 @@ class Call:
         self.args: list[Value] = []
         self.keywords: dict[str, Value] = {}
         self.spread: list[Value] = []  # from a `*` or `**` whose members are not known
+        self.mappings: list[Value] = []  # after such a `**`
         self.code: CodeType | None = None  # if the function is the program's own
         self.is_certain, self.repeats = True, False
         self.is_done = self.is_cached = self.is_indirect = self.spreads_keywords = False
@@ -67,6 +44,7 @@ class Call:
         call = Call(self.node, function, getattr(function, "__name__", self.name), self.control)
         call.args, call.receiver = args, receiver
         call.keywords, call.spread = self.keywords, self.spread
+        call.mappings = self.mappings
         call.spreads_keywords = self.spreads_keywords
         call.is_certain, call.repeats = self.is_certain, self.repeats
         return call

@@ -127,8 +127,6 @@ def item(ev: Evaluation, node: ast.AST, owner: Value, key: Value, is_raw: bool =
     getter = None if is_raw else special(ev, obj, "__getitem__")
     if getter is not None:
         return invoke(ev, node, getter, owner, key)
-    if type(obj) is collections.ChainMap and is_known(key.obj) and is_hashable(key.obj):
-        return _first_that_has(ev, node, owner, key)
     choice = owner.taint or members.deep(key)
     ev.at_risk(choice or members.shape(owner), "lookup")
     if type(obj) in ATOMS:
@@ -147,18 +145,6 @@ def item(ev: Evaluation, node: ast.AST, owner: Value, key: Value, is_raw: bool =
     if owner.draft is not None:
         return _planned_item(ev, owner, owner.draft, key.obj).under(choice)
     return ev.noted(_real_item(ev, node, owner, key, base).under(choice))
-
-
-def _first_that_has(ev: Evaluation, node: ast.AST, chain: Value, key: Value) -> Value:
-    choice = ev.members.shape(chain) or ev.members.shape(Value(chain.obj.maps))
-    for each in ev.members.apart(Value(chain.obj.maps)) or ():
-        there = presence(ev, each, key)
-        choice = choice or there.taint
-        if there.obj is True:
-            return item(ev, node, each, key).under(choice)
-        if there.obj is not False:
-            break
-    return Value(taint=ev.members.any_deep([chain, key]))
 
 
 def _real_item(ev: Evaluation, node: ast.AST, owner: Value, key: Value, base: Any) -> Value:
@@ -205,6 +191,19 @@ def _sliced(ev: Evaluation, owner: Value, key: Value, base: Any) -> Value:
     return sequence(base, members[key.obj], shape)
 
 
+def entry(ev: Evaluation, node: ast.AST, mapping: Value, key: Any) -> Value:
+    """A dictionary's member, which may not be there, with the taint of whether it is."""
+    there = presence(ev, mapping, Value(key)).taint
+    draft = mapping.draft
+    if draft is not None and draft.is_whole and key not in draft.parts:
+        return Value(taint=there)
+    return item(ev.quietly(), node, mapping, Value(key), is_raw=True).under(there)
+
+
+def is_dict(value: Value) -> bool:
+    return (value.draft.kind if value.draft else type(value.obj)) is dict
+
+
 def is_slice(key: Value) -> bool:
     return type(key.obj) is slice or (key.draft is not None and key.draft.kind is slice)
 
@@ -238,5 +237,8 @@ def presence(ev: Evaluation, owner: Value, key: Value) -> Value:
         if shadow and shadow.shape and not shadow.present:
             taint = taint or shadow.shape
         return Value(stored(obj, key.obj) is not MISSING, choice or taint)
-    is_dict = is_a(obj, dict) or (owner.draft is not None and owner.draft.kind is dict)
-    return Value(taint=choice or (members.shape(owner) if is_dict else members.deep(owner)))
+    modelled = ev.modelled(ast.Pass(), owner, "__contains__", key)
+    if modelled is not None:
+        return modelled
+    has_keys = is_a(obj, dict) or is_dict(owner)
+    return Value(taint=choice or (members.shape(owner) if has_keys else members.deep(owner)))

@@ -39,7 +39,7 @@ def may_hold_taint(heap: Heap, obj: Any) -> bool:
 
 def _walk(heap: Heap, obj: Any, most: int) -> Generator[Shadow, None, bool]:
     """Returns whether it came to the end."""
-    shadows, owned = heap.shadows, heap.owned
+    shadows, owned, views = heap.shadows, heap.owned, attributes.views()
     level, seen, met = [obj], {id(obj)}, 0
     while level:
         for key in shadows.keys() & map(id, level):
@@ -49,7 +49,7 @@ def _walk(heap: Heap, obj: Any, most: int) -> Generator[Shadow, None, bool]:
         inner = gc.get_referents(*[each for each in level if not issubclass(type(each), _ENDS)])
         if owned and not owned.keys().isdisjoint(map(id, level)):
             inner += [attributes.attributes_of(each) for each in level if id(each) in owned]
-        inner += [attributes.behind(each) for each in level if type(each) in attributes.VIEWS]
+        inner += [attributes.behind(each) for each in level if type(each) in views]
         met += len(inner) + _COST_OF_A_LEVEL
         heap.budget.spend(budget.OBJECT * (len(inner) + 2 * len(level) + _COST_OF_A_LEVEL))
         if met > most:

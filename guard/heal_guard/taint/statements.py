@@ -15,6 +15,7 @@ from heal_guard.flow.regions import Region
 from heal_guard.resolve import UNKNOWN, class_attribute, is_a, subscript_key
 from heal_guard.taint import (  # noqa: F401
     calls,
+    changes,
     comprehensions,
     containers,
     cursors,
@@ -89,7 +90,7 @@ def updated(ev: Evaluation, node: ast.AugAssign, old: Value, operand: Value) -> 
     elif base is dict:
         containers.update(ev, node, old, [operand], {})
     else:
-        storing.taint_whole(ev, obj, cause or ev.members.deep(operand))
+        changes.taint_whole(ev, obj, cause or ev.members.deep(operand))
     return old
 
 

@@ -6,6 +6,7 @@ import ast
 import collections
 import gc
 import sys
+import types
 from typing import Any
 from weakref import ProxyTypes
 
@@ -21,10 +22,11 @@ from heal_guard.resolve import (
 from heal_guard.taint import budget, reading
 from heal_guard.taint.activation import CELL
 from heal_guard.taint.attributes import attributes_of, behind, holder_of
+from heal_guard.taint.changes import change, change_unseen, taint_whole, watch
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import base_of, stored
 from heal_guard.taint.program_calls import invoke, is_program, special
-from heal_guard.taint.values import ATOMS, CLEAN, Draft, Taint, Value, bag, is_same, sequence
+from heal_guard.taint.values import ATOMS, Draft, Taint, Value, bag, is_same, sequence
 
 DELETED = Value(MISSING)
 
@@ -125,22 +127,37 @@ def attribute(
     if ev.is_quiet:
         return
     if obj is UNKNOWN:
-        unseen(ev, node, [owner, value])
+        _into_unseen(ev, node, [owner, value])
         return
     on_class = class_attribute(type(obj), name)
     if not is_raw and _by_the_program(ev, node, owner, name, value, on_class):
         return
     ev.tracker.sentry.on_store(ev, node, owner, Value(name), value)
     cause = ev.control or owner.taint
-    if is_a(on_class, property) or is_a(class_attribute(type(obj), "__setattr__"), type(assign)):
-        if not is_raw:  # a library keeps it where it likes
-            taint_whole(ev, obj, cause or ev.members.deep(value))
     holder, own = holder_of(obj, name), attributes_of(obj)
+    is_hooked = is_a(class_attribute(type(obj), "__setattr__"), types.FunctionType)
+    if is_hooked and own is not None and name in own and not is_raw:
+        _set_field(ev, obj, own, cause or ev.members.deep(value))
+    elif (is_hooked or is_a(on_class, property)) and not is_raw:
+        change(ev, obj, cause or ev.members.deep(value))  # a library keeps it where it likes
 
     def current() -> Any:
         return own.get(name, MISSING) if holder is own else peek(obj, name)
 
     _member(ev, holder, name, value, cause, current, f"goes into `.{name}`")
+
+
+def _set_field(ev: Evaluation, obj: Any, own: Any, cause: Taint | None) -> None:
+    """A library's `__setattr__` may change other attributes too, or replace their dictionary."""
+    if cause is not None:
+        watch(ev, obj, cause)
+
+    def carry_over() -> None:
+        shadow, new = ev.heap.shadows.get(id(own)), attributes_of(obj)
+        for name, taint in list(shadow.items.items()) if shadow and new is not own else ():
+            ev.heap.put(new, name, taint)
+
+    ev.plan.last.append(carry_over)
 
 
 def _by_the_program(
@@ -182,9 +199,9 @@ def item(
     ev.tracker.sentry.on_store(ev, node, owner, key, value)
     cause, choice = ev.control or owner.taint, ev.members.deep(key)
     if obj is UNKNOWN:
-        unseen(ev, node, [owner, *args])
+        _into_unseen(ev, node, [owner, *args])
     elif base is None or choice is not None:
-        taint_whole(ev, obj, choice or cause or ev.members.deep(value))
+        change(ev, obj, choice or cause or ev.members.deep(value))
     elif base is dict:
         _dict_item(ev, obj, key.obj, value, cause)
     elif value is DELETED or base is not list or not is_a(key.obj, int):
@@ -342,39 +359,11 @@ def hold_back(ev: Evaluation, obj: Any, value: Value) -> None:
         shadow.every = shadow.every or ev.members.deep(shadow.draft.others.pop(0))
 
 
-def unseen(ev: Evaluation, node: Any, inputs: list[Value]) -> None:
-    """A change to an object that could not be seen beforehand, at the base of `node`."""
-    taint = ev.control or ev.members.any_deep(each for each in inputs if each is not DELETED)
-    if taint is None:
-        return
-
-    # A loop may have taken its next item by the time that the effect runs.
-    now = {ev.mangled(n.id): ev.quietly().value(n) for n in ast.walk(node) if type(n) is ast.Name}
-
-    def store() -> None:
-        quiet, base = ev.quietly(), node
-        quiet.names = now
-        while isinstance(base, (ast.Attribute, ast.Subscript, ast.Call)):
-            is_method = isinstance(base, ast.Call) and isinstance(base.func, ast.Attribute)
-            if isinstance(base, ast.Call) and not is_method:
-                base = base.args[0] if base.args else None
-            else:
-                base = base.func.value if is_method else base.value  # type: ignore[union-attr]
-            owner = quiet.value(base) if base else CLEAN
-            held = ev.members.candidates(owner.pick) if owner.pick else [owner]
-            known = [each.obj for each in held if is_known(each.obj)]
-            if known and not is_a(known[0], type(sys)):
-                for obj in known:
-                    taint_whole(ev, obj, taint)
-                if owner.pick is None:
-                    return
-
-    ev.afterwards(store)
-
-
-def taint_whole(ev: Evaluation, obj: Any, taint: Taint | None) -> None:
-    if taint is not None:
-        ev.heap.taint_whole(obj, ev.along(taint, f"changes a {type(obj).__name__}") or taint)
+def _into_unseen(ev: Evaluation, node: Any, inputs: list[Value]) -> None:
+    """A store into an object that cannot be seen beforehand, by `node` or by `setattr`."""
+    cause = ev.control or ev.members.any_deep(inputs)
+    for owner in node.args[:1] if isinstance(node, ast.Call) else [getattr(node, "value", node)]:
+        change_unseen(ev, owner, cause)
 
 
 def forget_departed(ev: Evaluation, obj: Any) -> None:

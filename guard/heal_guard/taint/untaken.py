@@ -11,7 +11,7 @@ import io
 import types
 from typing import Any, Iterable
 
-from heal_guard.effects.lookup import owners_of
+from heal_guard.effects import calls, classes
 from heal_guard.flow.outline import Scope, Step
 from heal_guard.flow.regions import Region
 from heal_guard.flow.writes import Writes, writes_in, writes_of
@@ -27,7 +27,7 @@ from heal_guard.resolve import (
     resolve,
     subscript_key,
 )
-from heal_guard.taint import budget, storing
+from heal_guard.taint import budget, changes, library, storing
 from heal_guard.taint.attributes import holder_of
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.members import stored
@@ -36,12 +36,8 @@ from heal_guard.taint.reading import is_hashable
 from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
 
 _DEEPEST_CALL = 4
+# These methods of a container leave its members as they are.
 _GROWING = ("append", "extend", "add")
-_CHANGING = frozenset(
-    """appendleft extendleft insert pop popleft popitem remove discard clear sort reverse rotate
-    update setdefault subtract put put_nowait write writelines set send seek""".split()
-)
-_CHANGE_THEIR_FIRST = ("next", "heappush", "heappop", "insort", "shuffle", "setattr", "delattr")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -138,8 +134,7 @@ class _Marker:
                 found += [
                     m for n in inner for obj in self._objects(n, depth + 1) for m in _members(obj)
                 ]
-            return [each for each in found if is_known(each) and type(each) not in ATOMS]
-        if isinstance(node, ast.Attribute):
+        elif isinstance(node, ast.Attribute):
             name = mangle(node.attr, self._class_name)
             found = [peek(each, name) for each in self._objects(node.value, depth)]
         elif isinstance(node, ast.Subscript):
@@ -156,6 +151,7 @@ class _Marker:
             ]
         else:
             found = []
+        self._ev.spend(budget.MEMBER * len(found))
         return [each for each in found if is_known(each) and type(each) not in ATOMS]
 
     def _key(self, node: ast.Subscript) -> Any:
@@ -190,13 +186,10 @@ class _Marker:
             self._whole(owner)
 
     def _call(self, call: ast.Call) -> None:
-        name = getattr(call.func, "attr", getattr(call.func, "id", ""))
-        if name in _CHANGE_THEIR_FIRST and call.args:
-            for obj in self._objects(call.args[0]):
-                self._whole(obj)
-        if isinstance(call.func, ast.Attribute) and (name in _GROWING or name in _CHANGING):
-            for obj in self._objects(call.func.value):
-                self._changed(obj, name)
+        functions = self._objects(call.func)
+        for function in functions:
+            self._ev.spend(budget.STEP)
+            self._library_call(call, function)
         if self._depth >= _DEEPEST_CALL:
             return
         for given in [*call.args, *(each.value for each in call.keywords)]:
@@ -204,7 +197,7 @@ class _Marker:
                 bound = [callback.__self__] if type(callback) is types.MethodType else []
                 if is_program(self._ev, callback.__func__ if bound else callback):
                     self._function(callback.__func__ if bound else callback, bound, {})
-        for function in self._objects(call.func):
+        for function in functions:
             bound = [function.__self__] if type(function) is types.MethodType else []
             if is_a(function, type):
                 bound, function = [UNKNOWN], class_attribute(function, "__init__")
@@ -216,6 +209,19 @@ class _Marker:
                 ]
                 named = {each.arg: self._plain(each.value) for each in call.keywords}
                 self._function(function, bound + args, named)
+
+    def _library_call(self, call: ast.Call, function: Any) -> None:
+        inner = function.__func__ if type(function) is types.MethodType else function
+        if is_a(inner, type) or is_program(self._ev, inner):
+            return
+        row = calls.effect_of_function(function)
+        keywords = {each.arg: each.value for each in call.keywords}
+        for node in library.changed_by(row, getattr(call.func, "value", None), call.args, keywords):
+            for obj in self._objects(node):
+                if row.kind == "write" or (is_a(obj, io.IOBase) and not row.consumes):
+                    changes.write(self._ev, obj, self._taint)
+                elif not row.kind:
+                    self._changed(obj, getattr(call.func, "attr", ""))
 
     def _plain(self, node: ast.AST) -> Any:
         return resolve(node, self._lookup, self._class_name)
@@ -252,11 +258,7 @@ class _Marker:
     def _changed(self, obj: Any, method: str) -> None:
         if is_a(obj, CONTAINERS) and method in _GROWING and not is_a(obj, (tuple, frozenset)):
             self._ev.heap.taint_shape(obj, self._taint, len(obj))
-        elif is_a(
-            obj, (list, dict, set, bytearray, io.StringIO, io.BytesIO, types.GeneratorType)
-        ) or any(
-            name in ("Queue", "SimpleQueue", "Event", "deque") for _, name in owners_of(type(obj))
-        ):
+        elif classes.is_mutable(obj):
             self._whole(obj)
 
     def _whole(self, obj: Any) -> None:

@@ -6,7 +6,7 @@ import collections
 from _thread import _count
 
 from heal_guard.resolve import UNKNOWN, is_known, peek
-from heal_guard.taint import storing
+from heal_guard.taint import changes, storing
 from heal_guard.taint.evaluation import Evaluation
 from heal_guard.taint.models import model
 from heal_guard.taint.plan import Call
@@ -20,7 +20,7 @@ def _put(ev: Evaluation, call: Call) -> Value | None:
     if ev.is_quiet:
         return Value(None)
     if cause is not None or (type(queue).__name__ == "PriorityQueue" and ev.members.deep(item)):
-        storing.taint_whole(ev, queue, cause or ev.members.deep(item))
+        changes.taint_whole(ev, queue, cause or ev.members.deep(item))
     elif ev.members.deep(item):
         storing.hold_back(ev, queue, item)
     return Value(None)
@@ -31,7 +31,7 @@ def _take(ev: Evaluation, call: Call) -> Value:
     assert call.receiver is not None
     queue, plan = call.receiver, ev.plan
     if call.control is not None and not ev.is_quiet:
-        storing.taint_whole(ev, queue.obj, call.control)
+        changes.taint_whole(ev, queue.obj, call.control)
     shadow = ev.heap.shadows.get(id(queue.obj))
     members = shadow.draft.others if shadow and shadow.draft else []
     taint = queue.taint or (shadow and (shadow.whole or shadow.every)) or None
