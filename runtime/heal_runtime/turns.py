@@ -13,6 +13,7 @@ from heal_runtime.healing import endings
 from heal_runtime.healing.attempt import Outcome
 from heal_runtime.instrument import sites
 from heal_runtime.interruptions import Interruptions
+from heal_runtime.ledger.writer import Ledger
 from heal_runtime.link import LinkClosed, Message
 from heal_runtime.mechanisms import Resume, Spot, Streak
 from heal_runtime.notices import say_once
@@ -26,6 +27,7 @@ class Turns:
     def __init__(self, config: RunConfig, episodes: Episodes, guard: Guard) -> None:
         self._config, self._episodes, self._guard = config, episodes, guard
         self._rules = Rules()
+        self._ledger = Ledger(config.record)
 
     def take(
         self,
@@ -51,8 +53,11 @@ class Turns:
         signatures = operands.signatures(spot, error)
         crash = Crash(spot, error, episode, signatures, in_doubt, self._config, self._guard)
         with debugger.turn(self._config.debugging):
+            entry = self._ledger.begin(crash)
             if not self._reuse(crash):
+                entry.pausing()
                 self._pause(crash, signals)
+            entry.end()
             return self._conclude(crash)
 
     def _reuse(self, crash: Crash) -> bool:

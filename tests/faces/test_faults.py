@@ -191,7 +191,7 @@ def test_on_a_full_disk_the_run_is_healed_and_the_report_goes_to_stderr(project,
     assert (result.lines, result.code) == (["11.0"], 0)
     report = json.loads(re.search(r"could not write the report.*\n(.*)", result.err)[1])
     assert (report["exit_code"], report["crashes"][0]["count"]) == (0, 2)
-    assert result.err.splitlines()[-1].endswith("2 healed (2 derived from the data)")
+    assert "2 healed (2 derived from the data). To see each: " in result.err.splitlines()[-1]
     assert list(tmp_path.rglob("*report*")) == []
 
 

@@ -42,7 +42,7 @@ def test_the_offered_command_makes_neighbouring_heals_permanent(project, saved):
     result = run(folder, "--yes", program=["main é.py"])
     assert (result.lines, (folder / "main é.py").read_bytes()) == (["5.0"], saved)
     assert result.err.count("(derived from the data), as source:") == 2
-    assert result.err.splitlines()[-1].endswith("healed (2 derived from the data)")
+    assert "healed (2 derived from the data). To see each: " in result.err.splitlines()[-1]
     command = offered_command(result)
     assert stat.S_IMODE(os.stat(command[-1]).st_mode) == 0o600
     subprocess.run(command, cwd=folder, check=True)

@@ -21,6 +21,7 @@ from heal_runtime.healing.machine import Machine, Unobserved
 from heal_runtime.healing.names import Variables
 from heal_runtime.healing.translate import translate
 from heal_runtime.healing.undo import UndoLog
+from heal_runtime.healing.writes import Writes
 from heal_runtime.mechanisms import Resume, Spot
 from heal_runtime.scope import Scope
 from heal_runtime.state import frames
@@ -41,6 +42,7 @@ class Outcome:
     value: Any = None  # of an inspection
     error: BaseException | None = None
     is_withheld: bool = False  # it works, and was refused for what nobody has permitted
+    writes: Writes = field(default_factory=Writes)  # of a heal that held, for the ledger
 
 
 class Permissive:
@@ -128,6 +130,8 @@ def _run_observed(
             outcome = Outcome("refused", objection, is_withheld=True) if objection else outcome
         if outcome.status in ("healed", "passed"):
             variables.commit()
+            outcome.writes = undo.writes
+            outcome.writes.value = machine.ending_value
             observer.conclude(variables.written, outcome.resume, machine.ending_value)
         else:
             undo.undo()

@@ -177,7 +177,7 @@ class Machine:
     def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         self.observer.changes("call", function, arguments, keywords, _heal_line())
         if not _is_plain(function):
-            self.undo.before_call(function, arguments)
+            self.undo.before_call(function, arguments, keywords)
         return function(*arguments, **keywords)
 
     def _metered(self, iterable: Any) -> Any:
@@ -282,7 +282,7 @@ class _Attributes(_Members):
     def _change(self, name: str, value: Any, change: Any) -> None:
         self._machine.enforce(rules.judge_attribute_store(self._owner, name))
         self._machine.observer.changes("attribute", self._owner, name, value)
-        self._machine.undo.change_attribute(self._owner, name, change)
+        self._machine.undo.change_attribute(self._owner, name, change, value)
         self._machine.stored(self._owner)
 
 
@@ -295,7 +295,7 @@ class _Items(_Members):
             self._owner[key] = value
 
         self._machine.observer.changes("item", self._owner, key, value)
-        self._machine.undo.change_item(self._owner, key, change, deleting=False)
+        self._machine.undo.change_item(self._owner, key, change, deleting=False, value=value)
         self._machine.stored(self._owner)
 
     def __delitem__(self, key: Any) -> None:

@@ -79,6 +79,7 @@ class Variables:
             self._scratch[name] = value
         elif home == _LOCAL:
             old = self.lookup(name)
+            self._undo.writes.add("name", None, name, old, value)
             is_live_cell = name in self._shared and name not in self._pending and old is not MISSING
             if is_live_cell and value is not MISSING:
                 write_locals(frame, {name: value})  # closures that the heal calls must see it
@@ -87,12 +88,7 @@ class Variables:
                 self._pending[name] = value
         else:
             namespace = self._globals if home == _GLOBAL else self._locals
-            if value is MISSING:
-                self._undo.change_item(namespace, name, lambda: namespace.__delitem__(name), False)
-            else:
-                self._undo.change_item(
-                    namespace, name, lambda: namespace.__setitem__(name, value), False
-                )
+            self._undo.change_variable(namespace, name, value)
 
     def deleted(self) -> set[str]:
         return {name for name, value in self._pending.items() if value is MISSING}
