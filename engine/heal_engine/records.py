@@ -147,6 +147,13 @@ def is_live(info: RunInfo) -> bool:
     return info.host != socket.gethostname() or any(_is_running(pid, info) for pid in info.pids)
 
 
+def forget(project_root: Path) -> None:
+    """Remove the records of a scratch project."""
+    for folder, info in _readable():
+        if info.project == str(project_root):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 def prune() -> None:
     """Remove the records that are too old, and then the oldest until the rest are small enough."""
     oldest_kept = time.time() - KEPT_DAYS * 24 * 3600

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from heal_bench.checks import running
 
 # A small process in between, since a child's peak memory starts at its parent's.
-_METER = """
+METER = """
 import os, sys
 _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
 print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
@@ -63,7 +63,7 @@ JOBS = {
 def _usage(job: Job, python: str, folder: Path) -> tuple[float, int]:
     """Seconds of all the run's processes, and the memory of the largest."""
     command = [*running.heal_lsp_run(python, *job.options), "main.py"]
-    ended = running.plain([sys.executable, "-S", "-c", _METER, *command], folder)
+    ended = running.plain([sys.executable, "-S", "-c", METER, *command], folder)
     code, seconds, memory = ended.out.split()[-3:]
     if int(code) != job.exit_code:
         raise SystemExit(f"The job ended with {code}:\n{ended.err[-2000:]}")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from heal_bench.environments import environment, find_interpreter
 from heal_bench.instance import CannotRun
+from heal_engine import records
 from heal_engine.deciding import Nobody
 from heal_engine.healers.given import NoHealer
 from heal_engine.messages import Crash
@@ -88,7 +89,10 @@ def project(files: Mapping[str, str]) -> Iterator[Path]:
         for name, text in {"pyproject.toml": "", **files}.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
-        yield folder
+        try:
+            yield folder
+        finally:
+            records.forget(folder)  # a check leaves none in the user's cache
 
 
 def arguments(about: str | None, parts: Sequence[str] = ()) -> argparse.ArgumentParser:

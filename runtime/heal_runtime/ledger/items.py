@@ -62,12 +62,12 @@ def _search(frame: FrameType, spot: Spot, found: Found) -> None:
     if is_fetching and around.headed is not None:
         loops += (around.headed._replace(names=()),)  # its variables hold the item before
     found.items.extend(reversed(list(_loop_items(frame, loops, variables))))
-    if not frames.is_function(frame):
-        changing = loops[0].assigned if loops else ()
-        found.changing.extend(_picked(variables, changing).items())
-        return
-    found.changing.extend(variables.items())
-    if _is_called_for_each_item(frame):
+    is_function = frames.is_function(frame)
+    if is_function:
+        found.changing.extend(variables.items())
+    elif loops:
+        found.changing.extend(_picked(variables, loops[0].assigned).items())
+    if is_function and _is_called_for_each_item(frame):
         names = frame.f_code.co_varnames[: frame.f_code.co_argcount]
         arguments = _picked(variables, [name for name in names if name not in ("self", "cls")])
         if arguments:

@@ -10,8 +10,8 @@ import os
 import types
 from contextlib import suppress
 from json import dumps
-from time import time
-from typing import TYPE_CHECKING, Any
+from time import monotonic, time
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from heal_guard.resolve import class_attribute, is_a, peek
 from heal_runtime import link
@@ -19,9 +19,11 @@ from heal_runtime.healing.writes import MOST_WRITES
 from heal_runtime.instrument import sites
 from heal_runtime.ledger import FILE_NAME, FORMAT
 from heal_runtime.ledger.changes import Changes
-from heal_runtime.ledger.items import Item, find_items
+from heal_runtime.ledger.items import Found, Item, find_items
 from heal_runtime.link import Message
 from heal_runtime.notices import say_once
+from heal_runtime.secrets.redaction import Redactor
+from heal_runtime.state.secrets import learn_secrets
 from heal_runtime.state.values import Renderer
 
 if TYPE_CHECKING:
@@ -31,14 +33,23 @@ _VALUE_CHARACTERS, _VALUE_ITEMS = 400, 20
 _MESSAGE_CHARACTERS = 400
 _HEAL_CHARACTERS = 2000
 _LOOK_AHEAD = 4000  # redact before cutting, or the start of a secret would escape its pattern
+_WAITS_PER_SEARCH = 30
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _APPENDING = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _open, _write, _close = os.open, os.write, os.close  # the program may mock them later
 
 
+class _Search(NamedTuple):
+    redactor: Redactor
+    files: list[str | None]
+    good_until: float
+
+
 class Ledger:
     def __init__(self, record: str) -> None:
         self._path = os.path.join(record, FILE_NAME) if record else None
+        self._searches: dict[object, _Search] = {}  # by site
+        self._heals: dict[str, str] = {}  # as they are shown, by their code
 
     def begin(self, crash: Crash) -> Turn:
         """Call it before any heal runs, since one may change the item."""
@@ -48,6 +59,30 @@ class Ledger:
     def is_kept(self) -> bool:
         """A rehearsal's copy of the process writes nothing."""
         return self._path is not None and link.director is None
+
+    def redactor(self, crash: Crash, found: Found) -> Redactor:
+        """A search of all the frames for secrets costs many times what a reused heal does.
+
+        So it is made again only now and then, or for another input file. In between, only the
+        variables that change from item to item are searched.
+        """
+        files = [item.place.get("file") for item in found.items]
+        last = self._searches.get(crash.spot.site)
+        started = monotonic()
+        if last is None or last.files != files or started > last.good_until:
+            redactor = crash.redactor
+            now = monotonic()
+            last = _Search(redactor, files, now + (now - started) * _WAITS_PER_SEARCH)
+            self._searches[crash.spot.site] = last
+        redactor = last.redactor.copy()
+        held = [pair for item in found.items for pair in item.variables.items()]
+        learn_secrets(redactor, held + found.changing)
+        return redactor
+
+    def heal_text(self, crash: Crash, code: str) -> str:
+        if code not in self._heals:
+            self._heals[code] = crash.redactor.text(code)[:_HEAL_CHARACTERS]
+        return self._heals[code]
 
     def make_folder(self) -> None:
         """heal-lsp makes it only when it hears of the first pause."""
@@ -126,7 +161,8 @@ class Turn:
     def _crashed(self) -> Message:
         crash = self._crash
         found = find_items(crash.spot, crash.error)
-        renderer = self._renderer = Renderer(crash.redactor, _VALUE_CHARACTERS, _VALUE_ITEMS)
+        redactor = self._ledger.redactor(crash, found)
+        renderer = self._renderer = Renderer(redactor, _VALUE_CHARACTERS, _VALUE_ITEMS)
         items = [_shown(each, renderer) for each in found.items]
         item = {**items[0], "within": items[1:]} if items else None
         return {"message": _message(crash.error, renderer), "item": item}
@@ -135,11 +171,10 @@ class Turn:
         crash, rule = self._crash, self._crash.applied
         assert rule is not None
         label = rule.label if isinstance(rule.label, dict) else {}
-        redactor = self._renderer.redactor if self._renderer else crash.redactor
         return {
             "mark": crash.mark,
             "healer": label.get("healer"),
-            "heal": redactor.text(rule.code)[:_HEAL_CHARACTERS],
+            "heal": self._ledger.heal_text(crash, rule.code),
             "is_reused": not self._has_paused,
         }
 
