@@ -1,10 +1,10 @@
 """A heal, and how honest its result is."""
 
-import ast
-import builtins
+import re
 from dataclasses import dataclass
 from typing import Literal
 
+from heal_engine.marking import values, work
 from heal_engine.messages import Crash
 from heal_guard import healcore
 
@@ -13,22 +13,35 @@ Mark = Literal["derived", "dropping", "inventing"]
 MARK_WORDS: dict[Mark, str] = {
     "derived": "derived from the data",
     "dropping": "drops work",
-    "inventing": "invents a value",
+    "inventing": "guesses or invents a value",
 }
 PASS_ON = "raise"
-_EMPTY = ("0", "0.0", "''", "b''", "[]", "{}", "set()", "list()", "dict()")
-_ADDING = ("add", "append", "extend", "insert", "update")
+_DOUBT = re.compile(
+    r"\b(guess(es|ed|ing)?|assum(e|ing|ption)|presumably|probably|likely|perhaps|maybe|might"
+    r"|not (sure|certain)|unsure|uncertain|unclear|ambiguous|arbitrar(y|ily))\b",
+    re.IGNORECASE,
+)
+# Names and values that a reason quotes, and words that deny a guess.
+_NO_DOUBT = re.compile(
+    r"`[^`]*`|(?<!\w)'[^']*'|\"[^\"]*\"|\b(no|not a|without|rather than|instead of) guess\w*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Heal:
     code: str
     reason: str
-    mark: Mark
+    mark: Mark  # a heal that both drops and invents is `dropping`, and a guess
     healer: str  # `user` for one that a person wrote or edited
     # It gets past the crash, but nothing shows that it is what the program's author meant.
     is_guess: bool = False
     is_blind: bool = False  # it passes the error on, and no heal is known to wait there
+    carries_unknown: bool = False  # it gives None for a missing value, so it suits no other
+
+    def __post_init__(self) -> None:
+        if self.is_guess and self.mark == "derived":
+            object.__setattr__(self, "mark", "inventing")
 
     @property
     def passes_on(self) -> bool:
@@ -38,21 +51,33 @@ class Heal:
         return {"reason": self.reason, "mark": self.mark, "healer": self.healer}
 
 
-def marked(code: str, crash: Crash, claimed: Mark = "derived") -> Mark:
-    """The worse of what the heal's author claims and what its code plainly shows."""
+def judged(code: str, reason: str, healer: str, crash: Crash, claimed: Mark = "derived") -> Heal:
+    """The heal, with the worse of what its author claims and what its code and reason show."""
     try:
         tree = healcore.parse(code)
     except (SyntaxError, ValueError, RecursionError):
-        return claimed
-    own, starts = _statements_own(crash), _starts_of_totals(tree, crash)
-    values = [each for each in _results(tree) if ast.dump(each) not in own and each not in starts]
-    if claimed == "inventing" or any(_is_made_up(value, crash) for value in values):
-        return "inventing"
-    return "dropping" if _drops_work(tree, crash) else claimed
+        return Heal(code, reason, claimed, healer)
+    if code.strip() == PASS_ON:
+        return Heal(code, reason, claimed, healer)
+    is_unknown = values.carries_unknown(tree, crash)
+    invents = claimed == "inventing" or (bool(values.made_up(tree, crash)) and not is_unknown)
+    is_guess = _admits_a_guess(" ".join([reason, *re.findall(r"(?:^|\s)# (.*)", code)]))
+    if claimed == "dropping" or work.is_dropped(tree, crash):
+        return Heal(code, reason, "dropping", healer, is_guess or invents)
+    mark: Mark = "inventing" if invents else "derived"
+    return Heal(code, reason, mark, healer, is_guess, carries_unknown=is_unknown)
+
+
+def _admits_a_guess(words: str) -> bool:
+    return _DOUBT.search(_NO_DOUBT.sub("", words)) is not None
+
+
+def marked(code: str, crash: Crash, claimed: Mark = "derived") -> Mark:
+    return judged(code, "", "", crash, claimed).mark
 
 
 def users_heal(code: str, crash: Crash) -> Heal:
-    return Heal(code, "written by the user", marked(code, crash), "user")
+    return judged(code, "written by the user", "user", crash)
 
 
 def endings_of(code: str) -> list[str]:
@@ -62,85 +87,4 @@ def endings_of(code: str) -> list[str]:
     except (SyntaxError, ValueError, RecursionError):
         return []
     found = [ending for _, ending in healcore.endings_in(body)]
-    return list(dict.fromkeys(found + ["next"] * _can_reach_end(body)))
-
-
-def _can_reach_end(body: list[ast.stmt]) -> bool:
-    last = body[-1] if body else None
-    if isinstance(last, ast.If):
-        return _can_reach_end(last.body) or _can_reach_end(last.orelse)
-    if isinstance(last, ast.Try):
-        return any(map(_can_reach_end, [last.body + last.orelse, *(h.body for h in last.handlers)]))
-    jumps = (ast.Return, ast.Raise, ast.Break, ast.Continue)
-    return last is None or not (isinstance(last, jumps) or healcore.ending_call(last))
-
-
-def _results(tree: ast.Module) -> list[ast.expr]:
-    """The values that the heal hands to the program."""
-    values: list[ast.expr] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assign | ast.AnnAssign | ast.Return):
-            values.append(node.value or ast.Constant(None))
-        elif isinstance(node, ast.Expr) and healcore.ending_call(node) == "use":
-            values += getattr(node.value, "args")
-    return values
-
-
-def _statements_own(crash: Crash) -> list[str]:
-    """A value that the failed statement itself would have handed on is not the heal's invention."""
-    try:
-        return [ast.dump(each) for each in _results(ast.parse(crash.statement.text))]
-    except (SyntaxError, ValueError, RecursionError):
-        return []
-
-
-def _starts_of_totals(tree: ast.Module, crash: Crash) -> list[ast.expr]:
-    """The empty values of names that the heal goes on to fill from the data."""
-    fillings: list[tuple[ast.expr, ast.expr]] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.AugAssign):
-            fillings.append((node.target, node.value))
-        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript):
-            fillings.append((node.targets[0].value, node.value))
-        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _ADDING:
-            fillings += [(getattr(node.func, "value"), each) for each in node.args[-1:]]
-    filled = {ast.unparse(place) for place, value in fillings if not _is_made_up(value, crash)}
-    return [
-        node.value
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Assign) and ast.unparse(node.value) in _EMPTY
-        if ast.unparse(node.targets[0]) in filled
-    ]
-
-
-def _is_made_up(value: ast.expr, crash: Crash) -> bool:
-    if isinstance(value, ast.IfExp):
-        return _is_made_up(value.body, crash) or _is_made_up(value.orelse, crash)
-    if isinstance(value, ast.BoolOp):
-        return _is_made_up(value.values[-1], crash)
-    for node in ast.walk(value):
-        called = (
-            getattr(node.func, "attr", getattr(node.func, "id", ""))
-            if isinstance(node, ast.Call)
-            else ""
-        )
-        arguments = getattr(node, "args", []) if called else []
-        default = {"get": 1, "setdefault": 1, "pop": 1, "getattr": 2}.get(called)
-        if (
-            default is not None
-            and len(arguments) > default
-            and _is_made_up(arguments[default], crash)
-        ):
-            return True
-    own = {name for frame in crash.stack if frame.number == 0 for name in frame.values}
-    names = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
-    return not any(name in own or not hasattr(builtins, name) for name in names)
-
-
-def _drops_work(tree: ast.Module, crash: Crash) -> bool:
-    endings = {ending for _, ending in healcore.endings_in(tree.body)}
-    if endings & {"continue", "break"} or ("retry" in endings and crash.statement.phase == "next"):
-        return True
-    does_nothing = all(isinstance(node, ast.Pass) for node in tree.body)
-    skips_block = crash.statement.kind != "statement" and crash.statement.phase != "rest"
-    return _can_reach_end(tree.body) and (does_nothing or skips_block)
+    return list(dict.fromkeys(found + ["next"] * work.can_reach_end(body)))

@@ -177,9 +177,21 @@ def test_a_file_that_has_changed_is_refused(project):
         ("x = 1 / 0", "for y in [1]:\n    retry()", "from inside a loop"),
         ("if 1 / 0:\n    pass", "if id:\n    use(1)", "skips it at others"),
         ("with None:\n    pass", "pass", "entering the `with`"),
+        ("x = 1 / 0", "try:\n    assert id\nexcept Exception:\n    x = 0", "has a condition"),
     ],
 )
 def test_what_source_cannot_say_is_refused(project, program, heal, why):
     crash = harness.healed(sys.executable, project(program)).paused[0]
     with pytest.raises(NotPermanent, match=why):
         make_permanent(loaded_text(crash), crash, heal)
+
+
+def test_where_a_heals_condition_fails_the_programs_own_error_goes_on(project):
+    folder = project("import sys\ntext = sys.argv[-1]\nprint(float(text))")
+    crash = harness.healed(sys.executable, folder).paused[0]
+    heal = "assert ',' in text\nassert not '.' in text\ntext = text.replace(',', '.')\nretry()"
+    (folder / "main.py").write_text(make_permanent(loaded_text(crash), crash, heal))
+    assert harness.plain(sys.executable, folder, "main.py", "4,25").out == "4.25\n"
+    for text in ("n/a", "1.250,5"):
+        error = harness.plain(sys.executable, folder, "-O", "main.py", text).err.splitlines()[-1]
+        assert error == f"ValueError: could not convert string to float: {text!r}"

@@ -1,6 +1,7 @@
-"""The `builtin` healer, unattended, judged by what the program then prints."""
+"""The `builtin` healer, under `--yes --drop 10`, judged by what the program then prints."""
 
 import sys
+from functools import partial
 
 import pytest
 
@@ -56,10 +57,6 @@ REPAIRED = {
         "for n in '', '1,5', '-':\n    t += f({'n': n})\nprint(t)",
         "1.5",
     ),
-    "an item is skipped, not taken twice": (
-        "fees, out = [30, 20, 10], []\nfor n in 1, '2', 3:\n    out.append(fees.pop() + n)\nprint(out)",
-        "[11, 33]",
-    ),
     "a call that only fills a cache may run again": (
         "known = {}\ndef rate(k):\n    parts = []\n    parts.append(2)\n"
         "    return known.setdefault(k, sum(parts))\nn = '3'\nprint(rate(1) + n)",
@@ -97,6 +94,9 @@ DECLINED = {
     "nor at the top of a script": "p = '3'\ncost = p * 2\nprint(cost + 1)",
     "nothing is invented": "row = {}\nprint(row['price'])",
     "items that were taken are gone": "rows = iter([1, 2])\nn = '3'\nprint(next(rows) + n)",
+    "an item is neither skipped nor taken twice": (
+        "fees, out = [30, 20, 10], []\nfor n in 1, '2', 3:\n    out.append(fees.pop() + n)\nprint(out)"
+    ),
     "a key with a letter more is another": "row = {'contact': 'a'}\nprint(row['contract'])",
     "a plural is another thing": "def f(prices):\n    return price\nprint(f([3]))",
     "a code is no number": "zone, n = '01234', 5\nprint(zone + n)",
@@ -187,9 +187,8 @@ DECLINED = {
 
 
 def unattended(project, program):
-    return harness.healed(
-        sys.executable, project(program), healer=BuiltinHealer(), decider=Unattended
-    )
+    decider = partial(Unattended, drop=10)
+    return harness.healed(sys.executable, project(program), healer=BuiltinHealer(), decider=decider)
 
 
 @pytest.mark.parametrize("name", REPAIRED)

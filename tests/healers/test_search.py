@@ -3,12 +3,10 @@
 import sys
 import textwrap
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
 from heal_engine.deciding import Unattended
-from heal_engine.heal import marked
 from heal_engine.healers.builtin import BuiltinHealer, lab
 from heal_engine.paused import Paused
 from heal_runtime.rehearsal.availability import obstacle
@@ -48,30 +46,31 @@ def scaled(sizes):
     unit = sizes[0].unit
     return unit.scale(sizes)
 """
-# The body of a function, what it returns once it is healed, and the heal's mark.
+# The body of a function, what it returns once it is healed, and the heal's mark. All are guesses,
+# so none is derived.
 GUESSED = {
     "a related object": (
         "part = Box(whole=Box(colour='red'))\nreturn part.colour",
         "red",
-        "derived",
+        "inventing",
     ),
-    "a nested key": ("row = {'data': {'id': 7}}\nreturn row['id']", "7", "derived"),
-    "a getter that is an attribute": ("a = Box(size=3)\nreturn a.get_size()", "3", "derived"),
+    "a nested key": ("row = {'data': {'id': 7}}\nreturn row['id']", "7", "inventing"),
+    "a getter that is an attribute": ("a = Box(size=3)\nreturn a.get_size()", "3", "inventing"),
     "a mapping for a dict": (
         "m = collections.ChainMap({'a': 1})\nreturn dict.copy(m)",
         "{'a': 1}",
-        "derived",
+        "inventing",
     ),
-    "a lone item for a list": ("ids = 7\nreturn [each for each in ids]", "[7]", "derived"),
-    "a renamed keyword": ("return area(2, heigth=3)", "6", "derived"),
-    "a missing argument": ("width = 4\nreturn area(height=2)", "8", "derived"),
+    "a lone item for a list": ("ids = 7\nreturn [each for each in ids]", "[7]", "inventing"),
+    "a renamed keyword": ("return area(2, heigth=3)", "6", "inventing"),
+    "a missing argument": ("width = 4\nreturn area(height=2)", "8", "inventing"),
     "an unknown option": (
         "more = {'height': 2, 'depth': 9}\nreturn area(3, **more)",
         "6",
         "dropping",
     ),
-    "a separator in a field": ("key, value = 'a=b=c'.split('=')\nreturn value", "b=c", "derived"),
-    "a check that another form passes": ("return checked((1, 2))", "[1, 2]", "derived"),
+    "a separator in a field": ("key, value = 'a=b=c'.split('=')\nreturn value", "b=c", "inventing"),
+    "a check that another form passes": ("return checked((1, 2))", "[1, 2]", "inventing"),
     "the greatest of nothing": ("sizes = []\nreturn max(sizes)", "None", "inventing"),
     "a condition on None": (
         "limit = None\nif limit > 3:\n    return 'over'\nreturn 'under'",
@@ -87,7 +86,7 @@ GUESSED = {
     "a variable of another branch": (
         "n = 2\nif n > 5:\n    twice = 2 * n\nreturn twice",
         "4",
-        "derived",
+        "inventing",
     ),
     "the program's own fallback": (
         "try:\n    n = int(None)\nexcept ValueError:\n    n = area(5)\nreturn n",
@@ -105,13 +104,13 @@ GUESSED = {
     "two indices of one wrong type": (
         "from decimal import Decimal\na, b = Decimal(1), Decimal(3)\nreturn 'abcd'[a:b]",
         "bc",
-        "derived",
+        "inventing",
     ),
-    "a lone item for a tuple": ("shape, n = (2,), 3\nreturn shape + n", "(2, 3)", "derived"),
+    "a lone item for a tuple": ("shape, n = (2,), 3\nreturn shape + n", "(2, 3)", "inventing"),
     "a converter to a class at hand": (
         "sheet, other = Sheet(), Cell()\nreturn sheet.rows() + other.rows()",
         "2",
-        "derived",
+        "inventing",
     ),
     "a time with no zone": (
         "from datetime import datetime, timezone\n"
@@ -120,10 +119,14 @@ GUESSED = {
         "1",
         "inventing",
     ),
-    "items for arguments": ("pair = [1, 2]\nreturn Point(pair)", "Point(x=1, y=2)", "derived"),
-    "a value that is called": ("a = Box(size=3)\nreturn a.size()", "3", "derived"),
-    "an instance's name": ("cell = Cell()\nreturn cell.__name__", "Cell", "derived"),
-    "a byte of a file's name": ("name = 'a\\udcff'\nreturn name.encode()", r"b'a\xff'", "derived"),
+    "items for arguments": ("pair = [1, 2]\nreturn Point(pair)", "Point(x=1, y=2)", "inventing"),
+    "a value that is called": ("a = Box(size=3)\nreturn a.size()", "3", "inventing"),
+    "an instance's name": ("cell = Cell()\nreturn cell.__name__", "Cell", "inventing"),
+    "a byte of a file's name": (
+        "name = 'a\\udcff'\nreturn name.encode()",
+        r"b'a\xff'",
+        "inventing",
+    ),
     "a number under a least value": (
         "import decimal\ndigits = 0\nreturn decimal.Context(prec=digits).prec",
         "1",
@@ -159,7 +162,7 @@ def run(project, bodies, invent):
         "-c",
         f"exec(compile({driver!r}, 'test_all.py', 'exec'))",
         healer=BuiltinHealer(),
-        decider=partial(Unattended, invent=invent),
+        decider=partial(Unattended, invent=invent, drop=None if invent else 0),
         timeout=300,
     )
 
@@ -220,7 +223,7 @@ def test_trials_that_keep_running_out_of_time_give_way_to_skipping_the_item(proj
             total = slow(sizes)
         print("end")
     """
-    decider = partial(Unattended, invent=True)
+    decider = partial(Unattended, invent=True, drop=None)
     result = harness.healed(
         sys.executable, project(program), healer=BuiltinHealer(), decider=decider
     )
@@ -248,19 +251,3 @@ def test_a_loop_is_never_given_up_for_a_heal_in_its_caller(project):
         sys.executable, project(program), healer=BuiltinHealer(), decider=Unattended
     )
     assert (result.lines, result.code) == ([], 1), result.news
-
-
-@pytest.mark.parametrize(
-    ("code", "mark"),
-    [
-        ("n = 0\nfor x in xs:\n    n += x\nseen[key] = n", "derived"),
-        ("out = set()\nout.update(xs)\nxs = out\nretry()", "derived"),
-        ("out = []\nout.append(5)\nxs = out\nretry()", "inventing"),
-        ("xs = []\nretry()", "inventing"),
-        ("seen[str(key)] = True", "derived"),  # the statement's own constant
-        ("seen[key] = False", "inventing"),
-    ],
-)
-def test_a_heal_is_marked_by_where_its_values_come_from(code, mark):
-    statement = SimpleNamespace(text="seen[key] = True", kind="statement", phase="start")
-    assert marked(code, SimpleNamespace(statement=statement, stack=[])) == mark

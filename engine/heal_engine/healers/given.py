@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heal_engine.heal import Heal, marked
+from heal_engine.heal import Heal, judged
 from heal_engine.healers import GaveUp, Turn
 
 
@@ -22,7 +22,7 @@ class GivenHealer:
             raise GaveUp("the --heal file serves only the first crash and matching ones")
         self._signatures.add(crash.signature)
         if not turn.has_rejected(self._code):
-            yield Heal(self._code, "given with --heal", marked(self._code, crash), "user")
+            yield judged(self._code, "given with --heal", "user", crash)
         raise GaveUp("the --heal file did not heal it")
 
 

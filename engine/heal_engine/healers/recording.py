@@ -4,7 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from heal_engine.heal import Heal, marked
+from heal_engine.heal import Heal, judged
 from heal_engine.healers import GaveUp, Healer, Turn
 from heal_engine.healers.trajectory import Action, Trajectory, Visit, shortened
 
@@ -73,8 +73,7 @@ class ReplayHealer:
             if action.kind in ("explore", "inspect"):  # they changed nothing
                 turn.visit.actions.append(action.model_copy())
             elif not turn.has_rejected(action.text):
-                mark = action.mark or marked(action.text, crash)
                 # A person's heal is spared some rules, and a file cannot claim to be a person.
                 healer = "replay" if action.healer in ("", "user") else action.healer
-                yield Heal(action.text, action.reason, mark, healer)
+                yield judged(action.text, action.reason, healer, crash, action.mark or "derived")
         raise GaveUp(saved.gave_up or "the saved trajectory has no further heal")

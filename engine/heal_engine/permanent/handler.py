@@ -13,10 +13,10 @@ _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 def handler_lines(code: str, step: str, spell: Callable[[str | None], list[str]]) -> list[str]:
     """`spell` gives the lines for `use(text)`, or with None for `retry()`."""
     written = textwrap.dedent(code).strip("\n")
-    body = healcore.parse(written).body
-    arranged = ast.unparse(ast.Module(_ending_last(body), []))
+    body = _ending_last(_Conditions().visit(healcore.parse(written)).body)
+    arranged = ast.unparse(ast.Module(body, []))
     # The heal's own text has its comments and quotes, so it is kept wherever it will do.
-    heal = Source(written if arranged == ast.unparse(ast.Module(body, [])) else arranged)
+    heal = Source(written if arranged == ast.unparse(healcore.parse(written)) else arranged)
     if ";" in heal.text or any(_shares_line(heal, each) for each in _calls(heal.tree.body)):
         heal = Source(arranged)
     endings = {
@@ -25,6 +25,23 @@ def handler_lines(code: str, step: str, spell: Callable[[str | None], list[str]]
         for arguments in [getattr(node, "value").args]
     }
     return heal.restepped(step, endings)
+
+
+class _Conditions(ast.NodeTransformer):
+    """Where a heal's `assert` fails, the heal does not apply, and the program's error goes on."""
+
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        test = node.test
+        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+            return ast.If(test.operand, [ast.Raise()], [])
+        return ast.If(ast.UnaryOp(ast.Not(), test), [ast.Raise()], [])
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        # There a bare `raise` would be caught, or would raise the heal's own error.
+        parts = (part for each in (*node.body, *node.handlers) for part in ast.walk(each))
+        if node.handlers and any(isinstance(each, ast.Assert) for each in parts):
+            raise NotPermanent("the heal has a condition inside a `try` of its own")
+        return self.generic_visit(node)
 
 
 def _shares_line(heal: Source, node: ast.stmt) -> bool:

@@ -17,6 +17,7 @@ _NUMBER_FORMS = re.compile(
     r"\s*[-+]?(?:(?P<whole>\d+(?:\.0*)?)|(?P<decimal>\d*\.?\d+(?:[eE][-+]?\d+)?)"
     r"|(?P<ambiguous>\d+,\d{3})|(?P<commas>\d[\d,]*\.?\d+)|(?P<price>[$€£¥₹][\d.]+|[\d.]+[$€£¥₹]))\s*"
 )
+_DIGIT = re.compile(r"\d")
 
 
 def operand_nodes(parts: Iterable[ast.AST]) -> list[ast.expr]:
@@ -54,7 +55,9 @@ def signatures(spot: Spot, error: BaseException) -> Signatures:
 
 def _form(text: str) -> str:
     found = _NUMBER_FORMS.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
-    return str(found and found.lastgroup)
+    if found:
+        return str(found.lastgroup)
+    return "digits" if _DIGIT.search(text, 0, _LONGEST_NUMBER) else "words"
 
 
 def _kind(value: object, is_total: bool) -> str:

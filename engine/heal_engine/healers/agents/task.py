@@ -18,10 +18,10 @@ heal-client reraise --reason 'why'   # leave this frame for good, and pause in i
 heal-client give-up --reason 'why'   # let the program crash
 ```
 
-The mark is `derived` (from the program's own data), `dropping` (skips work) or `inventing` \
-(makes a value up). A heal that is refused or fails comes back with the reason, and you may send \
-another. One that is applied ends your work. You have {calls} replies; do not stop before one of \
-`heal`, `reraise` and `give-up` has gone through."""
+The mark is `derived` (the only value that the data can mean), `dropping` (skips work) or \
+`inventing` (guesses, or makes a value up). A heal that is refused or fails comes back with the \
+reason, and you may send another. One that is applied ends your work. You have {calls} replies; \
+do not stop before one of `heal`, `reraise` and `give-up` has gone through."""
 
 
 def task(opening: str, calls: int) -> str:

@@ -4,13 +4,12 @@ scene.py      the failed statement, its operands, and the part of it that fails
 families      conversions, lookups, reshaping, arguments, absences, items and flow suggest repairs
 drafts.py     a repair becomes a heal
 ranking.py    trials and rehearsals pick the heals that work, in this frame or a caller's
-doubts.py     a heal that would repeat work, or leave it half done, becomes a guess
 """
 
 from collections.abc import Iterator
 from itertools import islice
 
-from heal_engine.deciding import GUESSES, INVENTS
+from heal_engine.deciding import DROPS, GUESSES, INVENTS
 from heal_engine.heal import PASS_ON, Heal
 from heal_engine.healers import GaveUp, Turn
 from heal_engine.healers.builtin.drafts import NAME
@@ -31,27 +30,31 @@ class BuiltinHealer:
         if planned is not None and not turn.has_rejected(planned.code):
             yield planned
         candidates = Search(turn)
-        candidates.is_cautious = _is_cautious(turn)
+        _narrow(candidates, turn)
         for candidate in islice(candidates, _MOST_SUGGESTIONS):
             if candidate.plan and _refused_to_pass_on(turn):
                 continue
             self._planned = {(crash.id, crash.turn + n): h for n, h in enumerate(candidate.plan, 1)}
             yield candidate.heal
             self._planned = {}
-            candidates.is_cautious = _is_cautious(turn)
+            _narrow(candidates, turn)
+        if candidates.needs_a_guess:
+            raise GaveUp("the heal that keeps the data is not sure")
         if crash.has_caller_in_scope and not (_refused_to_pass_on(turn) or _is_recursing(turn)):
             # To pass the error on ends this frame for good: a guess, if no caller has a heal.
             is_guess, reason = candidates.saw_every_caller, "A caller may be able to heal it."
-            if not (is_guess and _is_cautious(turn)):
+            if not (is_guess and candidates.is_cautious):
                 yield Heal(PASS_ON, reason, "derived", NAME, is_guess, is_blind=True)
         raise GaveUp(
             "the built-in rules have " + ("nothing more" if turn.rejections else "no heal for this")
         )
 
 
-def _is_cautious(turn: Turn) -> bool:
-    """Whoever decides has shown that a guess or an invented value will not be taken."""
-    return any(why in (GUESSES, INVENTS) for _, why in turn.rejections)
+def _narrow(search: Search, turn: Turn) -> None:
+    """Look no further for the kinds of heal that whoever decides has shown will not be taken."""
+    reasons = {why for _, why in turn.rejections}
+    search.is_cautious = not reasons.isdisjoint((GUESSES, INVENTS))
+    search.may_drop = DROPS not in reasons
 
 
 def _is_recursing(turn: Turn) -> bool:
@@ -61,4 +64,5 @@ def _is_recursing(turn: Turn) -> bool:
 
 
 def _refused_to_pass_on(turn: Turn) -> bool:
-    return any(code == PASS_ON and why not in (GUESSES, INVENTS) for code, why in turn.rejections)
+    reasons = {why for code, why in turn.rejections if code == PASS_ON}
+    return not reasons <= {GUESSES, INVENTS, DROPS}

@@ -1,11 +1,15 @@
-"""Conversions that can mean only one thing, such as a number that was written as text."""
+"""Conversions that can mean only one thing, such as a number that was written as text.
+
+Each carries the conditions under which that is so, because it is reused on later values and is
+offered as source. Where the value at hand could be read in another way, it has a doubt, and is
+then a guess.
+"""
 
 import ast
 import builtins
 import copy
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from heal_engine.heal import Mark
@@ -20,28 +24,45 @@ class Conversion(NamedTuple):
 
     replacement: str
     reason: str
-    provided: str | None = None
+    provided: str | None = None  # is false, and does not raise, for any other value of its type
     mark: Mark = "derived"
     lasting: bool = True
-    makes: str = ""  # a word in the error's message that asks for this type
+    makes: str = ""  # a word in the error's message that names this type
+    wanted_by: str = ""  # a pattern for the errors that call for it; after any other it is a guess
+    doubt: str | None = None
 
 
 NUMBERS = ("int", "float", "decimal.Decimal", "fractions.Fraction")
-_CURRENCY = "$€£¥₹"
-_PADDED, _A_CODE = re.compile(r"'0\d"), "With its leading zero, it may be a code to be joined."
+_CURRENCY = re.compile("[$€£¥₹]")
+_PADDED = re.compile(r"'\s*0\d")
+_MAYBE_THOUSANDS = re.compile(r"'\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*'")
+_OPERATOR_ERROR = re.compile("unsupported operand|not supported between|concatenate")
+_TWO_NUMBERS = "Its separator may mark either thousands or decimals."
+_UNASKED = "The error does not say that this is what is needed."
 
+_ENDS_IN_A_DIGIT = "{0}.strip()[-1:].isdigit()"  # so it is not "nan"
+_NOT_PADDED = "not '00' <= {0}.strip()[:2] <= '09'"
+_WANTS_A_NUMBER = r"\b(int|integers?|float|numbers?|operand|between|formatting|Decimal|__round__)\b"
 # The first that works is taken, so the narrowest comes first.
 _TO_NUMBER = (
-    Conversion("int({0})", "is a whole number written as text", makes="int"),
+    Conversion(
+        "int({0})",
+        "is a whole number written as text",
+        "{0}.strip().lstrip('+-').isdigit()",
+        makes="int",
+        wanted_by=_WANTS_A_NUMBER,
+    ),
     Conversion(
         "float({0})",
         "is a number written as text",
-        # Neither "nan", nor a whole number with more digits than a float keeps.
-        "{0}.strip()[-1:].isdigit() and ('.' in {0} or len({0}) < 16)",
+        _ENDS_IN_A_DIGIT + " and len({0}.partition('.')[0]) < 16",  # a float keeps no more digits
         makes="number",
+        wanted_by=_WANTS_A_NUMBER,
     ),
 )
-# Text that `int` or `float` rejected. "1,234" could be either of two numbers, so it is a guess.
+_HAS_GROUPS = "all(len(part) == 3 for part in {0}.strip().split('.')[0].split(',')[1:])"
+_HAS_ONLY_ZEROS = "'.' in {0} and not {0}.strip().partition('.')[2].strip('0')"
+# For text that `int` or `float` rejected.
 _NUMBER_SPELLINGS = (
     Conversion(
         "{0}.replace(',', '.')",
@@ -51,35 +72,80 @@ _NUMBER_SPELLINGS = (
     Conversion(
         "{0}.replace(',', '')",
         "has commas between its thousands",
-        "({0}.count(',') > 1 or '.' in {0}.split(',')[-1]) "
-        "and all(len(part) == 3 for part in {0}.strip().split('.')[0].split(',')[1:])",
+        "',' in {0} and ({0}.count(',') > 1 or '.' in {0}.split(',')[-1]) and " + _HAS_GROUPS,
     ),
-    Conversion(f"{{0}}.strip().strip({_CURRENCY!r})", "has a currency sign"),
     Conversion(
         "{0}.strip().split('.')[0]",
         "is a whole number with a decimal point",
-        "not {0}.strip().split('.', 1)[1].strip('0')",
+        _HAS_ONLY_ZEROS + " and not {0}.strip().endswith('.000')",
     ),
     Conversion(
         "{0}.replace(',', '')",
-        "may have a comma between its thousands, or a decimal comma",
-        mark="inventing",
+        "has a comma between its thousands",
+        "',' in {0} and '.' not in {0} and not {0}.strip().startswith('0') and " + _HAS_GROUPS,
+        doubt=_TWO_NUMBERS,
+    ),
+    Conversion(
+        "{0}.replace('.', '').replace(',', '.')",
+        "has points between its thousands",
+        "all(len(part) == 3 for part in {0}.strip().split(',')[0].split('.')[1:])",
+        # The program itself has then read each "12.000" as twelve.
+        doubt="That is another way to write numbers than the program expects.",
+    ),
+    Conversion(
+        "{0}.strip().split('.')[0]",
+        "is a whole number with a decimal point",
+        _HAS_ONLY_ZEROS,
+        doubt=_TWO_NUMBERS,
     ),
     Conversion("'0'", "is not a number, so count it as zero", mark="inventing"),
 )
 _BY_TYPE = {
     "str": (
-        Conversion("{0}.encode()", "is text where bytes are needed", lasting=False, makes="bytes"),
+        Conversion(
+            "{0}.encode()",
+            "is text where bytes are needed",
+            lasting=False,
+            makes="bytes",
+            wanted_by=r"\bbytes\b|encod",
+        ),
     ),
-    "bytes": (Conversion("{0}.decode()", "is bytes where text is needed", makes="str"),),
+    "bytes": (
+        Conversion(
+            "{0}.decode()",
+            "is bytes where text is needed",
+            "0 not in {0}",  # UTF-16 and binary data can pass for UTF-8
+            makes="str",
+            wanted_by=r"\bstr(ing)?\b|JSON",
+        ),
+    ),
     "float": (
         Conversion(
-            "int({0})", "is a whole number held as a float", "{0}.is_integer()", makes="int"
+            "int({0})",
+            "is a whole number held as a float",
+            "{0}.is_integer() and abs({0}) < 2**53",
+            makes="int",
+            wanted_by=r"\b(non-)?int(egers?)?\b",
         ),
     ),
     "list": (
         Conversion(
-            "tuple({0})", "is a list where a tuple is needed", lasting=False, makes="hashable"
+            "tuple({0})",
+            "is a list where a tuple is needed",
+            lasting=False,
+            makes="hashable",
+            wanted_by="hashable|tuple|format string",
+        ),
+        Conversion(
+            "[(float(each) if '.' in each else int(each)) if isinstance(each, str) else each "
+            "for each in {0}]",
+            "holds numbers written as text",
+            "any(isinstance(each, (int, float)) for each in {0}) and all("
+            "each.strip().lstrip('-').replace('.', '', 1).isdigit() "
+            "and len(each.strip().partition('.')[2]) != 3 "
+            "and not '00' <= each.strip()[:2] <= '09' for each in {0} if isinstance(each, str))",
+            lasting=False,
+            wanted_by=_WANTS_A_NUMBER,
         ),
         Conversion(
             "[float(each) if isinstance(each, str) else each for each in {0}]",
@@ -87,19 +153,36 @@ _BY_TYPE = {
             "any(isinstance(each, (int, float)) for each in {0}) and all("
             "each.strip()[-1:].isdigit() for each in {0} if isinstance(each, str))",
             lasting=False,
+            doubt="Some of them can be read in another way.",
+        ),
+        Conversion(
+            "[str(each) for each in {0}]",
+            "holds numbers where text is needed",
+            "all(type(each) in (str, int, float) and each == each for each in {0})",
+            lasting=False,
+            wanted_by="expected str",
         ),
         Conversion(
             "[str(each) for each in {0}]",
             "holds items that are not text",
             "None not in {0}",
             lasting=False,
+            doubt="They can be written in other ways.",
         ),
     ),
-    "tuple": (Conversion("list({0})", "is a tuple where a list is needed", makes="list"),),
+    "tuple": (
+        Conversion(
+            "list({0})", "is a tuple where a list is needed", makes="list", wanted_by=r"\blist\b"
+        ),
+    ),
     **{
         view: (
             Conversion(
-                "list({0})", "is a view where a list is needed", lasting=False, makes="list"
+                "list({0})",
+                "is a view where a list is needed",
+                lasting=False,
+                makes="list",
+                wanted_by=r"\blist\b|subscriptable|JSON|operand",
             ),
         )
         for view in ("dict_keys", "dict_values", "dict_items", "range")
@@ -112,7 +195,7 @@ def repairs(scene: Scene) -> Iterator[Repair]:
     culprit = scene.culprit
     if isinstance(culprit, ast.Call) and scene.raised("ValueError"):
         if ast.unparse(culprit.func) in ("int", "float") and len(culprit.args) == 1:
-            yield from (_repair(culprit.args[0], each) for each in _NUMBER_SPELLINGS)
+            yield from _spellings(scene, culprit.args[0])
     elif culprit is not None and scene.raised("ZeroDivisionError"):
         if isinstance(culprit, ast.BinOp):
             reason = "The divisor is zero, so take the result as zero."
@@ -121,61 +204,126 @@ def repairs(scene: Scene) -> Iterator[Repair]:
         yield from _retypings(scene, culprit or scene.expression)
 
 
+def _spellings(scene: Scene, node: ast.expr) -> Iterator[Repair]:
+    value = scene.value(node)
+    if sign := _CURRENCY.search(value.text if value else scene.crash.message):
+        bare = f"{{0}}.strip().strip({sign[0]!r})"
+        priced = Conversion(bare, "has a currency sign", f"{sign[0]!r} in {{0}}", lasting=False)
+        doubt = None if _is_first_amount(scene) else "Other amounts may be in another currency."
+        yield _repair(scene, node, priced._replace(doubt=doubt))
+    yield from (_repair(scene, node, each) for each in _NUMBER_SPELLINGS)
+
+
+def _is_first_amount(scene: Scene) -> bool:
+    """Whether the statement's loop has plainly stored no amount yet, with or without a sign."""
+    statement = scene.statement
+    has_other_sign = any(_CURRENCY.search(each.code) for each in scene.crash.failed_heals)
+    if has_other_sign or scene.crash.statement.loop is None:
+        return False
+    if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
+        name = statement.targets[0].id
+        return not scene.survey_of([name])
+    if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
+        total = scene.value(statement.target)
+        return total is not None and total.text in ("0", "0.0")
+    method = getattr(scene.expression, "func", None)
+    if isinstance(method, ast.Attribute) and isinstance(method.value, ast.Name):
+        amounts = scene.value(method.value)
+        return amounts is not None and amounts.text == "[]"
+    return False
+
+
 def _retypings(scene: Scene, failed: ast.expr) -> Iterator[Repair]:
     operands = syntax.operands_of(failed) or [failed]
-    values = [(node, value) for node in operands if (value := scene.value(node))]
-    has_number = any(value.type in NUMBERS for _, value in values)
-    # `label + count` could be a sum or a caption: a string literal beside it says which.
-    is_caption = any(
-        isinstance(node, ast.Constant | ast.JoinedStr) and value.type == "str"
-        for node, value in values
-    )
-    has_numeric_text = any(_is_numeric_text(value) for _, value in values)
+    values = {node: value for node in operands if (value := scene.value(node))}
     # What a function wants cannot be told from its working, only from what its error asks for.
     is_plain = scene.culprit is not None and not scene.is_raised_deeper
-    for node, value in values:
+    texts = [node for node, value in values.items() if value.type == "str"]
+    if texts and isinstance(getattr(failed, "op", None), ast.Mult) and not _is_caption(values):
+        # To make a whole number of the other operand alone would repeat the text.
+        yield from _recomputed(scene, failed, _numbers_beside(values)) if is_plain else ()
+        return
+    for node, value in values.items():
         if isinstance(node, ast.Constant):
             continue
-        conversions = list(_BY_TYPE.get(value.type, ()))
-        decimals = [other for other, each in values if each.type == "decimal.Decimal"]
-        if value.type == "str":
-            exact = [_like(other, "{0}", "is a number written as text") for other in decimals]
-            conversions[:0] = exact or _TO_NUMBER
-            if _is_arithmetic(node) or _was_computed(scene, node):
-                yield from _recomputed(scene, node, exact or _TO_NUMBER) if is_plain else ()
-                conversions = list(_BY_TYPE["str"])
-        elif value.type == "float" and decimals:
-            conversions[:0] = [_like(decimals[0], "str({0})", "is a float beside a Decimal")]
-        elif value.type in NUMBERS or value.type.startswith("pathlib."):
-            # Text that should have been a number, like "n/a", must not turn a sum into a join.
-            is_arithmetic = isinstance(failed, ast.BinOp | ast.Compare) and has_number
-            wants_text = "str" in scene.crash.message or scene.raised("AttributeError")
-            wants_text |= value.type not in NUMBERS
-            if is_caption or (wants_text and not (is_arithmetic or has_numeric_text)):
-                conversions.append(_TO_TEXT)
+        conversions = _conversions_of(scene, failed, node, values)
+        if value.type == "str" and (_is_arithmetic(node) or _was_computed(scene, node)):
+            yield from _recomputed(scene, node, _numbers_beside(values)) if is_plain else ()
+            conversions = list(_BY_TYPE["str"])
         is_named = value.type.rpartition(".")[2] in scene.crash.message
         for conversion in conversions:
             is_asked_for = is_named and conversion.makes and conversion.makes in scene.crash.message
-            if (is_plain or is_asked_for) and not (conversion in _TO_NUMBER and is_caption):
-                repair = _for_its_type(scene, _repair(node, conversion))
-                is_padded = conversion in _TO_NUMBER and _PADDED.match(value.text)
-                may_be_joined = isinstance(getattr(failed, "op", None), ast.Add)
-                yield replace(repair, doubt=_A_CODE if is_padded and may_be_joined else None)
+            if is_plain or is_asked_for:
+                yield _repair(scene, node, conversion)
 
 
-def _for_its_type(scene: Scene, repair: Repair) -> Repair:
-    """Crashes match by their operands' types. A call's result, or a loop's item, may have any."""
-    source, value = ast.unparse(repair.node), scene.value(repair.node)
-    known = {each.expression for each in scene.crash.operands if each.value.state == "known"}
-    if value is None or (source in known and repair.node not in scene.loops):
-        return repair
-    if value.type in ("int", "float") and repair.replacement.startswith("str("):
-        test = f"isinstance({source}, (int, float))"
-    elif value.type in vars(builtins):
-        test = f"isinstance({source}, {value.type})"
+def _conversions_of(
+    scene: Scene, failed: ast.expr, node: ast.expr, values: dict[ast.expr, Value]
+) -> list[Conversion]:
+    value = values[node]
+    usual = list(_BY_TYPE.get(value.type, ()))
+    if value.type == "str":
+        numbers = () if _is_caption(values) else _numbers_beside(values)
+        return [*(_for_text(scene, node, each) for each in numbers), *usual]
+    if value.type == "float" and (decimal := _decimal_among(values)):
+        return [Conversion(f"type({decimal})(str({{0}}))", "is a float beside a Decimal"), *usual]
+    if value.type in NUMBERS or value.type.startswith("pathlib."):
+        return [*usual, *_to_text(scene, failed, node, values)]
+    return usual
+
+
+def _is_caption(values: dict[ast.expr, Value]) -> bool:
+    """`label + count` could be a sum or a caption: a string literal beside it says which."""
+    literals = (node for node in values if isinstance(node, ast.Constant | ast.JoinedStr))
+    return any(values[node].type == "str" for node in literals)
+
+
+def _decimal_among(values: dict[ast.expr, Value]) -> str | None:
+    decimals = (node for node, value in values.items() if value.type == "decimal.Decimal")
+    return next(map(ast.unparse, decimals), None)
+
+
+def _numbers_beside(values: dict[ast.expr, Value]) -> Sequence[Conversion]:
+    if decimal := _decimal_among(values):
+        reason = "is a number written as text"
+        return [Conversion(f"type({decimal})({{0}})", reason, _ENDS_IN_A_DIGIT)]
+    return _TO_NUMBER
+
+
+def _for_text(scene: Scene, node: ast.expr, number: Conversion) -> Conversion:
+    """A conversion to a number, as it suits the way in which this text is written."""
+    value = scene.value(node)
+    text = value.text if value else ""
+    if not _PADDED.match(text):
+        doubt = _TWO_NUMBERS if _MAYBE_THOUSANDS.fullmatch(text) else None
+        return number._replace(provided=f"{number.provided} and {_NOT_PADDED}", doubt=doubt)
+    may_be_joined = isinstance(getattr(scene.parent(node), "op", None), ast.Add)
+    doubt = "With its leading zero, it may be a code to be joined." if may_be_joined else None
+    return number._replace(lasting=False, doubt=doubt)  # later statements keep the zero
+
+
+def _to_text(
+    scene: Scene, failed: ast.expr, node: ast.expr, values: dict[ast.expr, Value]
+) -> list[Conversion]:
+    value, message = values[node], scene.crash.message
+    is_number, is_caption = value.type in NUMBERS, _is_caption(values)
+    has_number = any(each.type in NUMBERS for each in values.values())
+    has_numeric_text = any(map(_is_numeric_text, values.values()))
+    # Text that should have been a number, like "n/a", must not turn a sum into a join.
+    is_arithmetic = isinstance(failed, ast.BinOp | ast.Compare) and has_number
+    wants_text = "str" in message or scene.raised("AttributeError") or not is_number
+    if not is_caption and (not wants_text or is_arithmetic or has_numeric_text):
+        return []
+    if scene.raised("AttributeError"):
+        # A whole float in a column of text is often a code that has gained a ".0".
+        is_sure = getattr(scene.parent(failed), "func", None) is failed and value.type != "float"
+    elif _OPERATOR_ERROR.search(message):
+        is_join = isinstance(getattr(failed, "op", None), ast.Add)
+        is_sure = is_join and not has_numeric_text
     else:
-        test = f"type({source}).__name__ == {value.kinds[0]!r}"
-    return replace(repair, provided=" and ".join(filter(None, [test, repair.provided])))
+        is_sure = scene.mentions("str") or scene.mentions("string")
+    is_not_nan = "{0} == {0}" if value.type in ("float", "int", "decimal.Decimal") else None
+    return [_TO_TEXT._replace(provided=is_not_nan, doubt=None if is_sure else _UNASKED)]
 
 
 def _is_arithmetic(node: ast.AST) -> bool:
@@ -201,23 +349,30 @@ def _was_computed(scene: Scene, node: ast.expr) -> bool:
 
 def _recomputed(scene: Scene, node: ast.expr, numbers: Sequence[Conversion]) -> Iterator[Repair]:
     """Convert the text before the arithmetic. If that is over, the number is only a guess."""
-    if not _is_arithmetic(node):
-        reason = "may be digits that were repeated or joined as text"
-        yield from (
-            _repair(node, each._replace(reason=reason, mark="inventing")) for each in numbers
-        )
-        return
     texts = _texts_in(scene, node)
-    for conversion in numbers if texts else ():
-        if len(texts) == 1:
-            yield _for_its_type(scene, _repair(texts[0], conversion))
+    for number in numbers if texts else ():
+        parts = [_operand_as_number(scene, each, number) for each in texts]
+        if len(parts) == 1:
+            yield parts[0]
             continue
-        parts = [_for_its_type(scene, _repair(each, conversion)) for each in texts]
         new = {id(part.node): syntax.expression(part.replacement) for part in parts}
-        provided = " and ".join(part.provided for part in parts if part.provided)
-        reason = " ".join(part.reason for part in parts)
-        whole = ast.unparse(copy.deepcopy(node, new))
-        yield Repair(node, whole, reason, provided=provided or None, lasting=False)
+        yield Repair(
+            node,
+            ast.unparse(copy.deepcopy(node, new)),
+            " ".join(part.reason for part in parts),
+            "inventing" if any(part.mark == "inventing" for part in parts) else "derived",
+            " and ".join(part.provided for part in parts if part.provided),
+            lasting=False,
+            doubt=next((part.doubt for part in parts if part.doubt), None),
+        )
+
+
+def _operand_as_number(scene: Scene, node: ast.expr, number: Conversion) -> Repair:
+    number = _for_text(scene, node, number)
+    if _was_computed(scene, node):
+        reason = "may be digits that were repeated or joined as text"
+        number = number._replace(reason=reason, mark="inventing")
+    return _repair(scene, node, number)
 
 
 def _texts_in(scene: Scene, node: ast.expr) -> list[ast.expr]:
@@ -235,16 +390,27 @@ def _is_numeric_text(value: Value) -> bool:
     return value.type == "str"
 
 
-def _like(other: ast.expr, argument: str, reason: str) -> Conversion:
-    return Conversion(f"type({ast.unparse(other)})({argument})", reason)
-
-
-def _repair(node: ast.expr, conversion: Conversion) -> Repair:
+def _repair(scene: Scene, node: ast.expr, conversion: Conversion) -> Repair:
+    tests = [_type_test(scene.value(node), conversion), conversion.provided]
+    provided = " and ".join(filter(None, tests))
+    is_wanted = re.search(conversion.wanted_by, scene.crash.message)
     return Repair(
         node,
         syntax.filled(conversion.replacement, node),
         f"`{ast.unparse(node)}` {conversion.reason}.",
         conversion.mark,
-        conversion.provided and syntax.filled(conversion.provided, node),
+        syntax.filled(provided, node) if provided else None,
         conversion.lasting,
+        doubt=conversion.doubt or (None if is_wanted else _UNASKED),
     )
+
+
+def _type_test(value: Value | None, conversion: Conversion) -> str | None:
+    """A call's result, a loop's item, and any operand of the patched source may have any type."""
+    if value is None or "{0}" not in conversion.replacement:
+        return None
+    if value.type in ("int", "float") and conversion.replacement.startswith("str("):
+        return "type({0}) in (int, float)"
+    if value.type in vars(builtins):
+        return f"isinstance({{0}}, {value.type})"
+    return f"type({{0}}).__name__ == {value.kinds[0]!r}"

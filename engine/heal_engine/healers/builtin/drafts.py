@@ -72,8 +72,7 @@ def doubted(heal: Heal, doubt: str) -> Heal:
 def drafted(scene: Scene, repair: Repair) -> Iterator[Draft]:
     if scene.has_taken_items:
         reason = f"{repair.reason} Items that the statement has already taken are lost."
-        mark: Mark = "inventing" if repair.mark == "inventing" else "dropping"
-        repair = replace(repair, reason=reason, mark=mark, cost=max(repair.cost, DROPS + 2))
+        repair = replace(repair, reason=reason, mark="dropping", cost=max(repair.cost, DROPS + 2))
     node, is_guess = repair.node, repair.cost != SURE
     replacement = syntax.expression(repair.replacement)
     lines = [repair.before, repair.provided and f"assert {repair.provided}"]
@@ -93,7 +92,7 @@ def drafted(scene: Scene, repair: Repair) -> Iterator[Draft]:
     for place, form in enumerate(forms):
         code = "\n".join(filter(None, [*lines, form]))
         heal = _heal(code, repair.reason, repair.mark, is_guess)
-        rival = (id(node), repair.replacement if is_guess else repair.mark)
+        rival = (id(node), repair.replacement if is_guess else repair.mark, bool(repair.doubt))
         is_its_value = is_guess and form is rewritten and _hands_on_a_value(scene)
         yield Draft(heal, base + 3 * place, trial, is_its_value, rival, repair.doubt)
 

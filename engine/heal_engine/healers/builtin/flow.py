@@ -27,7 +27,7 @@ _NOT_THE_ITEM = (
     "NameError ImportError MemoryError RecursionError SyntaxError SystemError OSError".split()
 )
 _STILL_THE_ITEM = ("FileNotFoundError", "IsADirectoryError", "UnboundLocalError")
-RETRY, SKIP = "retry()", "continue"
+RETRY = "retry()"
 _COMPARISON = re.compile(r"__(eq|ne|lt|le|gt|ge)__")
 _ARITHMETIC = re.compile(
     r"__(r?(add|sub|mul|matmul|truediv|floordiv|mod|pow|and|or|xor)|array_(ufunc|function))__"
@@ -54,7 +54,7 @@ def skips(scene: Scene) -> Iterator[Draft]:
     # Skipping in a `while` may skip its progress too.
     if loop is not None and loop.kind == "for" and not is_systemic and crash.allows("continue"):
         reason = f"Skip this item of the loop at line {loop.line}."
-        yield written(SKIP, reason, "dropping", DROPS, is_guess=False)
+        yield written("continue", reason, "dropping", DROPS, is_guess=False)
     if crash.statement.phase in ("next", "target") or crash.statement.kind == "while":
         return
     if isinstance(statement, ast.Raise | ast.Assert):

@@ -71,17 +71,17 @@ class Lab:
         return replies + [self._inspect(each) for each in trials[len(replies) :]]
 
     def repeats(self, expression: str) -> Repeats:
-        """What evaluating it does for good. An inspection only tells that it may do something."""
+        """What evaluating it does for good. If it cannot be followed, it may do anything."""
         if self.has_copies and not self.is_too_slow:
             copy = self._copy([{"type": "repeats", "code": f"return {expression}"}])
             if copy.replies:
                 return Repeats.model_validate(copy.replies[0])
             if copy.ended == "fence":
                 return Repeats(changed=copy.reason or expression, is_partial=True)
-        if self.has_copies or self.depth:
-            return Repeats(is_partial=True)
-        is_refused = any(v.code == "inspection" for v in self._paused.read(expression).violations)
-        return Repeats(changed=expression if is_refused else None, is_partial=is_refused)
+        is_inspected = not (self.has_copies or self.depth)
+        if is_inspected and self._paused.read(expression).status != "refused":
+            return Repeats()
+        return Repeats(changed=expression, is_partial=True)
 
     def rehearse(self, heal: Heal, onward_seconds: float) -> Rehearsal | None:
         if not self.has_copies:

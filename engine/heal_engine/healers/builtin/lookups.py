@@ -10,21 +10,15 @@ from heal_engine.heal import Mark
 from heal_engine.healers.builtin import syntax
 from heal_engine.healers.builtin.drafts import DROPS, INVENTS, KEEPS_DATA, Repair
 from heal_engine.healers.builtin.scene import Scene
+from heal_engine.marking.source import file_text
 from heal_guard.healcore.rules import HARMLESS_MODULES
 
-# For a key that comes from the data. Each holds for any other key that it happens to mend.
-_KEY_SPELLINGS = {
-    "str": (
-        ("{0}.strip()", "has white space around it"),
-        ("{0}.strip().lower()", "differs from a key only in case"),
-        ("{0}.strip().upper()", "differs from a key only in case"),
-        ("{0}.strip().title()", "differs from a key only in case"),
-        ("int({0})", "is text, and the keys are numbers"),
-    ),
-    "int": (("str({0})", "is a number, and the keys are text"),),
-    "bytes": (("{0}.decode()", "is bytes, and the keys are text"),),
-}
 _ANOTHER = "It may be another thing with a like name."
+_CASE_MATTERS = "Case may carry meaning here, as it does in mW and MW."
+_IS_A_WORD = (
+    "len({0}.strip()) > 3 and {0}.replace(' ', '').isalpha() "
+    "and ({0}.islower() or {0}.isupper() or {0}.istitle())"
+)
 
 
 def respellings(scene: Scene) -> Iterator[Repair]:
@@ -35,8 +29,10 @@ def respellings(scene: Scene) -> Iterator[Repair]:
     elif isinstance(node, ast.Subscript) and "TypeError" in kinds:
         key = node.slice.value if isinstance(node.slice, ast.Constant) else None
         if isinstance(key, str) and key.isidentifier():
+            attribute = f"{syntax.spelt(node.value)}.{key}"
             reason = f"`{key}` is an attribute here, not a key."
-            yield Repair(node, f"{syntax.spelt(node.value)}.{key}", reason, lasting=False)
+            is_data = f"not callable({attribute})"  # any text has a `title`, and any list a `count`
+            yield Repair(node, attribute, reason, provided=is_data, lasting=False)
     elif isinstance(node, ast.Attribute) and "AttributeError" in kinds:
         yield from _attributes(scene, node)
     elif isinstance(node, ast.Name) and "NameError" in kinds:
@@ -49,11 +45,11 @@ def _keys(scene: Scene, node: ast.Subscript) -> Iterator[Repair]:
         return
     source = ast.unparse(node.slice)
     is_literal = isinstance(node.slice, ast.Constant)
-    for spelling, why in () if is_literal else _KEY_SPELLINGS.get(key.type, ()):
-        yield Repair(node.slice, spelling.format(source), f"`{source}` {why}.")
     wanted = _text(key.text)
     names = [name for name in map(_text, container.keys) if name is not None]
+    yield from () if is_literal else _keys_from_data(node.slice, key.type, names)
     for name, mark in nearest(wanted, names) if wanted is not None else ():
+        is_respelt = _folded(name) == _folded(wanted or "")
         # Two values of the data that look alike, such as two surnames, need not be the same.
         yield Repair(
             node.slice,
@@ -62,10 +58,35 @@ def _keys(scene: Scene, node: ast.Subscript) -> Iterator[Repair]:
             mark if is_literal else "inventing",
             None if is_literal else f"{source} == {wanted!r}",
             lasting=False,
-            doubt=None if _folded(name) == _folded(wanted or "") else _ANOTHER,
+            doubt=_doubt_about_spelling(wanted or "", name) if is_respelt else _ANOTHER,
         )
     if isinstance(scene.statement, ast.AugAssign) and scene.statement.target is node:
         yield Repair(node, "0", "The key is new, so start its count at zero.", "inventing")
+
+
+def _keys_from_data(node: ast.expr, kind: str, names: list[str]) -> Iterator[Repair]:
+    """Each holds for any other key that meets its condition. The sure ones come first."""
+
+    def spelt(template: str, why: str, provided: str = "", doubt: str | None = None) -> Repair:
+        reason = f"`{ast.unparse(node)}` {why}."
+        test = syntax.filled(provided, node) if provided else None
+        return Repair(node, syntax.filled(template, node), reason, provided=test, doubt=doubt)
+
+    if kind == "int":
+        yield spelt("str({0})", "is a number, and the keys are text")
+    elif kind == "bytes":
+        yield spelt("{0}.decode()", "is bytes, and the keys are text")
+    elif kind == "str":
+        yield spelt("{0}.strip()", "has white space around it", "{0} != {0}.strip()")
+        cases = {case: f"{{0}}.strip().{case}()" for case in ("lower", "upper", "title")}
+        for case, template in cases.items():
+            if names and all(name == getattr(name, case)() for name in names):
+                yield spelt(template, "differs from a key only in case", _IS_A_WORD)
+        why = "is text, and the keys are numbers"
+        yield spelt("int({0})", why, "{0}.isdigit() and {0} == str(int({0}))")
+        for template in cases.values():
+            yield spelt(template, "differs from a key only in case", doubt=_CASE_MATTERS)
+        yield spelt("int({0})", why, doubt="As a number it is not written as it is now.")
 
 
 def _attributes(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
@@ -83,13 +104,14 @@ def _attributes(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
         # `_total` is often the raw form of `total`, and not the same thing.
         if mark == "derived" and name.startswith("_") == node.attr.startswith("_"):
             reason = f"There is no attribute `{node.attr}`; the nearest is `{name}`."
-            doubt = _if_plural(name, node.attr)
+            doubt = _doubt_about_typo(scene, node.attr, name)
             yield Repair(node, f"{source}.{name}", reason, lasting=False, doubt=doubt)
 
 
 def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
     if scene.crash.error != "NameError":
         return  # an unbound local is spelt right, and has no value
+    user = scene.parent(node)
     if node.id in HARMLESS_MODULES:
         yield Repair(
             node,
@@ -97,22 +119,66 @@ def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
             f"`{node.id}` was never imported.",
             lasting=False,
             before=f"import {node.id}",
+            doubt=None if isinstance(user, ast.Attribute) else "It may be a variable's name.",
         )
-    for name, mark in nearest(
-        node.id, [*scene.variables, *scene.crash.global_names, *dir(builtins)]
-    ):
+    own = [*scene.variables, *scene.crash.global_names]
+    for name, mark in nearest(node.id, [*own, *dir(builtins)]):
+        is_meant = name in own or getattr(user, "func", None) is node  # `max_` is not `max`
         yield Repair(
             node,
             name,
             f"There is no name `{node.id}`; the nearest is `{name}`.",
             mark,
             lasting=False,
-            doubt=_if_plural(name, node.id),
+            doubt=_doubt_about_typo(scene, node.id, name) if is_meant else _ANOTHER,
         )
 
 
-def _if_plural(a: str, b: str) -> str | None:
-    return _ANOTHER if a == f"{b}s" or b == f"{a}s" else None
+def _doubt_about_typo(scene: Scene, wanted: str, name: str) -> str | None:
+    """A typo is written once, and makes no other word."""
+    statement = scene.crash.statement.text
+    if _uses(wanted, file_text(scene.crash)) > _uses(wanted, statement):
+        return f"The program has `{wanted}` elsewhere, so it may be no typo."
+    if scene.expression and _uses(name, ast.unparse(scene.expression)):
+        return f"The statement has `{name}` as well."
+    if _folded(wanted) == _folded(name):
+        return _doubt_about_spelling(wanted, name)
+    short, long = map(_words, sorted((wanted, name), key=lambda each: len(_folded(each))))
+    # A letter at either end of a word tends to make another: rate and rated, xmax and max.
+    ends = (each.start() for each in re.finditer(r"\b\w|\w\b", long))
+    is_grown = any(_folded(long[:at] + long[at + 1 :]) == _folded(short) for at in ends)
+    return _ANOTHER if is_grown else None
+
+
+def _doubt_about_spelling(a: str, b: str) -> str | None:
+    """For two names that differ only in case, white space and punctuation."""
+    a, b = (each.replace("\ufeff", "").strip() for each in (a, b))
+    if re.findall(r"^[-_]+|\d+", a) != re.findall(r"^[-_]+|\d+", b):
+        return _ANOTHER
+    for x, y in zip(_letters_of(a), _letters_of(b), strict=False):
+        if x != y and x.casefold() == y.casefold() and _is_a_symbol(x, y):
+            return _CASE_MATTERS
+    return None
+
+
+def _is_a_symbol(a: str, b: str) -> bool:
+    """`id` and `ID` are one word, and so are `age` and `Age`. `t`, `Ms` and `mWh` are symbols."""
+    is_plain = all(each.islower() or each.isupper() for each in (a, b))
+    is_word = all(each.islower() or each.isupper() or each.istitle() for each in (a, b))
+    shortest = 2 if is_plain else 3 if is_word else 5
+    return len(a) < shortest
+
+
+def _letters_of(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", name)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
+
+
+def _uses(word: str, text: str) -> int:
+    return len(re.findall(rf"\b{re.escape(word)}\b", text))
 
 
 def relatives(scene: Scene) -> Iterator[Repair]:
@@ -147,7 +213,10 @@ def _held_elsewhere(scene: Scene, node: ast.expr, name: str) -> Iterator[Repair]
             is_part = source.startswith((f"{owner}.", f"{owner}["))
             cost = (KEEPS_DATA if is_part else elsewhere) + 2 * source.count(".") + place / 2
             reason = f"`{ast.unparse(node)}` is not there, but `{source}` is."
-            yield Repair(node, source, reason, lasting=False, cost=cost)
+            # `np.ndim` is a function of arrays, and not the `ndim` of one.
+            is_read = isinstance(node, ast.Attribute) and not is_method and not is_part
+            provided = f"not callable({source})" if is_read else None
+            yield Repair(node, source, reason, provided=provided, lasting=False, cost=cost)
 
 
 def _renamed(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:

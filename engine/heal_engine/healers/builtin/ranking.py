@@ -8,17 +8,19 @@ from itertools import count
 
 from heal_engine.heal import PASS_ON, Heal
 from heal_engine.healers import Turn
-from heal_engine.healers.builtin import doubts
 from heal_engine.healers.builtin.drafts import ASSUMES, DROPS, KEEPS_DATA, NAME, Draft, doubted
 from heal_engine.healers.builtin.families import FAMILIES
-from heal_engine.healers.builtin.flow import RETRY, SKIP
+from heal_engine.healers.builtin.flow import RETRY
 from heal_engine.healers.builtin.lab import UNFINISHED, Lab
 from heal_engine.healers.builtin.reshaping import ARRAY_MAKER
 from heal_engine.healers.builtin.scene import Scene
+from heal_engine.marking import work
 from heal_engine.messages import Rehearsal
+from heal_guard import healcore
 
 _CALLER = 11  # for each frame that the error leaves: the work in it is done again, or lost
 _DEEPEST = 8
+_PLAUSIBLE = KEEPS_DATA + 5  # a guess that costs less is better than any skip
 _UNTRIED, _LATER_ERROR, _NO_FURTHER = 12, 25, 50
 _BATCH, _BATCH_WIDTH = 40, 8
 _SURE_SECONDS, _GUESS_SECONDS = 0.05, 0.5  # how long a rehearsal runs on
@@ -55,6 +57,13 @@ class Search:
         self._rehearsals = 0
         self.saw_every_caller = False
         self.is_cautious = False  # leave out guesses and invented values
+        self.may_drop = True
+        self._has_plausible_guess = False
+
+    @property
+    def needs_a_guess(self) -> bool:
+        """A heal that keeps the item was refused as a guess. To lose the item would be worse."""
+        return self.is_cautious and self._has_plausible_guess
 
     def __iter__(self) -> Iterator[Candidate]:
         self._enter(Scene(Lab(self._turn.paused), self._turn.crash))
@@ -66,7 +75,10 @@ class Search:
             if isinstance(draft, Draft) and entry.is_rehearsed:
                 self._seen.add((entry.scene, draft.rival or draft))
                 heal = _judged(draft, entry.scene)
-                if not (self.is_cautious and heal.is_guess):
+                if heal.mark == "inventing":
+                    cost = draft.cost + _CALLER * entry.scene.lab.depth
+                    self._has_plausible_guess |= cost < _PLAUSIBLE
+                if self._is_permitted(heal):
                     yield _candidate(entry, heal)
             elif self._effort() < (2 if self._is_fallback(entry) else 1):
                 try:
@@ -82,9 +94,14 @@ class Search:
     def _is_fallback(self, entry: _Entry) -> bool:
         return entry.work is None or entry.cost - _CALLER * entry.scene.lab.depth >= ASSUMES - 2
 
+    def _is_permitted(self, heal: Heal) -> bool:
+        if self.is_cautious and (heal.is_guess or heal.mark == "inventing"):
+            return False
+        return heal.mark != "dropping" or (self.may_drop and not self.needs_a_guess)
+
     def _is_wanted(self, entry: _Entry, draft: Draft) -> bool:
         heal = draft.heal
-        if self.is_cautious and (heal.is_guess or heal.mark == "inventing"):
+        if not self._is_permitted(heal) or (self.is_cautious and draft.doubt):
             return False
         is_rejected = not entry.scene.lab.depth and self._turn.has_rejected(heal.code)
         return not is_rejected and (entry.scene, draft.rival or draft) not in self._seen
@@ -158,11 +175,23 @@ class Search:
 
 
 def _judged(draft: Draft, scene: Scene) -> Heal:
-    if draft.heal.is_guess:
-        return draft.heal
-    about = doubts.about_skipping if draft.heal.code == SKIP else doubts.about_running_again
-    doubt = draft.doubt or about(scene)
-    return doubted(draft.heal, doubt) if doubt else draft.heal
+    """The heal with its final label. One that is sure must also do nothing twice."""
+    heal = draft.heal
+    if heal.mark == "dropping":
+        return heal
+    if heal.is_guess:
+        is_dropped = work.is_dropped(healcore.parse(heal.code), scene.crash)
+        return replace(heal, mark="dropping") if is_dropped else heal
+    doubt = draft.doubt or _doubt_about_repeating(scene)
+    return doubted(heal, doubt) if doubt else heal
+
+
+def _doubt_about_repeating(scene: Scene) -> str | None:
+    repeats = scene.repeats
+    if repeats.changed is None:
+        return None
+    verb = "may repeat" if repeats.is_partial else "repeats"
+    return f"It {verb} what the statement has already done with `{repeats.changed}`."
 
 
 def _speaks_for(rehearsal: Rehearsal, heal: Heal, scene: Scene) -> bool:
@@ -178,7 +207,7 @@ def _penalty(rehearsal: Rehearsal, heal: Heal, scene: Scene) -> float:
     failure = rehearsal.next_error
     if not rehearsal.is_past and failure:
         return _NO_FURTHER if heal.is_guess else _LATER_ERROR
-    if not heal.is_guess and heal.mark == "derived":
+    if heal.mark == "derived":
         return 0  # a later error is another bad record's, and gets a heal of its own
     if failure is None:
         return 0 if rehearsal.is_past else _UNTRIED
@@ -193,5 +222,5 @@ def _candidate(entry: _Entry, heal: Heal) -> Candidate:
         return Candidate(heal)
     code = "; ".join(heal.code.splitlines())
     reason = f"The best heal is in a caller, at {crash.site}: `{code}`. {heal.reason}"
-    passing = Heal(PASS_ON, reason, "derived", NAME, heal.is_guess or heal.mark == "inventing")
+    passing = Heal(PASS_ON, reason, heal.mark, NAME, heal.is_guess)
     return Candidate(passing, (*[passing] * (depth - 1), heal))

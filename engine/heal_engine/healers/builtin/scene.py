@@ -7,6 +7,7 @@ from functools import cached_property
 
 from heal_engine.healers.builtin import syntax
 from heal_engine.healers.builtin.lab import Lab, Trial
+from heal_engine.marking.source import parsed
 from heal_engine.messages import Crash, Excerpt, Repeats, Reply, Value
 from heal_runtime.secrets.redaction import REDACTED
 
@@ -18,7 +19,7 @@ _HOOKS = ("__getattr__", "__getattribute__")
 class Scene:
     def __init__(self, lab: Lab, crash: Crash) -> None:
         self.lab, self.crash = lab, crash
-        self.statement = _parsed(crash)
+        self.statement = _statement(crash)
         self.expression = syntax.main_expression(self.statement) if self.statement else None
         self._parents = syntax.parents_in(self.statement) if self.statement else {}
         if isinstance(self.statement, ast.AugAssign) and self.expression:
@@ -115,9 +116,16 @@ class Scene:
 
     @cached_property
     def repeats(self) -> Repeats:
-        parts = ast.walk(self.expression) if self.expression else ()
-        if self.expression and any(isinstance(each, ast.Call | ast.Attribute) for each in parts):
-            return self.lab.repeats(ast.unparse(self.expression))
+        """What the statement does on its way to the error."""
+        reached = self.expression
+        if reached is None:
+            return Repeats()
+        for waiting in (each for each in ast.walk(reached) if isinstance(each, ast.Await)):
+            if self.culprit not in ast.walk(waiting):  # it may be over, and no copy can await
+                return Repeats(changed=ast.unparse(waiting), is_partial=True)
+            reached = waiting.value
+        if any(isinstance(each, ast.Call | ast.Attribute) for each in ast.walk(reached)):
+            return self.lab.repeats(ast.unparse(reached))
         return Repeats()
 
     @cached_property
@@ -136,7 +144,7 @@ class Scene:
     @cached_property
     def context(self) -> list[ast.AST]:
         """The nodes of its function; or, at the top of a module, of the code up to it."""
-        before = syntax.module(self._excerpt.before if self._excerpt else "").body
+        before = parsed(self._excerpt.before if self._excerpt else "").body
         trees = [*before, *self.ancestry[-1:]]
         top = [
             each for each in trees if each is self.function or not isinstance(each, _DEFINITIONS)
@@ -150,7 +158,7 @@ class Scene:
         if excerpt is None:
             return []
         is_indented = excerpt.text[:1].isspace()
-        tree = syntax.module("if 1:\n" * is_indented + excerpt.text)
+        tree = parsed("if 1:\n" * is_indented + excerpt.text)
         line = self.crash.statement.span[0] - excerpt.line + 1 + is_indented
         here = [n for n in ast.walk(tree) if isinstance(n, ast.stmt) and n.lineno == line]
         here.sort(key=lambda node: abs(node.col_offset - self.crash.statement.span[1]))
@@ -227,7 +235,7 @@ def is_absent(value: Value) -> bool:
     return value.type == "NoneType" or value.length == 0
 
 
-def _parsed(crash: Crash) -> ast.stmt | None:
+def _statement(crash: Crash) -> ast.stmt | None:
     described = crash.statement
     text = described.text.removeprefix("el") if described.kind == "if" else described.text
     if described.phase != "start" or REDACTED in text:

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import warnings
 from collections.abc import Iterator
 from typing import TypeGuard, TypeVar
 
@@ -64,13 +63,6 @@ def in_same_scope(node: ast.AST) -> Iterator[ast.AST]:
             yield from in_same_scope(child)
 
 
-def root_of(node: ast.expr) -> str | None:
-    """The variable that a chain of attributes, items and calls starts from."""
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.id if isinstance(node, ast.Name) else None
-
-
 def parents_in(tree: ast.AST) -> dict[ast.AST, ast.AST]:
     return {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
 
@@ -81,26 +73,6 @@ def ancestry(node: ast.AST, tree: ast.AST) -> list[ast.AST]:
     while parents[chain[-1]] is not tree:
         chain.append(parents[chain[-1]])
     return chain
-
-
-def ancestry_in_function(tree: ast.AST, line: int) -> list[ast.AST]:
-    """The last statement on this line, then what lies round it, out to its function."""
-    statements = (each for each in ast.walk(tree) if isinstance(each, ast.stmt))
-    around = [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
-    chain = ancestry(around[-1], tree) if around else []
-    for length, node in enumerate(chain, 1):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            return chain[:length]
-    return []
-
-
-def module(source: str) -> ast.Module:
-    """An empty one, if the source cannot be parsed."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return ast.Module([], [])
 
 
 def main_expression(statement: ast.stmt) -> ast.expr | None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from heal_engine.heal import PASS_ON, Heal, Mark, marked
+from heal_engine.heal import PASS_ON, Heal, Mark, judged
 from heal_engine.healers import Turn
 from heal_engine.messages import Crash
 from heal_guard import healcore
@@ -64,8 +64,8 @@ class SubmitHeal(BaseModel):
     )
     mark: Mark = Field(
         "derived",
-        description="derived: computed from the program's own data; "
-        "dropping: skips work; inventing: makes a value up",
+        description="derived: the only value that the data can mean; "
+        "dropping: skips work; inventing: guesses, or makes a value up",
     )
 
 
@@ -106,7 +106,7 @@ _THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
 def heal_of(action: SubmitHeal | PassToCaller, crash: Crash, healer: str) -> Heal:
     if isinstance(action, PassToCaller):
         return Heal(PASS_ON, action.reason, "derived", healer)
-    return Heal(action.code, action.reason, marked(action.code, crash, action.mark), healer)
+    return judged(action.code, action.reason, healer, crash, action.mark)
 
 
 def objection(heal: Heal, turn: Turn) -> str | None:

@@ -21,8 +21,9 @@ crash are possible.
 Work out what the author meant. Prefer a repair derived from the program's own data; drop work \
 only if the item is beyond repair; invent a value last of all. Giving up is better than a \
 quietly wrong result. The heal may be reused for later crashes at this statement with the same \
-operand types, so compute from variables instead of writing in today's values. A heal that \
-assigns or returns a bare constant is marked as inventing, whatever you say.
+operand types, so compute from variables instead of writing in today's values, and `assert` what \
+must hold for it to be right. A heal that hands on a bare constant is marked as inventing, \
+whatever you say, unless it is None for a value that is missing.
 
 Heals are written in HealCore, a subset of Python:
 - Allowed: assignment, del, if, for, while, try, with, assert, calls, comprehensions, f-strings, \
