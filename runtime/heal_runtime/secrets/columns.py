@@ -110,7 +110,7 @@ def joined(known: tuple[Column, ...], new: Sequence[Column]) -> tuple[Column, ..
 
 def _is_secret(name: str, cell: Any, is_its_row: bool) -> bool:
     if type(cell) is int:
-        return is_its_row and names.is_pin(name, cell)
+        return is_its_row and names.kind_of(name) == names.SHORT_PASSWORD and cell > 999
     if type(cell) is bytes:
         cell = cell[:_LONGEST_LINE].decode("latin-1")
     if type(cell) is not str or len(cell) < 3 or cell == name or _NOT_TEXT.fullmatch(cell):

@@ -46,7 +46,7 @@ class Environment:
         self._sought: dict[str, str] = {}  # those that the code in question may read
         self.running: list[str] = []  # the stack's lines
         self.held: list[str] = []  # texts among the program's values
-        self.copies: set[str] = set()  # the names under which it holds copies
+        self.copies: set[str] = set()  # the variables in which it holds copies
 
     def copy(self) -> Environment:
         copy = Environment(self._variables)

@@ -12,7 +12,8 @@ _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z]
 _HEX = re.compile(r"[0-9a-f]{16,}|[0-9A-F]{16,}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PASSWORD_SIGN = re.compile(r"[!#$%^&*?@]")
-_IDENTIFIER = re.compile(r"[$@\\]?(?:[^\W\d]+\d{0,2}(?:[._]|$))+")
+_IDENTIFIER = re.compile(r"[$@\\]?(?:[^\W\d]|(?<![\d.])\d\d?(?!\d)|\.(?!\d))+")
+_DIGITS = re.compile(r"\d+")
 _DATA = re.compile(
     r"[-+$€£]?\d{1,11}(?:[.,_]\d+)*(?:[eE][-+]?\d+|[A-Za-z%]{1,3})?"  # a number, with its unit
     r"|0[xXbBoO][0-9a-fA-F_]{1,16}"
@@ -71,8 +72,10 @@ def could_be_token(text: str) -> bool:
         return False
     if could_be_key(text) or is_uuid(text):
         return True
-    if _IDENTIFIER.fullmatch(text):
-        return text.isalpha() and len(text) >= 24
+    if _IDENTIFIER.fullmatch(text) and len(_DIGITS.findall(text)) < 2:
+        return text.isalpha() and len(text) >= 28
+    if text.count("/") > 1:
+        return False  # a path
     if is_no_word(text) or text.isdigit():
         return True
     return any(map(str.isalpha, text)) and (text.count("-") > 1 or _has_sign_inside(text))

@@ -33,7 +33,7 @@ _OF_A_LEXER = frozenset(
 _OF_DATA = frozenset(
     """
     cache sort primary foreign row partition group item object idempotency public routing dedup
-    lookup hash index join record s3
+    lookup hash index join record file
     """.split()
 )
 _HARMLESS_HEADERS = frozenset("id trace hash etag sha md checksum digest version".split())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 from json import dumps
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from heal_runtime.secrets import columns, forms, looks, names
 from heal_runtime.secrets.columns import Column
@@ -31,6 +31,7 @@ class Redactor:
         self.columns: tuple[Column, ...] = ()
         self._secrets: dict[str, tuple[str, ...]] = {}  # by their starts
         self._short: set[str] = set()
+        self._whole: frozenset[str] = frozenset()
         self._all, self._read = "", 0
         for secret in secrets:
             self.learn(secret)
@@ -46,9 +47,15 @@ class Redactor:
         copy.environment = self.environment.copy()
         copy.columns = self.columns
         copy._secrets = dict(self._secrets)
+        copy._whole = self._whole
         copy._short = set(self._short)
         copy._all, copy._read = self._all, 0
         return copy
+
+    def learn_all(self, other: Redactor) -> None:
+        self._secrets = {**other._secrets, **self._secrets}
+        self._short |= other._short
+        self.learn_columns(other.columns)
 
     def learn_columns(self, found: Sequence[Column]) -> None:
         self.columns = columns.joined(self.columns, found)
@@ -61,12 +68,20 @@ class Redactor:
             if len(secret) >= _SHORTEST_PASSWORD and names.is_password_name(name):
                 self._short.add(secret)
             return
-        if secret[:_TELLING_START] not in self._secrets and len(self._all) < _MOST_READ:
-            self._all += "\0" + secret.lower()
+        if secret[:_TELLING_START] not in self._secrets:
+            self._note_for_slices(secret)
         for spelling in _spellings(secret):
             start = spelling[:_TELLING_START]
             if spelling not in self._secrets.get(start, ()):
                 self._secrets[start] = (*self._secrets.get(start, ()), spelling)
+
+    def _note_for_slices(self, secret: str) -> None:
+        if len(self._all) < _MOST_READ:
+            self._all += "\0" + secret.lower()
+
+    def learn_whole(self, cells: Iterable[str]) -> None:
+        """A long column. Its cells are hidden where one is a whole value, which is cheap."""
+        self._whole = self._whole.union(cells)
 
     def learn_cell(self, cell: str) -> None:
         """Its row may be another table's, so a mere word is not looked for in source."""
@@ -74,6 +89,7 @@ class Redactor:
             self.learn(cell)
         elif len(cell) >= _SHORTEST_PASSWORD and len(self._short) < _MOST_SECRETS:
             self._short.add(cell)
+            self._note_for_slices(cell)
 
     def learn_from(self, text: str) -> None:
         """A URL's password, say, may turn up by itself later."""
@@ -88,9 +104,16 @@ class Redactor:
         """Whether `text` holds a value that is known to be secret, or has the shape of one."""
         if text in self._short or any(start in text for start in list(self._secrets)):
             return True
+        if text in self._whole:
+            return True
         if self.environment.is_part_of_one(text) or self.environment.values_in(text):
             return True
         return any(forms.by_shape(text[:_MOST_READ]))
+
+    def is_secret_cell(self, row: Any, position: object) -> bool:
+        if not (self.columns and type(row) in (list, tuple) and type(position) is int and row):
+            return False
+        return position % len(row) in columns.secret_cells(self.columns, row)
 
     def found_in(self, text: str) -> list[str]:
         """The secrets that only this redactor can tell, as their form does not."""
@@ -104,7 +127,7 @@ class Redactor:
         """For a value or an error's message."""
         if _SHORTEST_SECRET <= len(text) <= _LONGEST_SECRET and text.lower() in self._all:
             return REDACTED  # a slice of one, as a rehearsed heal may make
-        if self.environment.is_part_of_one(text):
+        if text in self._whole or self.environment.is_part_of_one(text):
             return REDACTED
         own = columns.columns_in_text(text) if "\n" in text else ()
         spans = [*columns.secret_spans(own + self.columns, text), *self.environment.spans(text)]

@@ -34,14 +34,17 @@ _FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedRandom, io.FileIO)
 
 
 def learn_secrets(redactor: Redactor, variables: Iterable[tuple[Any, Any]]) -> None:
-    search = Search(redactor)
+    """A quick search, for a few values."""
+    search = Search(redactor, is_thorough=False)
     search.look_at(variables)
     search.finish()
 
 
 class Search:
-    def __init__(self, redactor: Redactor) -> None:
+    def __init__(self, redactor: Redactor, is_thorough: bool = True) -> None:
         self._redactor = redactor
+        self._is_thorough = is_thorough
+        self._variable = ""  # the one in which the current value lies
         self._environment = redactor.environment
         # Objects that have been searched, and from how deep. Frames share most of them.
         self._searched: dict[tuple[int, str], int] = {}
@@ -53,13 +56,13 @@ class Search:
 
     def look_at(self, variables: Iterable[tuple[Any, Any]]) -> None:
         # `outer` is the name of what holds a value, if that may make the value secret too.
-        pending = collections.deque((name, value, 0, "") for name, value in variables)
+        pending = collections.deque((name, name, value, 0, "") for name, value in variables)
         searched = dict(self._searched)
         for _ in range(_MOST_VALUES):
             if not pending:
                 self._searched = searched  # only now is it true of all of them
                 return
-            name, value, depth, outer = pending.popleft()
+            self._variable, name, value, depth, outer = pending.popleft()
             name = name if type(name) is str else ""
             if type(value) is int:
                 if names.is_pin(name, value):
@@ -72,8 +75,8 @@ class Search:
                     searched[id(value), outer] = depth
                     # Another thread may change it meanwhile, or a library be half way through.
                     with suppress(Exception):
-                        members = self._members(name, value)
-                        pending.extend([(k, v, depth + 1, outer) for k, v in members])
+                        for member in self._members(value):
+                            pending.append((self._variable, *member, depth + 1, outer))
 
     def read(self, mentions: headers.Mentions, folder: str = "") -> None:
         """Take in what a source file in `folder`, or a query, says about tables."""
@@ -126,9 +129,9 @@ class Search:
         elif len(text) > 8:
             self._redactor.learn_columns(columns.columns_in_text(text))
 
-    def _members(self, name: str, value: Any) -> Iterable[tuple[Any, Any]]:
+    def _members(self, value: Any) -> Iterable[tuple[Any, Any]]:
         if is_environment(value, self._environment):
-            self._environment.copies.add(name)
+            self._environment.copies.add(self._variable)
             return self._added_to_environment(value)
         if is_a(value, dict):
             return self._items(value)
@@ -149,8 +152,14 @@ class Search:
             # `csv.DictReader` found too many cells, so the secret may be under the wrong name.
             self._redactor.learn_columns(columns.columns_of([key for key, _ in pairs[:-1]]))
             self._sequences.append([*cells[:-1], *cells[-1]])
-        is_own_value = self._environment.is_own_value
-        return [pair for pair in zip(names_of(pairs), cells) if not is_own_value(*pair)]
+        return [pair for pair in zip(names_of(pairs), cells) if not self._is_copied(*pair)]
+
+    def _is_copied(self, name: Any, value: Any) -> bool:
+        """To hold an environment variable beside its name is not yet to have read it."""
+        is_copied = self._environment.is_own_value(name, value)
+        if is_copied:
+            self._environment.copies.add(self._variable)
+        return is_copied
 
     def _elements(self, value: Any) -> Iterable[tuple[Any, Any]]:
         base = next(kind for kind in _SEQUENCES if is_a(value, kind))
@@ -165,7 +174,7 @@ class Search:
             if is_whole:
                 self._redactor.learn_columns(columns.columns_if_header(items, is_sure))
             self._sequences.append(items if is_whole else [*items, *base.__getitem__(value, _LAST)])
-        if len(items) == 2 and self._environment.is_own_value(*items):
+        if len(items) == 2 and self._is_copied(*items):
             return ()
         members = named_items(items[:_MOST_ITEMS])
         if self._environment.is_listing(len(items)):
@@ -188,6 +197,8 @@ class Search:
         self._redactor.learn_columns(columns.columns_of(header))
         if row is not None:
             return row
+        if header and self._is_thorough:
+            self._redactor.learn_whole(tables.secret_texts(value, header))
         if headers.is_database(peek(value, "connection")):
             self._databases.append(peek(value, "connection"))
         return [*tables.cells_of(value, header), *islice(attributes(value).items(), _MOST_MEMBERS)]

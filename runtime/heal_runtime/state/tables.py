@@ -6,9 +6,10 @@ from typing import Any
 
 from heal_guard.resolve import MISSING, bases, class_attribute, is_a, peek, qualified_name
 from heal_runtime.secrets.columns import WIDEST_ROW
-from heal_runtime.secrets.names import kind_of
+from heal_runtime.secrets.names import is_secret, kind_of
 
 _SHOWN_ROWS = 30  # of each end of a frame, as pandas prints it
+_MOST_ROWS = 100_000
 _DATA_FRAMES = ("pandas.DataFrame", "pandas.core.frame.DataFrame")
 _SERIES = ("pandas.Series", "pandas.core.series.Series")
 
@@ -56,6 +57,15 @@ def cells_of(value: Any, header: list[Any]) -> list[tuple[str, Any]]:
     if _is_telling(value.name):
         cells += [(value.name, cell) for cell in _ends(value)]
     return cells
+
+
+def secret_texts(value: Any, header: list[Any]) -> list[str]:
+    """All the text in a data frame's secret columns, of which an inspection may pick any cell."""
+    if qualified_name(type(value)) not in _DATA_FRAMES:
+        return []
+    secret = [at for at, name in enumerate(header) if type(name) is str and is_secret(name)]
+    cells = [cell for at in secret for cell in value.iloc[:_MOST_ROWS, at].tolist()]
+    return [cell for cell in cells if type(cell) is str and len(cell) > 3]
 
 
 def _is_telling(name: object) -> bool:
