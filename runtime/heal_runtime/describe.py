@@ -92,8 +92,7 @@ def redactor_for(stack: list[StackEntry]) -> Redactor:
     is_small = len(sources.by_path) <= _FILES_OF_A_JOB
     for source in dict.fromkeys(running + list(sources.by_path.values()) if is_small else running):
         search.read(headers.in_source(source), os.path.dirname(source.path))
-    for descriptor in headers.open_files().values():
-        redactor.learn_columns(headers.in_file(descriptor))
+    redactor.learn_columns(headers.in_open_files())
     search.finish()
     return redactor
 

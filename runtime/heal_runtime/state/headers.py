@@ -98,7 +98,14 @@ def names_a_table(path: str) -> bool:
     return path[-4:].lower() in _TABLE_SUFFIXES and "\n" not in path
 
 
-def open_files() -> dict[tuple[int, int], int]:
+def in_open_files() -> list[Column]:
+    """A rehearsal's copy may not read them, so it takes all that was found before it was made."""
+    if link.director is not None:
+        return [column for found in _known.values() for column in found]
+    return [column for descriptor in _open_files().values() for column in in_file(descriptor)]
+
+
+def _open_files() -> dict[tuple[int, int], int]:
     """The descriptors of this process's open files, by device and inode. None on Windows."""
     found = {}
     with suppress(OSError):
@@ -115,7 +122,7 @@ def in_file(file: str | int) -> tuple[Column, ...]:
     try:
         status = os.stat(file)
         key = status.st_ino, status.st_size, status.st_mtime_ns
-        if key not in _known and S_ISREG(status.st_mode):
+        if key not in _known and S_ISREG(status.st_mode) and link.director is None:
             head = _head_of(file, status)
             is_text = b"\0\0\0" not in head
             text = head.replace(b"\0", b"").decode("utf-8", "ignore")  # UTF-16 is legible too
@@ -128,7 +135,7 @@ def in_file(file: str | int) -> tuple[Column, ...]:
 def _head_of(file: str | int, status: os.stat_result) -> bytes:
     # To open an open file again, and close that, would release the program's locks on it.
     if isinstance(file, str):
-        file = open_files().get((status.st_dev, status.st_ino), file)
+        file = _open_files().get((status.st_dev, status.st_ino), file)
     if isinstance(file, int):
         return os.pread(file, _HEAD_BYTES, 0)
     with FileIO(file) as opened:
