@@ -44,6 +44,9 @@ class Decision:
     keep_loops: bool = False
     tries: int = PERSONS_TRIES
     drops: int | None = None  # how many items the run may drop; None permits dropping any work
+    # What the heal may do a second time: `any`, what a person has `seen` at this crash, what stays
+    # `inside` the program's memory, or `none`.
+    repeats: Literal["any", "seen", "inside", "none"] = "seen"
     code: str = ""  # the edited heal
     reason: str = ""  # for `next` and `decline`; a healer is told it
 
@@ -82,7 +85,8 @@ def _is_seen_to_drop(proposal: Proposal) -> bool:
 class Unattended:
     """`--yes`: apply the best heal that the policy permits.
 
-    `drop` is the number of items that the run may leave out. With None, any work may be dropped.
+    `drop` is the number of items that the run may leave out. With None, as in a benchmark, any
+    work may be dropped or done twice.
     """
 
     def __init__(
@@ -100,25 +104,32 @@ class Unattended:
         if proposal.assessment.definite("ask"):
             return Decision("refuse")
         if proposal.heal.healer == "user":
-            return Decision("apply", reuse=True)
+            return Decision("apply", reuse=True, repeats="any" if self._drop is None else "inside")
         if proposal.follows_a_guarded_heal and proposal.heal.mark != "derived":
             return Decision("decline", reason="the guard refused the heal that keeps the data")
         if refusal := self._refusal(proposal):
             return Decision("next", reason=refusal)
         is_narrow = _gives_up_on_a_value(proposal.heal)
         return Decision(
-            "apply", reuse=True, is_narrow=is_narrow, keep_loops=True, tries=1, drops=self._drop
+            "apply",
+            reuse=True,
+            is_narrow=is_narrow,
+            keep_loops=True,
+            tries=1,
+            drops=self._drop,
+            repeats="any" if self._drop is None else "none",
         )
 
     def _refusal(self, proposal: Proposal) -> str | None:
         """An option is named only if it would help."""
         heal, rehearsal = proposal.heal, proposal.rehearsal
-        if self._drop is not None and rehearsal and rehearsal.never_dropped:
-            return rehearsal.never_dropped
-        if heal.mark == "inventing" and not self._invent:
-            return INVENTS
+        never = rehearsal and (rehearsal.never_dropped or rehearsal.repeats)
+        if never and self._drop is not None:
+            return never
         if heal.is_guess and not self._invent:
             return GUESSES
+        if heal.mark == "inventing" and not self._invent:
+            return INVENTS
         return DROPS if self._drop == 0 and _is_seen_to_drop(proposal) else None
 
     def tell(self, crash: Crash, news: str, is_warning: bool = False) -> None:

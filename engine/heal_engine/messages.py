@@ -157,6 +157,7 @@ class Rehearsal(BaseModel):
     is_past: bool = False  # the failed statement
     drops: bool | None = None  # whether the heal left work out, if it ran to its end
     never_dropped: str | None = None  # why not even `--drop` permits that
+    repeats: str | None = None  # what it does that the failed statement has done already
     returns: int = 0  # how many of the paused frames in scope have returned or yielded
     changes: list[Change] = []
     next_error: NextError | None = None

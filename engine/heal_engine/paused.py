@@ -108,11 +108,12 @@ class Paused:
         allow: Sequence[Operation] = (),
         narrow: bool = False,
         drops: int | None = None,
+        repeats: str = "any",
     ) -> Reply:
         sites = [(each.path, each.line, each.kind) for each in allow]
         terms = {"reuse": reuse, "keep_loops": keep_loops, "tries": tries, "allow": sites}
         message = {"code": heal.code, "label": heal.label(), "narrow": narrow, **terms}
-        reply = self.ask(Reply, {"type": "apply", "drops": drops, **message})
+        reply = self.ask(Reply, {"type": "apply", "drops": drops, "repeats": repeats, **message})
         self.over = reply.status in ("healed", "passed")
         return reply
 

@@ -113,12 +113,13 @@ class Engine:
             try:
                 heal = heal or next(suggestions, None)
             except GaveUp as error:
-                why_none = f"{error}{_options_that_would_help(turn)}"
+                why_none = str(error)
             proposal, performed = heal and self._check(turn, heal, performed, is_typed), []
             if heal and not proposal:
                 heal = None
                 continue
-            decision = self._decider.decide(crash, proposal or why_none, turn.paused)
+            offer = proposal or why_none + _options_that_would_help(turn)
+            decision = self._decider.decide(crash, offer, turn.paused)
             if decision.action == "wait":
                 return None
             if decision.action == "decline":
@@ -199,6 +200,7 @@ class Engine:
             tries=decision.tries,
             allow=allow,
             drops=decision.drops,
+            repeats=decision.repeats,
         )
         if reply.status not in _ENDED:
             if not reply.operations:

@@ -138,7 +138,7 @@ class Crash:
                 message.get("tries", 1),
                 message.get("label"),
                 message.get("narrow", False),
-                Terms(message.get("drops")),
+                Terms(message.get("drops"), message.get("repeats", "any")),
             )
             self.reusable = message.get("reuse", False)
             self._guard.allowed.update(map(tuple, message.get("allow", ())))
@@ -161,6 +161,7 @@ class Crash:
         if outcome.status in ("healed", "passed"):
             self.outcome, self.applied, self.over = outcome, rule, True
             self.judge = judge
+            rule.terms = judge.terms_of_reuse()
             if judge.drop is not None:
                 self._guard.has_dropped = True
         return outcome

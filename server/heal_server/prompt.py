@@ -113,6 +113,8 @@ class TerminalDecider:
         write(f"  Then it {wording.resumes(heal, crash)}.")
         for caution in wording.cautions(heal, crash):
             write(f"  Caution: {caution}.", "caution")
+        if proposal.rehearsal and proposal.rehearsal.repeats:
+            write(f"  Caution: {proposal.rehearsal.repeats}.", "caution")
         findings = proposal.assessment.findings
         for operation in findings[:_SHOWN_FINDINGS]:
             write(

@@ -48,6 +48,8 @@ class Outcome:
 class Permissive:
     """Is asked about a heal that has run, before it takes effect. `Judge` is the subclass."""
 
+    interruption: str | None = None  # why it stopped the heal midway
+
     def machine(
         self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits
     ) -> Machine:
@@ -124,6 +126,8 @@ def _run_observed(
             first = observer.refusals[0]
             reason = f"it performs `{first['name']}` ({first['kind']}) at {first['site']}"
             outcome = Outcome("refused", reason, operations=list(observer.refusals))
+        if judge.interruption:
+            outcome = Outcome("refused", judge.interruption, is_withheld=True)
         if outcome.resume is not None:
             with unseen():
                 objection = judge.objection(outcome.resume.jump, machine.ending_value)

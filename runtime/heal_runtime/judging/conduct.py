@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import filterfalse
 from types import FrameType
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple
 
 from heal_guard.effects.lookup import receiver_of
 from heal_guard.resolve import MISSING, class_attribute, peek
@@ -50,7 +50,11 @@ class Conduct(Machine):
         self.filtered: dict[tuple[int, int], LeftOut] = {}  # by the condition's line and column
         self.idle_turns = LeftOut()
         self.thinned: dict[str, int] = {}  # rows lost to an array's method, or "" to a mask
+        # Is told of each call and loop beforehand, where the failed statement has left deeds.
+        self.on_call: Callable[[Any, Any, Any], None] | None = None
+        self.on_loop: Callable[[Any], None] | None = None
         self._item: Any = None
+        self._is_in_text = False
         self._products = 0
 
     def bind(self, name: str, value: Any) -> Any:
@@ -61,6 +65,8 @@ class Conduct(Machine):
         self.stored_in.add(id(owner))
 
     def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if self.on_call is not None:
+            self.on_call(function, arguments, keywords)
         result = super().invoke(function, arguments, keywords)
         receiver = receiver_of(function)
         name = str(peek(function, "__name__"))
@@ -97,9 +103,9 @@ class Conduct(Machine):
             self.filtered.setdefault((line, column), LeftOut()).add(self._item)
         return False
 
-    _is_in_text = False
-
     def steps(self, iterable: Any) -> Iterator[Any]:
+        if self.on_loop is not None:
+            self.on_loop(iterable)
         self._is_in_text = type(iterable) is str
         return super().steps(iterable)
 

@@ -24,7 +24,7 @@ from heal_runtime.healing import endings
 from heal_runtime.healing.filters import filters_in
 from heal_runtime.instrument import sites
 from heal_runtime.instrument.sites import Site
-from heal_runtime.judging import course
+from heal_runtime.judging import course, deeds, history
 from heal_runtime.judging.conduct import Conduct, is_array
 from heal_runtime.mechanisms import Spot
 
@@ -42,7 +42,8 @@ class Drop(NamedTuple):
 class Dropping:
     """Made before the heal runs, to see how large the collections are that it names."""
 
-    def __init__(self, spot: Spot, code: str, conduct: Conduct) -> None:
+    def __init__(self, spot: Spot, error: BaseException, code: str, conduct: Conduct) -> None:
+        self._level = course.paused_level(spot, error)
         self._spot, self._site, self._code, self._conduct = spot, spot.site, code, conduct
         self._lookup: Lookup = conduct.variables.lookup
         self._before = []
@@ -77,6 +78,8 @@ class Dropping:
             return Drop("leaves the statement to a handler") if is_handed_on else None
         if jump == "continue" and course.statements_after(site, site.block.loop):
             return Drop("skips the item")
+        if jump in ("next", "continue", "return") and self._leaves_out_a_call():
+            return Drop("skips what the statement was to store or send")
         if jump == "return" and not is_programs_own:
             rest = [site.node, *course.statements_after(site, None)]
             is_replaced = value is not None and all(map(self._has_done, _effects(rest)))
@@ -96,6 +99,20 @@ class Dropping:
         if after == 0 and before != 0:
             return Drop("gives the loop no items", None)
         return None
+
+    def _leaves_out_a_call(self) -> bool:
+        """A value may stand in for a call's result, but not for the request that it makes."""
+        if not isinstance(self._site.node, (ast.Assign, ast.AnnAssign, ast.Return)):
+            return False
+        _, at_fault, rest = history.split_at_failure(self._level)
+        calls = [each for each in (at_fault, *(s.node for s in rest)) if isinstance(each, ast.Call)]
+        for call in calls:
+            if not self._has_called(call):
+                reader = history.reader_for(self._level)
+                reader.read_steps([history.Step(call, False)])
+                if any(each.kind in (deeds.STORED, deeds.SENT) for each in reader.found):
+                    return True
+        return False
 
     def _has_done_the_statement(self) -> bool:
         conduct, node = self._conduct, self._site.node

@@ -44,12 +44,19 @@ def not_one_item(spot: Spot, turn: Turn, left: list[Level]) -> str | None:
         return BATCH
     if spot.phase == sites.NEXT and not _reads_records(spot.iterator):
         return BATCH if any(is_batch(names(each)) for each in targets) else _unknown(spot)
-    own = targets | _bound_before(level.site, loop)
+    own = names_of_the_turn(turn)
     values = [names(each) for each in own]
     if any(map(is_batch, values)) or _is_looped_over(loop, own, names):
         return BATCH
     inner = [each for each in (*turn.levels[:-1], *left) if not each.is_expression]
     return BATCH if any(map(_works_on_a_batch, inner)) else None
+
+
+def names_of_the_turn(turn: Turn) -> set[str]:
+    """The variables of the loop's frame that hold the item, or what was made of it."""
+    loop = turn.loop
+    targets = course.names_in(loop.target) if hasattr(loop, "target") else set()
+    return targets | _bound_before(turn.levels[-1].site, loop)
 
 
 def _unknown(spot: Spot) -> str:

@@ -8,20 +8,33 @@ from typing import Any, NamedTuple
 
 from heal_guard import healcore
 from heal_runtime.healing.attempt import Permissive
-from heal_runtime.healing.limits import Limits
+from heal_runtime.healing.limits import Limits, Stop
 from heal_runtime.healing.names import Variables
 from heal_runtime.healing.undo import UndoLog
-from heal_runtime.judging import allowance, undroppable
+from heal_runtime.judging import allowance, deeds, repeated, undroppable
 from heal_runtime.judging.conduct import Conduct
 from heal_runtime.judging.dropped import Drop, Dropping
+from heal_runtime.judging.history import Deed
+from heal_runtime.judging.repeated import Repeating
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
+
+_REFUSED_KINDS = {
+    "any": (),
+    "seen": (),
+    "inside": deeds.OUTSIDE,
+    "none": (*deeds.OUTSIDE, deeds.ADDED),
+}
 
 
 class Terms(NamedTuple):
     """What whoever decided on a heal has permitted. The defaults permit everything."""
 
     drops: int | None = None  # how many items the whole run may drop; None for any work at all
+    # What it may do a second time: `any`; what it is `seen` to at its first use, which a person
+    # has weighed; what stays `inside` the program's memory; or `none`.
+    repeats: str = "any"
+    accepted: tuple[str, ...] = ()  # the deeds that it may repeat in spite of that
 
 
 class Judge(Permissive):
@@ -32,56 +45,95 @@ class Judge(Permissive):
         self._claimed, self._terms, self._record = claimed, terms, record
         self.mark = claimed  # what the heal has turned out to be
         self.drop: Drop | None = None
-        self._dropping: Dropping | None = None
+        self._jump = ""
+        self._repeated: dict[str, str] = {}  # for each deed that it was permitted to, the caution
+        self._rewound: set[int] = set()
 
     def machine(
         self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits
     ) -> Conduct:
-        conduct = Conduct(frame, variables, undo, limits)
-        self._dropping = Dropping(self._spot, self._code, conduct)
+        conduct = self._conduct = Conduct(frame, variables, undo, limits)
+        self._dropping = Dropping(self._spot, self._error, self._code, conduct)
+        self._repeating = repeating = Repeating(self._spot, self._error)
+        if repeating.deeds:
+            conduct.on_call = lambda *call: self._before(repeating.by_call(conduct, *call))
+            conduct.on_loop = lambda iterable: self._before(repeating.by_loop(conduct, iterable))
         return conduct
 
+    def _before(self, found: list[Deed]) -> None:
+        """What the heal does itself cannot be undone, so it is stopped beforehand."""
+        self.interruption = self.interruption or self._objection_to_repeating(found)
+        if self.interruption:
+            raise Stop
+
     def objection(self, jump: str, value: Any) -> str | None:
-        """Called when the heal has run, and can still be undone."""
-        assert self._dropping is not None
+        self._jump = jump
         self.drop = self._dropping.found(jump, value)
         if self.drop is None and self._claimed == "dropping":
             if _may_skip(self._code):
                 self.mark = "derived"
             else:
                 self.drop = Drop("drops work")
-        if self.drop is None:
-            return None
-        stands_in = self._claimed == "inventing" and jump in ("return", "use", "false")
-        self.mark = "inventing" if stands_in else "dropping"
-        return self._objection_to(self.drop)
+        if self.drop is not None:
+            self.mark = "dropping"
+        found = self._repeating.by_retry(self._conduct) if jump == "retry" else []
+        return (
+            self._objection_to_dropping()
+            or self._objection_to_repeating(found)
+            or self._objection_to_the_count()
+        )
 
-    def _objection_to(self, drop: Drop) -> str | None:
-        limit = self._terms.drops
-        if limit is None:
+    def _objection_to_repeating(self, found: list[Deed]) -> str | None:
+        terms = self._terms
+        found = [each for each in found if id(each.target) not in self._rewound]
+        half_written = [each for each in found if self._repeating.can_rewind(each)]
+        for deed in found:
+            if all(deed is not each for each in half_written):
+                if deed.kind in _REFUSED_KINDS[terms.repeats] and deed.text not in terms.accepted:
+                    return repeated.reason(deed)
+                self._repeated[deed.text] = repeated.reason(deed)
+        for deed in half_written:
+            repeated.rewind(deed)
+            self._rewound.add(id(deed.target))
+        return None
+
+    def _objection_to_dropping(self) -> str | None:
+        if self.drop is None or self._terms.drops is None:
             return None
-        obstacle = undroppable.obstacle(drop, self._spot, self._error)
-        if obstacle is not None:
-            return never(drop, obstacle)
-        if not limit:
-            return f"it {drop.what}, which needs --drop N"
-        refusal = allowance.take(self._record, drop.count or 0, limit)
-        return refusal and f"it {drop.what}: {refusal}"
+        needs_the_option = f"it {self.drop.what}, which needs --drop N"
+        return self._never_dropped() or (None if self._terms.drops else needs_the_option)
+
+    def _never_dropped(self) -> str | None:
+        drop = self.drop
+        obstacle = drop and undroppable.obstacle(drop, self._jump, self._spot, self._error)
+        if drop is None or obstacle is None:
+            return None
+        return f"it {drop.what}, which not even --drop permits: {obstacle}"
+
+    def _objection_to_the_count(self) -> str | None:
+        if self.drop is None or self._terms.drops is None:
+            return None
+        refusal = allowance.take(self._record, self.drop.count or 0, self._terms.drops)
+        return refusal and f"it {self.drop.what}: {refusal}"
+
+    def terms_of_reuse(self) -> Terms:
+        if self._terms.repeats != "seen":
+            return self._terms
+        return self._terms._replace(repeats="inside", accepted=tuple(self._repeated))
 
     def findings(self) -> Message:
         """For a rehearsal, in which all is permitted."""
-        if self.drop is None:
-            return {"drops": False}
-        obstacle = undroppable.obstacle(self.drop, self._spot, self._error)
-        return {"drops": True, "never_dropped": obstacle and never(self.drop, obstacle)}
+        return {
+            "drops": self.drop is not None,
+            "never_dropped": self._never_dropped(),
+            "repeats": next(iter(self._repeated.values()), None),
+        }
 
     def close(self) -> None:
-        """Let go of the program's objects."""
-        self._dropping = None
-
-
-def never(drop: Drop, obstacle: str) -> str:
-    return f"it {drop.what}, which not even --drop permits: {obstacle}"
+        """Let go of the program's objects, which the machine's hooks would keep in a cycle."""
+        if hasattr(self, "_repeating"):
+            self._conduct.on_call = self._conduct.on_loop = None
+            del self._conduct, self._dropping, self._repeating
 
 
 @functools.lru_cache(maxsize=256)

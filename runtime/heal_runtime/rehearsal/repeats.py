@@ -12,7 +12,11 @@ from itertools import islice
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
+from heal_guard.effects.calls import effect_of_function
+from heal_guard.effects.lookup import identify, receiver_of
+from heal_guard.effects.repeating import PIECEMEAL
 from heal_guard.resolve import instance_dict, is_a, is_plain_key, peek
+from heal_runtime.judging.repeated import Repeating
 from heal_runtime.link import Message
 from heal_runtime.loading import sources
 from heal_runtime.rehearsal.trial import evaluate, machine_for
@@ -23,11 +27,6 @@ if TYPE_CHECKING:
     from heal_runtime.crash import Crash
 
 _MOST_HOLDERS, _MOST_MEMBERS, _MOST_ITEMS = 5_000, 500, 20
-_IN_BULK = ("writelines", "writerows", "executemany")
-_OUTPUTS = {
-    "c_return": (*_IN_BULK, *"write writerow execute executescript send sendall print".split()),
-    "c_exception": (*_IN_BULK, "extend"),  # they have put out the items before one that fails
-}
 
 
 class _Sight(NamedTuple):
@@ -41,9 +40,15 @@ def repeats(crash: Crash, code: str) -> Message:
     known = {id(value) for _, _, sight in holders for _, value in sight.members}
     outputs: list[str] = []
 
+    # Such a file is emptied before the statement runs again.
+    rewound = set(map(id, Repeating(crash.spot, crash.error).rewindable_files()))
+
     def listen(frame: FrameType, event: str, function: Any) -> None:
-        if event in _OUTPUTS and function.__name__ in _OUTPUTS[event]:
-            if sources.holds(frame) or frames.is_ours(frame) or id(function.__self__) in known:
+        if event not in ("c_return", "c_exception") or id(receiver_of(function)) in rewound:
+            return
+        is_known = id(receiver_of(function)) in known
+        if is_known or sources.holds(frame) or frames.is_ours(frame):
+            if _lasts(function, event == "c_return", is_known):
                 outputs.append(function.__name__ + "()")
 
     def run() -> None:
@@ -64,6 +69,15 @@ def repeats(crash: Crash, code: str) -> Message:
             changed.append(name or _rebound(before, after))
             added += [name] * (bool(name) and after.size > before.size)
     return {"changed": next(iter(changed), None), "added": next(iter(added), None)}
+
+
+def _lasts(function: Any, has_returned: bool, is_known: bool) -> bool:
+    """`is_known` says that its receiver was there before the expression."""
+    if not has_returned:
+        return PIECEMEAL.find(identify(function)) is not None
+    row = effect_of_function(function)
+    is_an_output = row.kind in ("write", "sql", "network") and row.when not in ("opens", "flags")
+    return is_an_output or (is_known and "self" in row.consumes)
 
 
 def _holders(frame: FrameType) -> Iterator[tuple[str, object, _Sight]]:
