@@ -47,8 +47,9 @@ class Heal:
     def passes_on(self) -> bool:
         return self.code.strip() == PASS_ON
 
-    def label(self) -> dict[str, str]:
-        return {"reason": self.reason, "mark": self.mark, "healer": self.healer}
+    def label(self) -> dict[str, str | bool]:
+        words = {"reason": self.reason, "mark": self.mark, "healer": self.healer}
+        return {**words, "is_guess": self.is_guess}
 
 
 def judged(code: str, reason: str, healer: str, crash: Crash, claimed: Mark = "derived") -> Heal:

@@ -17,6 +17,14 @@ from decimal import Decimal
 Box = types.SimpleNamespace
 def add(a, b):
     return a + b
+def cost_of(n, price):
+    return n * price
+class Lamp:
+    rated = 60
+class Lead:
+    contact = "Ada"
+class Deal:
+    contract = 7
 """
 # A thread for each case, so that an error which is declined ends that case alone.
 DRIVER = """
@@ -64,11 +72,12 @@ NAMES = {
     "a header with a byte order mark": ("row = {'\\ufeffid ': 7}\nreturn row['id']", 7),
     "a private key": ("row = {'_id': 7}\nreturn row['id']", RAISES),
     "a typo": ("length = 3\nreturn lenght", 3),
-    "a letter that makes another word": ("lamp = Box(rated=60)\nreturn lamp.rate", RAISES),
+    "a letter that makes another word": ("lamp = Lamp()\nreturn lamp.rate", RAISES),
     "a name that other objects have": (
-        "deals = Box(contract=1), Box(contact=2)\nreturn deals[1].contract",
+        "deals = Deal(), Lead()\nreturn deals[1].contract",
         RAISES,
     ),
+    "a field of other records": ("run = Box(trail=2)\nreturn run.trial", RAISES),
     "a builtin is no variable": ("return max_", RAISES),
     "nor is a module": ("return calendar", RAISES),
     "a method is no field": ("book = 'Emma'\nreturn book['title']", RAISES),
@@ -76,6 +85,12 @@ NAMES = {
 TYPES = {
     "a product of two texts": ("n, price = '3', '4'\nreturn n * price", 12),
     "a float does not repeat text": ("n, price = 2.0, '3'\nreturn n * price", 6.0),
+    "text that a function has repeated": ("cost = cost_of(2, '3')\nreturn cost + 1", RAISES),
+    "text that a line above has repeated": (
+        "price = '3'\ncost = 2 * price\nreturn cost, price + 1",
+        RAISES,
+    ),
+    "text and bytes with no literal": ("a, b = 'x', b'y'\nreturn a + b", RAISES),
     "a code keeps its zero": (
         "codes = []\nfor code in '75001', '01234':\n    if code < 5000:\n"
         "        codes += [code]\nreturn codes",

@@ -16,6 +16,7 @@ from heal_engine.heal import Mark
 from heal_engine.healers.builtin import syntax
 from heal_engine.healers.builtin.drafts import Repair
 from heal_engine.healers.builtin.scene import Scene
+from heal_engine.marking.source import called_name, file_text, parsed
 from heal_engine.messages import Value
 
 
@@ -33,6 +34,7 @@ class Conversion(NamedTuple):
 
 
 NUMBERS = ("int", "float", "decimal.Decimal", "fractions.Fraction")
+_LITERALS = (ast.Constant, ast.JoinedStr)
 _CURRENCY = re.compile("[$€£¥₹]")
 _PADDED = re.compile(r"'\s*0\d")
 _MAYBE_THOUSANDS = re.compile(r"'\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*'")
@@ -262,6 +264,9 @@ def _conversions_of(
 ) -> list[Conversion]:
     value = values[node]
     usual = list(_BY_TYPE.get(value.type, ()))
+    variables = (each for part, each in values.items() if not isinstance(part, _LITERALS))
+    if isinstance(failed, ast.BinOp) and {each.type for each in variables} == {"str", "bytes"}:
+        return [each._replace(doubt="The result may be text or bytes.") for each in usual]
     if value.type == "str":
         numbers = () if _is_caption(values) else _numbers_beside(values)
         return [*(_for_text(scene, node, each) for each in numbers), *usual]
@@ -274,7 +279,7 @@ def _conversions_of(
 
 def _is_caption(values: dict[ast.expr, Value]) -> bool:
     """`label + count` could be a sum or a caption: a string literal beside it says which."""
-    literals = (node for node in values if isinstance(node, ast.Constant | ast.JoinedStr))
+    literals = (node for node in values if isinstance(node, _LITERALS))
     return any(values[node].type == "str" for node in literals)
 
 
@@ -294,6 +299,8 @@ def _for_text(scene: Scene, node: ast.expr, number: Conversion) -> Conversion:
     """A conversion to a number, as it suits the way in which this text is written."""
     value = scene.value(node)
     text = value.text if value else ""
+    if _was_multiplied(scene, node):
+        return number._replace(doubt="It has been repeated as text by a `*` further up.")
     if not _PADDED.match(text):
         doubt = _TWO_NUMBERS if _MAYBE_THOUSANDS.fullmatch(text) else None
         return number._replace(provided=f"{number.provided} and {_NOT_PADDED}", doubt=doubt)
@@ -335,16 +342,34 @@ def _is_arithmetic(node: ast.AST) -> bool:
 
 
 def _was_computed(scene: Scene, node: ast.expr) -> bool:
-    """Whether the code round the statement makes this variable by such arithmetic."""
-    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
-        return False
-    name = ast.unparse(node)
+    """Whether this text was made by such arithmetic, here or in a function of this file."""
+    sources = [node] if isinstance(node, ast.Call) else []
     for each in scene.context:
         if isinstance(each, ast.Assign | ast.AnnAssign) and each.value:
             targets = each.targets if isinstance(each, ast.Assign) else [each.target]
-            if name in map(ast.unparse, targets) and _is_arithmetic(each.value):
-                return True
-    return False
+            sources += [each.value] * (ast.unparse(node) in map(ast.unparse, targets))
+    if called := set(filter(None, map(called_name, sources))):
+        for function in ast.walk(parsed(file_text(scene.crash))):
+            if isinstance(function, ast.FunctionDef) and function.name in called:
+                steps = (n for n in ast.walk(function) if isinstance(n, ast.Assign | ast.Return))
+                sources += [step.value for step in steps if step.value]
+    return any(map(_is_arithmetic, sources))
+
+
+def _was_multiplied(scene: Scene, node: ast.expr) -> bool:
+    """Whether a statement above has multiplied this text, which repeats it and raises nothing."""
+    if not scene.ancestry:
+        return False
+    line = getattr(scene.ancestry[0], "lineno")
+    below = {each for each in ast.walk(scene.ancestry[-1]) if getattr(each, "lineno", 0) >= line}
+    products = (each for each in scene.context if isinstance(each, ast.BinOp) and each not in below)
+    factors = (
+        factor
+        for each in products
+        if isinstance(each.op, ast.Mult) and _is_arithmetic(each)
+        for factor in (each.left, each.right)
+    )
+    return ast.unparse(node) in map(ast.unparse, factors)
 
 
 def _recomputed(scene: Scene, node: ast.expr, numbers: Sequence[Conversion]) -> Iterator[Repair]:

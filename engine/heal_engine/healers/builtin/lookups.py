@@ -10,7 +10,7 @@ from heal_engine.heal import Mark
 from heal_engine.healers.builtin import syntax
 from heal_engine.healers.builtin.drafts import DROPS, INVENTS, KEEPS_DATA, Repair
 from heal_engine.healers.builtin.scene import Scene
-from heal_engine.marking.source import file_text
+from heal_engine.marking.source import file_text, parsed
 from heal_guard.healcore.rules import HARMLESS_MODULES
 
 _ANOTHER = "It may be another thing with a like name."
@@ -105,6 +105,10 @@ def _attributes(scene: Scene, node: ast.Attribute) -> Iterator[Repair]:
         if mark == "derived" and name.startswith("_") == node.attr.startswith("_"):
             reason = f"There is no attribute `{node.attr}`; the nearest is `{name}`."
             doubt = _doubt_about_typo(scene, node.attr, name)
+            if owner.type == "module" and name.lower() == node.attr.lower():
+                doubt = None  # a library has renamed it, as `np.NaN`
+            elif "SimpleNamespace" in owner.kinds and _folded(name) != _folded(node.attr):
+                doubt = _ANOTHER  # its attributes are data, as the keys of a dict are
             yield Repair(node, f"{source}.{name}", reason, lasting=False, doubt=doubt)
 
 
@@ -135,11 +139,10 @@ def _names(scene: Scene, node: ast.Name) -> Iterator[Repair]:
 
 
 def _doubt_about_typo(scene: Scene, wanted: str, name: str) -> str | None:
-    """A typo is written once, and makes no other word."""
-    statement = scene.crash.statement.text
-    if _uses(wanted, file_text(scene.crash)) > _uses(wanted, statement):
+    """A typo is defined nowhere, and makes no other word."""
+    if wanted in map(_defined_by, ast.walk(parsed(file_text(scene.crash)))):
         return f"The program has `{wanted}` elsewhere, so it may be no typo."
-    if scene.expression and _uses(name, ast.unparse(scene.expression)):
+    if scene.expression and re.search(rf"\b{name}\b", ast.unparse(scene.expression)):
         return f"The statement has `{name}` as well."
     if _folded(wanted) == _folded(name):
         return _doubt_about_spelling(wanted, name)
@@ -177,8 +180,12 @@ def _words(name: str) -> str:
     return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
 
 
-def _uses(word: str, text: str) -> int:
-    return len(re.findall(rf"\b{re.escape(word)}\b", text))
+def _defined_by(node: ast.AST) -> object:
+    if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+        return node.id if isinstance(node, ast.Name) else node.attr
+    if isinstance(node, ast.Constant):
+        return node.value if isinstance(node.value, str) else None  # such as a field's name
+    return getattr(node, "arg", None) or getattr(node, "name", None)
 
 
 def relatives(scene: Scene) -> Iterator[Repair]:
