@@ -91,6 +91,15 @@ TYPES = {
         RAISES,
     ),
     "text and bytes with no literal": ("a, b = 'x', b'y'\nreturn a + b", RAISES),
+    "a code is joined, not added": ("area_code, n = '212', 5\nreturn area_code + n", RAISES),
+    "so is what has been joined before": (
+        "for year, n in ('2024', '01'), ('2024', 17):\n    name = year + n\nreturn name",
+        RAISES,
+    ),
+    "a code does not gain a fraction": (
+        "for row in {'n': 12}, {'n': 34.0}:\n    n = row.get('n').zfill(4)\nreturn n",
+        RAISES,
+    ),
     "a code keeps its zero": (
         "codes = []\nfor code in '75001', '01234':\n    if code < 5000:\n"
         "        codes += [code]\nreturn codes",

@@ -38,6 +38,7 @@ _LITERALS = (ast.Constant, ast.JoinedStr)
 _CURRENCY = re.compile("[$€£¥₹]")
 _PADDED = re.compile(r"'\s*0\d")
 _MAYBE_THOUSANDS = re.compile(r"'\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*'")
+_NAME_OF_A_CODE = re.compile(r"(?i)(?<![a-z])(id|code|zip|phone|prefix|suffix|sku)\W*$")
 _OPERATOR_ERROR = re.compile("unsupported operand|not supported between|concatenate")
 _TWO_NUMBERS = "Its separator may mark either thousands or decimals."
 _UNASKED = "The error does not say that this is what is needed."
@@ -301,12 +302,24 @@ def _for_text(scene: Scene, node: ast.expr, number: Conversion) -> Conversion:
     text = value.text if value else ""
     if _was_multiplied(scene, node):
         return number._replace(doubt="It has been repeated as text by a `*` further up.")
-    if not _PADDED.match(text):
-        doubt = _TWO_NUMBERS if _MAYBE_THOUSANDS.fullmatch(text) else None
-        return number._replace(provided=f"{number.provided} and {_NOT_PADDED}", doubt=doubt)
-    may_be_joined = isinstance(getattr(scene.parent(node), "op", None), ast.Add)
-    doubt = "With its leading zero, it may be a code to be joined." if may_be_joined else None
-    return number._replace(lasting=False, doubt=doubt)  # later statements keep the zero
+    is_padded, user = _PADDED.match(text), scene.parent(node)
+    doubt = _TWO_NUMBERS if _MAYBE_THOUSANDS.fullmatch(text) else None
+    if isinstance(user, ast.BinOp) and isinstance(user.op, ast.Add):
+        if is_padded or _NAME_OF_A_CODE.search(ast.unparse(node)) or _holds_text(scene, user):
+            doubt = "It may be a code to be joined."
+    if is_padded:
+        return number._replace(lasting=False, doubt=doubt)  # later statements keep the zero
+    return number._replace(provided=f"{number.provided} and {_NOT_PADDED}", doubt=doubt)
+
+
+def _holds_text(scene: Scene, total: ast.BinOp) -> bool:
+    """Whether the variable that gets this sum has text in it, from an earlier turn."""
+    statement = scene.statement
+    if not isinstance(statement, ast.Assign) or statement.value is not total:
+        return False
+    name = ast.unparse(statement.targets[0])
+    is_operand = name in (ast.unparse(total.left), ast.unparse(total.right))
+    return not is_operand and scene.variables.get(name, "").startswith("'")
 
 
 def _to_text(
@@ -321,16 +334,17 @@ def _to_text(
     wants_text = "str" in message or scene.raised("AttributeError") or not is_number
     if not is_caption and (not wants_text or is_arithmetic or has_numeric_text):
         return []
+    provided = "{0} == {0}" if is_number else None  # so it is not NaN
     if scene.raised("AttributeError"):
         # A whole float in a column of text is often a code that has gained a ".0".
         is_sure = getattr(scene.parent(failed), "func", None) is failed and value.type != "float"
+        provided = "isinstance({0}, int)" if value.type == "int" else provided
     elif _OPERATOR_ERROR.search(message):
         is_join = isinstance(getattr(failed, "op", None), ast.Add)
         is_sure = is_join and not has_numeric_text
     else:
         is_sure = scene.mentions("str") or scene.mentions("string")
-    is_not_nan = "{0} == {0}" if value.type in ("float", "int", "decimal.Decimal") else None
-    return [_TO_TEXT._replace(provided=is_not_nan, doubt=None if is_sure else _UNASKED)]
+    return [_TO_TEXT._replace(provided=provided, doubt=None if is_sure else _UNASKED)]
 
 
 def _is_arithmetic(node: ast.AST) -> bool:
