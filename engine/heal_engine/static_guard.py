@@ -1,25 +1,25 @@
 """Put a heal before the static guard, and the policy on what it finds."""
 
 import os
-import time
 
 from heal_engine.guarding import Assessment
 from heal_engine.heal import Heal
 from heal_engine.healers import Turn
 from heal_engine.messages import Operation, TrailStep
-from heal_guard import healcore
 from heal_guard.policy import Policy
 from heal_runtime.collector import without_collecting
-from heal_static.analysis import Result, analyse
+from heal_static.analysis import Result
 from heal_static.machine import Finding
+from heal_static.verdict import analyse
 
-_SECONDS = 0.35  # for the snapshot and the analysis together
+_SECONDS = 0.3  # of processor time
 _MOST_FINDINGS, _LONGEST_CALL = 50, 200
 
 
 class StaticGuard:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
+        self._first_crash = ""
 
     def assess(self, turn: Turn, heal: Heal) -> Assessment:
         if not self._policy.is_static:
@@ -30,12 +30,11 @@ class StaticGuard:
             return self._assess(turn, heal)
 
     def _assess(self, turn: Turn, heal: Heal) -> Assessment:
-        deadline = time.monotonic() + _SECONDS
-        names = frozenset(healcore.names_in(heal.code))
-        snapshot = next((each for known, each in turn.snapshots.items() if names <= known), None)
-        snapshot = snapshot or turn.snapshots.setdefault(names, turn.paused.snapshot(heal))
+        self._first_crash = self._first_crash or turn.crash.id
+        snapshot = turn.paused.snapshot(heal)
+        snapshot.has_healed = turn.crash.id != self._first_crash
         try:
-            result = analyse(snapshot, heal.code, self._policy, deadline)
+            result = analyse(snapshot, heal.code, self._policy, _SECONDS)
         except Exception as error:  # the dynamic guard still stands
             if os.environ.get("HEAL_LSP_RAISES"):
                 raise
@@ -59,6 +58,10 @@ class StaticGuard:
             )
             for path, line, text in finding.trail
         ]
+        action = self._policy.action(finding.kind, finding.name, bool(finding.is_output))
+        # If it may yet prove an output, the watch decides, and until then it is only possible.
+        is_open = finding.is_output is None and self._policy.is_dynamic
+        is_open = is_open and action != self._policy.action(finding.kind, finding.name, True)
         return Operation(
             kind=finding.kind,
             name=finding.name,
@@ -67,9 +70,9 @@ class StaticGuard:
             line=finding.line,
             call=call[:_LONGEST_CALL] or finding.name,  # a secret that was cut would not be found
             trail=trail,
-            action=self._policy.action(finding.kind, finding.name),  # type: ignore[arg-type]
+            action=action,  # type: ignore[arg-type]
             stage="static",
-            is_definite=finding.is_definite,
+            is_definite=finding.is_definite and not is_open,
             is_by_heal=finding.is_by_heal,
-            is_to_open_file=finding.is_to_open_file,
+            is_output=bool(finding.is_output),
         )

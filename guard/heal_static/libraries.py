@@ -1,64 +1,34 @@
-"""A call of a library: whether it is protected, and what comes of it."""
+"""A call of a library, by the table of effects: whether it is protected, and what comes of it."""
 
 import ast
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from heal_guard.effects import conditions, streams, table
-from heal_guard.effects.lookup import OPERATIONS, Callee, Operation, expand, package_of
+from heal_guard.effects.calls import UNLISTED, changed, effect_of, pick
+from heal_guard.effects.lookup import OPERATIONS, Callee, Operation, package_of, shown_name
+from heal_guard.effects.table import Row
 from heal_guard.resolve import MISSING, UNKNOWN
-from heal_static import objects
-from heal_static.machine import Machine, NoWayOn
+from heal_static.machine import NoWayOn
+from heal_static.objects import Objects
+from heal_static.outputs import Reach, is_output
 from heal_static.snapshot import Thing
 from heal_static.state import (
     ANY,
+    CODE,
+    CONTAINERS,
     OPAQUE,
     PLAIN,
     Taint,
     Value,
-    constant,
     either,
-    join,
     join_all,
+    one,
     possibly,
 )
 
-# Their functions perform nothing that the table does not list, and keep nothing.
-_PURE = frozenset(
-    """builtins math cmath statistics decimal fractions operator itertools functools collections
-    json re string textwrap base64 hashlib datetime time copy posixpath ntpath genericpath pathlib
-    os uuid typing dataclasses numpy unicodedata struct heapq bisect urllib io csv sys
-    pprint""".split()
-)
-# Whatever they are given is sure to be in the result.
-_CONVERTING = frozenset(
-    expand(
-        """builtins.{str,repr,int,float,bytes,abs,round,format} json.dumps pathlib.{Path,PosixPath}
-        {os,posixpath}.{join,normpath,abspath,basename,fspath}"""
-    )
-)
-_PLAIN_RESULTS = frozenset(
-    "str repr int float bytes abs round format len bool dumps hash isinstance print".split()
-)
-_ENDING = frozenset(["sys.exit", "os._exit", "builtins.exit", "builtins.quit"])
-_GROWING = frozenset("append appendleft add insert extend extendleft update setdefault".split())
-_SHUFFLING = frozenset("pop popleft popitem remove discard clear sort reverse rotate".split())
-_READING = frozenset("get items values keys copy index count most_common union difference".split())
-# The class of what a function returns, where that class has protected methods.
-_RETURNS = {
-    "sqlite3.connect": ("sqlite3", "Connection"),
-    "sqlite3.cursor": ("sqlite3", "Cursor"),
-    "sqlite3.execute": ("sqlite3", "Cursor"),
-    "socket.create_connection": ("socket", "socket"),
-    "socket.create_server": ("socket", "socket"),
-    "psycopg.connect": ("psycopg", "Connection"),
-    "psycopg.cursor": ("psycopg", "Cursor"),
-    **dict.fromkeys(
-        expand("pathlib.{joinpath,with_suffix,with_name,resolve,absolute,expanduser,home,cwd}"),
-        ("pathlib", "Path"),
-    ),
-}
+_BASES = {"io": [("io", "IOBase")], "pathlib": [("pathlib", "PurePath")]}
+_PLACES = {"io.IOBase": streams.FILE, "io.StringIO": streams.MEMORY}
 
 
 @dataclass
@@ -74,294 +44,206 @@ class Call:
     def given(self) -> list[Value]:
         return [*self.args, *self.keywords.values(), *self.spread]
 
+    def picked(self, words: str) -> list[Value]:
+        """The arguments that a row's field names, or may."""
+        spread = self.spread if words not in ("", "self") else []
+        return pick(words, self.receiver, self.args, self.keywords) + spread
+
 
 def callee_of(thing: Thing) -> Callee:
     if thing.callee is not None:
         return Callee(*thing.callee)
-    package, *_, name = (
-        ("", *thing.dotted.split("."))[1:] if "." in thing.dotted else ("", thing.dotted)
-    )
-    package = package_of(package)
+    package, name = package_of(thing.dotted), thing.dotted.rpartition(".")[2]
     is_class = name[:1].isupper() or (package, name) == ("socket", "socket")
     return Callee(package, "__init__", [(package, name)]) if is_class else Callee(package, name)
 
 
-def call_library(
-    machine: Machine, call: Call, callee: Callee, call_back: Callable[[Call], Value]
-) -> Value:
-    state, receiver = machine.state, call.receiver
-    short = f"{callee.package}.{callee.owners[0][1] if callee.name == '__init__' else callee.name}"
-    is_variable = ("os", "Environ") in callee.owners and callee.name in _GROWING | _SHUFFLING
-    operation = OPERATIONS.find(callee._replace(name="__setitem__") if is_variable else callee)
-    if operation is not None:
-        check(machine, call, operation)
-    if short in _ENDING:
-        machine.raised.append(state.copy())
-        machine.jumps += 1
-        raise NoWayOn
-    results = call_back(call)
-    state = machine.state
-    passed = either(*map(state.deep, call.given()), results.taint)
-    taint = either(passed, call.chosen, state.deep(receiver) if receiver else None)
-    if operation is None:
-        _check_unlisted(machine, call, callee, short, either(taint, state.control))
-    if any(_has_special_methods(machine, each) for each in call.given()):
-        machine.lose_sight(f"`{short}` may call the program's special methods", *call.given())
-    if operation is None:
-        _change(machine, call, callee, either(passed, state.control))
-    direct = either(*(each.taint for each in [*call.args, *filter(None, [receiver])]))
-    if callee.name in ("join", "format") and receiver is not None and not receiver.things:
-        direct = either(direct, *map(state.deep, call.args[: 1 if callee.name == "join" else 0]))
-        direct = (
-            direct
-            if callee.name == "join" or ("{}" in str(receiver.constant) and len(call.args) == 1)
-            else possibly(direct)
-        )
-    is_converting = short in _CONVERTING or (receiver is not None and not receiver.things)
-    return _result(machine, call, callee, short).under(
-        direct if is_converting and direct else possibly(taint)
-    )
+class Libraries(Objects):
+    failed_names: frozenset[str] = frozenset()  # the variables in the failed statement
 
+    def call_back(self, call: Call, functions: list[Value]) -> Taint | None:
+        raise NotImplementedError
 
-def _check_unlisted(
-    machine: Machine, call: Call, callee: Callee, short: str, taint: Taint | None
-) -> None:
-    """A function that the table does not list may still perform what it does."""
-    state, receiver = machine.state, call.receiver
-    if taint and any(state.things[each.only or 0].place == streams.FILE for each in call.given()):
-        machine.find("write", short, call.node, taint, is_sure=False)
-    owner = callee.owners[0][1] if callee.owners else ""
-    is_resuming = "generator" in owner or "coroutine" in owner or short == "builtins.next"
-    is_on_stream = callee.package in ("io", "csv", "os", "sys") and callee.name.startswith(
-        ("write", "set")
-    )
-    if is_resuming:
-        machine.lose_sight("a generator is resumed", *call.given(), receiver or PLAIN)
-    elif is_on_stream or "into" in callee.name or callee.package not in _PURE:
-        if taint or (state.has_spread and (receiver or any(map(state.is_murky, call.given())))):
-            machine.doubt(f"changed state goes into `{short}`, of which there is no model")
+    def call_library(self, call: Call, callee: Callee) -> Value:
+        row, name = effect_of(callee), shown_name(callee)
+        is_variable = ("os", "Environ") in callee.owners and callee.name in table.ENVIRON_SETTERS
+        self.check(call, callee._replace(name="__setitem__") if is_variable else callee)
+        if row.returns == "never":
+            self.raised.append(self.state.copy())
+            self.jumps += 1
+            raise NoWayOn
+        called = self.call_back(call, call.picked(row.calls))
+        passed = either(self.state.deep(*call.given()), called, call.chosen)
+        taint = either(passed, self.state.deep(call.receiver or PLAIN))
+        self._look_for_unseen_work(call, row, name, either(taint, self.state.control))
+        self._change(call, row, callee, either(passed, self.state.control))
+        result = self._result(call, row, callee)
+        if row.returns in ("list", "rows", "values", "dict", "member"):
+            # The result has its members' taint already. This is for their choice and order.
+            shapes = map(self.state.shape, call.picked("self *"))
+            is_chosen = row.calls or row.returns == "member" or callee.package != "builtins"
+            return result.under(possibly(either(passed if is_chosen else None, *shapes)))
+        shown = self.state.deep(*call.picked(row.content)) if not row.kind else None
+        direct = either(shown, *(each.taint for each in call.picked("self 0+")))
+        return result.under(either(direct if row.returns else None, possibly(taint)))
 
+    def _look_for_unseen_work(self, call: Call, row: Row, name: str, taint: Taint | None) -> None:
+        state, is_unlisted = self.state, row.changes == UNLISTED.changes
+        if is_unlisted and not row.kind:
+            self.may_have_made_files = True
+            if taint and any(state.thing(each).place == streams.FILE for each in call.given()):
+                self.find("write", name, call.node, taint, False, is_output=True)
+            if taint or state.has_spread:
+                self.doubt(f"what `{name}` does is not known")
+        elif "outside" in row.changes and taint and not row.kind and name != "time.sleep":
+            self.doubt(f"changed state goes into `{name}`")
+        things = [state.things[each] for each in state.reachable(*call.given())]
+        if any(self._has_methods(each, is_unlisted) for each in things):
+            self.lose_sight(f"`{name}` may call the program's own methods", *call.given())
+        elif state.has_spread:
+            # Such as a generator that is resumed, or a thread that is started.
+            inputs = (state.things[n] for each in call.picked("self *") for n in each.things)
+            if any(state.is_foreign(each) and not each.place for each in inputs):
+                self.doubt(f"`{name}` may run code that is not followed")
 
-def _has_special_methods(machine: Machine, value: Value) -> bool:
-    return any(
-        machine.state.things[each].is_in_scope and machine.state.things[each].kind == "object"
-        for each in value.things
-    )
+    def _has_methods(self, thing: Thing, may_call_any: bool) -> bool:
+        if not thing.is_in_scope:
+            return False
+        bases = (self.state.things[each] for each in self.state.things[thing.of_class or 0].bases)
+        names = {name for base in bases for name in base.members} - {"__init__", "__name__"}
+        return may_call_any or any(name.endswith("__") for name in names)
 
+    def _change(self, call: Call, row: Row, callee: Callee, cause: Taint | None) -> None:
+        state = self.state
+        targets = changed(row, call.receiver, call.args + call.spread, call.keywords)
+        if row.changes == UNLISTED.changes:
+            targets = [] if row.kind else list(map(one, state.reachable(*targets)))
+        kept = call.picked(row.keeps)
+        is_appending = callee.name in ("append", "appendleft") and callee.package != "pandas"
+        for target, number in ((each, n) for each in targets for n in each.things):
+            thing = state.things[number]
+            if thing.dotted == "sys.path" and cause:
+                self.find("environment", "sys.path", call.node, cause, call.is_sure)
+            if thing.kind in CODE or state.is_sealed(thing):
+                continue
+            if thing.kind not in CONTAINERS or not is_appending:
+                self.touch(one(number), cause)
+            self.touch(one(number), either(state.control, target.taint))
+            if thing.kind in CONTAINERS:
+                moved = [] if is_appending else [*map(state.element, [target, *kept])]
+                added = join_all([*kept, *moved], PLAIN)
+                self.store(number, ANY, added, "goes into a container", is_weak=True)
 
-def _change(machine: Machine, call: Call, callee: Callee, taint: Taint | None) -> None:
-    if call.receiver is not None and callee.package != "pathlib":
-        machine.touch(call.receiver, taint)
-    if callee.package in ("heapq", "bisect", "random", "operator") or callee.name in (
-        "setattr",
-        "next",
-    ):
-        for value in call.args[:1]:
-            machine.touch(value, taint)
-            for number in filter(None, value.things):
-                machine.state.write(number, ANY, join_all(call.args[1:], PLAIN), is_weak=True)
-    for value in call.given() if callee.name == "dump" else ():
-        machine.touch(
-            Value(frozenset(n for n in value.things if machine.state.things[n].place)), taint
-        )
+    def _result(self, call: Call, row: Row, callee: Callee) -> Value:
+        state, kept = self.state, call.picked(row.keeps)
+        returns, _, item = row.returns.partition(" ")
+        if returns == "atom":
+            return PLAIN
+        if returns == "data":
+            data = state.make(Thing(kind="data"))
+            state.write(data.only or 0, ANY, data)
+            return data
+        if returns == "member":
+            return self._member(call, call.picked(row.shares))
+        if returns == "list":
+            return state.bag(self.instance(item)) if item else state.bag(*map(self.iterate, kept))
+        if returns == "values":
+            return state.bag(*map(state.element, kept))
+        if returns == "rows" and not call.spread:
+            columns = [self.iterate(each) for each in kept]
+            if call.receiver is not None:
+                columns.append(state.element(call.receiver))
+            elif callee.owners[0][1] == "enumerate":
+                columns = [join_all(columns[1:], PLAIN), *columns[:1]]
+            pairs = {str(n): each for n, each in enumerate(columns)}
+            return state.bag(state.container("sequence", pairs))
+        if returns == "dict":
+            members = [state.element(each) for each in kept]
+            members += [*map(state.element, members), *call.keywords.values()]
+            return state.container("dict", {ANY: join_all(members, PLAIN).blurred()})
+        if "." in returns or (callee.name == "__init__" and callee.package != "builtins"):
+            stream = join_all(call.picked(row.shares), PLAIN)
+            is_null = any(each.constant == "/dev/null" for each in call.picked(row.target))
+            place = "" if is_null else _PLACES.get(returns) or state.thing(stream).place
+            return self.instance(returns if "." in returns else ".".join(callee.owners[0]), place)
+        return OPAQUE
 
-
-def _result(machine: Machine, call: Call, callee: Callee, short: str) -> Value:
-    state = machine.state
-    if short in ("io.open", "builtins.open", "pathlib.open"):
-        return _file(machine, streams.FILE)
-    if short in ("io.StringIO", "io.BytesIO"):
-        return _file(machine, streams.MEMORY)
-    if short == "csv.writer" and call.args:
-        place = state.things[call.args[0].only or 0].place
-        writer = objects.instance(state, "csv", "writer", place)
-        state.write(writer.only or 0, "stream", call.args[0])
-        return writer
-    if short == "socket.socketpair":
-        ends = {str(n): objects.instance(state, "socket", "socket") for n in range(2)}
-        return objects.container(state, "sequence", ends)
-    if short in _RETURNS:
-        return objects.instance(state, *_RETURNS[short])
-    if short.partition(".")[2] in _PLAIN_RESULTS or (
-        short in _CONVERTING and callee.package != "pathlib"
-    ):
-        return _worked_out(call, short)
-    if call.receiver is not None and not call.receiver.things:
-        return OPAQUE if "split" in callee.name or "partition" in callee.name else PLAIN
-    if short in (
-        "builtins.list",
-        "builtins.tuple",
-        "builtins.sorted",
-        "builtins.set",
-        "builtins.reversed",
-        "builtins.range",
-    ):
-        return objects.container(
-            state, "sequence", {ANY: join_all(map(state.element, call.args), PLAIN)}
-        )
-    if callee.name == "__init__" and callee.package not in ("builtins", "collections", "itertools"):
-        kind = state.make(
-            Thing(kind="class", callee=(callee.package, callee.name, list(callee.owners)))
-        )
-        return state.make(
-            Thing(kind="object", of_class=kind.only),
-            {"held": join_all(call.given(), PLAIN).blurred()},
-        )
-    return OPAQUE
-
-
-def _worked_out(call: Call, short: str) -> Value:
-    function: Any = {
-        "builtins.int": int,
-        "builtins.float": float,
-        "builtins.str": str,
-        "builtins.len": len,
-    }.get(short)
-    if (
-        function is None
-        or len(call.given()) != 1
-        or not call.args
-        or call.args[0].constant is UNKNOWN
-    ):
-        return PLAIN
-    try:
-        return constant(function(call.args[0].constant))
-    except (TypeError, ValueError, OverflowError):
-        return PLAIN
-
-
-def _file(machine: Machine, place: str) -> Value:
-    return objects.instance(machine.state, "io", "IOBase", place)
-
-
-def check(machine: Machine, call: Call, operation: Operation) -> None:
-    state, row = machine.state, operation.row
-    values = [
-        *call.args,
-        *call.spread,
-        *(v for k, v in call.keywords.items() if k not in table.INERT_ARGUMENTS),
-    ]
-    owner = call.receiver or PLAIN
-    receiver = owner.taint if row.kind in ("sql", "write") else state.deep(owner)
-    taint = either(state.control, call.chosen, receiver, *map(state.deep, values))
-    subjects: list[Value] = []
-
-    def argument(name: str, position: int) -> Any:
-        found = call.receiver if name == "self" else call.keywords.get(name)
-        found = found or (call.args[position] if 0 <= position < len(call.args) else None)
-        if found is None and row.when == "printed" and machine.snapshot.is_stdout_a_file:
-            return UNKNOWN
-        if found is None:
-            return UNKNOWN if call.spread else MISSING
-        subjects.append(found)
-        thing = state.things[found.only or 0]
-        return thing if thing.place and thing.place != streams.NOWHERE else found.constant
-
-    def place_of(subject: Any) -> str:
-        if isinstance(subject, Thing) and subject.place == streams.MEMORY:
-            inner = state.held(subjects[0].only or 0, "stream")
-            machine.touch(join(subjects[0], inner or PLAIN), taint)
-            if (
-                taint
-                and (subjects[0].only or 0) < state.live
-                and row.subject == "self"
-                and "csv" in operation.name
-            ):
-                machine.doubt("changed state goes into a buffer that is not known")
-        return subject.place if isinstance(subject, Thing) else streams.destination(subject)[0]
-
-    kind = conditions.kind_of(row, argument, place_of)
-    if kind is not None and taint is not None:
-        subject = state.things[subjects[0].only or 0] if subjects else None
-        is_known = not row.when or (
-            bool(subjects)
-            and (subjects[0].constant is not UNKNOWN or bool(subject and subject.place))
-        )
-        is_open = bool(
-            subject and subject.place == streams.FILE and (subjects[0].only or 0) < state.live
-        )
-        machine.find(
-            kind,
-            operation.name,
-            call.node,
-            taint,
-            call.is_sure and is_known and row.when != "processes",
-            is_open,
-        )
-    elif kind is not None and state.has_spread and any(map(state.is_murky, values)):
-        machine.doubt(f"the arguments of `{operation.name}` are not known")
-    elif (
-        taint is not None
-        and row.when in ("secret", "key-file", "opens")
-        and subjects[-1:]
-        and subjects[-1].taint
-    ):
-        machine.doubt(f"`{operation.name}` may read a secret")
-
-
-def call_container(machine: Machine, call: Call, number: int, name: str) -> Value:
-    """A method of a list, a set or a dictionary."""
-    state, this = machine.state, Value(frozenset([number]))
-    assert call.receiver is not None
-    members, given = state.element(this), join_all(call.given(), PLAIN)
-    if state.things[number].dotted == "sys.path" and (
-        taint := either(state.control, state.deep(given))
-    ):
-        if name in _GROWING | _SHUFFLING:
-            machine.find("environment", "sys.path", call.node, taint, call.is_sure)
-    if name not in _GROWING | _SHUFFLING | _READING:
-        return machine.lose_sight(f"`{name}` is not followed", this, *call.given())
-    if name in _GROWING | _SHUFFLING:
-        added = (
-            join(given, state.element(given))
-            if name in ("extend", "extendleft", "update")
-            else given
-        )
-        is_placed = name in ("append", "appendleft", "extend")
-        machine.touch(
-            this,
-            either(state.control, call.receiver.taint, None if is_placed else state.deep(given)),
-        )
-        machine.store(
-            number,
-            ANY,
-            join(added, members) if not is_placed else added,
-            "goes into a container",
-            True,
-        )
-    if name == "get" and call.args and objects.key_of(state, number, call.args[0]):
-        exact = state.read(number, objects.key_of(state, number, call.args[0]) or "")
+    def _member(self, call: Call, sources: list[Value]) -> Value:
+        if call.receiver is None:
+            return join_all([*sources, *map(self.state.element, sources)]).blurred()
+        place = self.key_of(call.receiver.only or 0, call.args[0]) if call.args else None
+        exact = self.state.read(call.receiver.only or 0, place) if place else None
         if exact is not None:
             return exact.under(either(call.receiver.taint, call.args[0].taint))
-    if name in ("items", "values", "keys", "copy"):
-        pair = objects.container(
-            state, "sequence", {"0": Value(taint=state.shape(this)), "1": members}
-        )
-        inner = {"items": pair, "keys": Value(taint=state.shape(this))}.get(name, members)
-        kind = state.things[number].kind if name == "copy" else "sequence"
-        return objects.container(state, kind, {ANY: inner}).under(
-            possibly(state.shape(call.receiver))
-        )
-    return (
-        join(members, given)
-        .blurred()
-        .under(possibly(either(state.deep(given), call.receiver.taint)))
-    )
+        return join_all([self.state.element(call.receiver), *sources[1:]]).blurred()
 
+    def instance(self, dotted: str, place: str = "") -> Value:
+        """An object of a library's class."""
+        package, name = dotted.split(".")
+        callee = package, "__init__", [(package, name), *_BASES.get(package, ())]
+        kind = self.state.make(Thing(kind="class", callee=callee, dotted=dotted))
+        return self.state.make(Thing(kind="object", of_class=kind.only, place=place))
 
-def call_unknown(machine: Machine, call: Call, name: str) -> Value:
-    state = machine.state
-    values = [*call.given(), *filter(None, [call.receiver])]
-    taint = either(state.control, call.chosen, *map(state.deep, values))
-    if taint is not None and name in table.TELLING_METHODS:
-        machine.find(
-            OPERATIONS.kinds_of_method(name)[0],
-            name,
-            call.node,
-            taint,
-            False,
+    def check(self, call: Call, callee: Callee) -> None:
+        """Report the call if it is protected, and depends on the heal."""
+        state, operation = self.state, OPERATIONS.find(callee)
+        if operation is None:
+            return
+        row = operation.row
+        keywords = [v for k, v in call.keywords.items() if k not in table.INERT_ARGUMENTS]
+        values = [*call.args, *call.spread, *keywords, call.receiver or PLAIN]
+        taint = either(state.control, call.chosen, state.deep(*values))
+        subjects: list[Any] = []
+
+        def argument(name: str, position: int) -> Any:
+            found = call.picked(f"{name} {position}" if position >= 0 else name)
+            if not found:
+                is_redirected = row.when == "printed" and self.snapshot.is_stdout_a_file
+                subjects.append(UNKNOWN if is_redirected else MISSING)
+            elif state.thing(found[0]).place not in ("", streams.NOWHERE):
+                subjects.append(state.thing(found[0]))
+            else:
+                subjects.append(UNKNOWN if found[0] in call.spread else found[0].constant)
+            return subjects[-1]
+
+        def place_of(subject: Any) -> str:
+            return subject.place if isinstance(subject, Thing) else streams.destination(subject)[0]
+
+        kind = conditions.kind_of(row, argument, place_of)
+        if kind is not None and taint is not None:
+            is_known = not subjects or (subjects[0] is not UNKNOWN and row.when != "processes")
+            is_known = is_known or self._is_path(call.picked(row.target), row)
+            output = is_output(kind, self._reach(call, callee, operation))
+            self.find(kind, operation.name, call.node, taint, call.is_sure and is_known, output)
+        elif taint and row.when in ("secret", "key-file", "opens") and UNKNOWN in subjects:
+            if state.deep(*call.picked("self 0 key file")):
+                self.doubt(f"`{operation.name}` may read a secret")
+        if kind in ("write", "process") and not any(isinstance(each, Thing) for each in subjects):
+            self.may_have_made_files = True
+
+    def _is_path(self, targets: list[Value], row: Row) -> bool:
+        """Whether a call that takes a path or a stream is given a path, if not a known one."""
+        kinds = [self.state.class_of(self.state.thing(each)) for each in targets]
+        is_path = any(each is not None and each.package == "pathlib" for each in kinds)
+        return row.when == "stream" and is_path
+
+    def _reach(self, call: Call, callee: Callee, operation: Operation) -> Reach:
+        state, row = self.state, operation.row
+        target = join_all(call.picked(row.target))
+        is_generic = callee.name in ("request", "stream")
+        method = join_all(call.picked("0 method")).constant if is_generic else callee.name
+        parts = [getattr(call.node, "func", call.node), *getattr(call.node, "args", [])[:1]]
+        names = {n.id for part in parts for n in ast.walk(part) if isinstance(n, ast.Name)}
+        variables = {each for each in names if state.thing(self.load(each)).kind not in CODE}
+        return Reach(
+            row=row,
+            method=str(method),
+            target=target.constant,
+            target_taint=state.deep(target),
+            content_taint=state.deep(*call.given(), *call.picked(row.content)),
+            is_to_stream=state.thing(target).place == streams.FILE,
+            is_by_heal=self.heal_site is not None,
+            is_for_failed_statement=bool(variables) and variables <= self.failed_names,
+            may_have_made_files=self.may_have_made_files,
+            folder=self.snapshot.folder,
         )
-    machine.needs_inference |= taint is not None or state.has_spread
-    return machine.lose_sight(
-        f"`{name or 'a call'}` is not resolved", *values, Value(taint=call.chosen)
-    )

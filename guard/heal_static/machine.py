@@ -1,28 +1,34 @@
-"""What an analysis carries along: the state, the current frame, and what it has found."""
+"""What an analysis carries along: the state, the current frame, and what it has found.
+
+`Machine` is the base of a chain of classes, each in a module of its own: `Objects`, `Libraries`,
+`Expressions`, `Functions`, `Calls`, `Interpreter` and `Analysis`. One is made for each heal.
+"""
 
 import ast
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from heal_guard.flow.outline import Scope
 from heal_guard.policy import Policy
 from heal_guard.resolve import mangle
-from heal_static.snapshot import Code, Snapshot, Thing
-from heal_static.sources import Sources, own_names
-from heal_static.state import OPAQUE, SHAPE, Mark, State, Taint, Value, either, join, possibly
-
-_MOST_DOUBTS, _MOST_STATEMENTS_IN_DOUBT = 16, 300
-
-
-class OutOfTime(Exception):
-    pass
-
-
-class Hopeless(Exception):
-    """So much is in doubt that going on would tell nothing that the dynamic guard will not."""
+from heal_static.snapshot import Snapshot, Thing
+from heal_static.sources import Sources, Unreadable, own_names
+from heal_static.state import (
+    CODE,
+    OPAQUE,
+    SHAPE,
+    Mark,
+    State,
+    Taint,
+    Value,
+    either,
+    join,
+    merged,
+    possibly,
+)
 
 
 class NoWayOn(Exception):
@@ -39,7 +45,7 @@ class Finding:
     trail: tuple[Mark, ...]
     is_definite: bool
     is_by_heal: bool
-    is_to_open_file: bool
+    is_output: bool | None  # None where only the run can tell
 
 
 @dataclass
@@ -63,43 +69,39 @@ class Exits:
 
 # Given a call's function, in its file: the things that it may be.
 Infer = Callable[[str, ast.expr], list[Thing]]
+Work = Callable[[], object]
 
 
 class Machine:
     frame: Frame
 
     def __init__(
-        self, snapshot: Snapshot, policy: Policy, deadline: float, infer: Infer | None
+        self, snapshot: Snapshot, policy: Policy, seconds: float, infer: Infer | None
     ) -> None:
+        """`seconds` are of processor time, so that a busy machine gives the same verdict."""
         self.snapshot, self.policy, self.infer = snapshot, policy, infer
-        self.sources, self._deadline = Sources(snapshot, deadline), deadline
+        self._deadline = time.thread_time() + seconds
+        self.sources = Sources(snapshot, self._deadline)
         self.state = State(list(snapshot.things), len(snapshot.things))
-        self._cells = self.state.make(Thing(kind="object")).only or 0
+        self._cells = self.new_namespace()
         self.findings: dict[tuple[str, int, str], Finding] = {}
         self.doubts: list[str] = []
-        self._statements_in_doubt = 0
-        self.needs_inference = False
         self.line = 0
         self.heal_site: Mark | None = None  # while the heal is being followed
         self.is_in_heal = False  # and not in a function that it calls
         self.is_ghost = False  # in code that a heal has kept from running
-        self.calls: list[Scope] = []
+        self.may_have_made_files = snapshot.has_healed
+        self.has_ever_spread = False
+        self.lazy_code: Mark | None = None  # that was followed at once, though it may run later
+        self.inputs: Taint | None = None  # into anything that may raise, since the last `try`
         self.loops: list[Exits] = []
         self.raised: list[State] = []
         self.jumps = 0  # how many paths have left their block early
-        self.closures: dict[int, tuple[Frame, Scope, dict[str, Value]]] = {}
         self.modules = dict(snapshot.modules)
-        self.given: dict[ast.AST, Value] = {}  # values that stand in for expressions, once
-        self.returning: tuple[Code, Value, bool] | None = None  # the call in flight, and its result
-        self.endings: list[tuple[str, State, Value]] = []
 
     def check_time(self) -> None:
-        if time.monotonic() > self._deadline:
-            raise OutOfTime
-        self._statements_in_doubt += bool(self.doubts)
-        if len(self.doubts) > _MOST_DOUBTS or self._statements_in_doubt > _MOST_STATEMENTS_IN_DOUBT:
-            if not self.is_in_heal:  # what the heal itself performs is always worth knowing
-                raise Hopeless
+        if time.thread_time() > self._deadline:
+            raise Unreadable("the analysis ran out of time")
 
     def here(self, text: str) -> Mark:
         if self.is_in_heal and self.heal_site:
@@ -108,6 +110,9 @@ class Machine:
 
     def along(self, taint: Taint | None, text: str) -> Taint | None:
         return taint and taint.then(self.here(text))
+
+    def note_input(self, taint: Taint | None) -> None:
+        self.inputs = self.inputs or taint
 
     def doubt(self, why: str) -> None:
         mark = self.here("")
@@ -118,10 +123,11 @@ class Machine:
     def lose_sight(self, why: str, *values: Value) -> Value:
         """Code runs that we cannot follow."""
         state = self.state
-        taint = either(state.control, *map(state.deep, values))
+        taint = either(state.control, state.deep(*values))
         if taint or state.has_spread:
             self.doubt(why)
         state.stale = state.stale if self.is_ghost else len(state.things)
+        self.may_have_made_files = True
         return Value(taint=possibly(taint))
 
     def find(
@@ -131,20 +137,62 @@ class Machine:
         node: ast.AST,
         taint: Taint,
         is_sure: bool,
-        is_open: bool = False,
+        is_output: bool | None = False,
     ) -> None:
-        if self.is_ghost:
-            return
         mark = self.here("")
         line = mark.line if self.is_in_heal else getattr(node, "lineno", mark.line)
         is_definite = is_sure and taint.is_definite and self.state.is_certain
         known = self.findings.get((mark.path, line, kind))
-        if known is None or (is_definite and not known.is_definite):
+        is_graver = known is None or (is_definite, not is_output) > _gravity(known)
+        if is_graver and not self.is_ghost:
             call = " ".join(ast.unparse(node).split())
             by_heal = self.heal_site is not None
             self.findings[mark.path, line, kind] = Finding(
-                kind, name, mark.path, line, call, taint.trail, is_definite, by_heal, is_open
+                kind, name, mark.path, line, call, taint.trail, is_definite, by_heal, is_output
             )
+
+    def attempt(self, state: State | None, work: Work) -> State | None:
+        """The state after `work`, or None if no path gets through it."""
+        if state is None:
+            return None
+        self.state = state
+        try:
+            work()
+        except NoWayOn:
+            return None
+        return self.state
+
+    def go_on(self, *states: State | None) -> None:
+        state = merged(*states)
+        if state is None:
+            raise NoWayOn
+        self.state = state
+
+    @contextmanager
+    def ghostly(self, taint: Taint | None) -> Iterator[None]:
+        """For code that does not run because of this taint: what it would write depends on it."""
+        saved = self.is_ghost, self.state.control, self.state.is_certain, len(self.raised)
+        self.is_ghost, self.state.control = True, possibly(taint)
+        with suppress(NoWayOn):
+            yield
+        self.is_ghost, self.state.control, self.state.is_certain = saved[:3]
+        del self.raised[saved[3] :]
+
+    def branch(self, is_true: bool | None, taint: Taint | None, *arms: Work) -> None:
+        entry, jumps = self.state, self.jumps
+        control, is_certain = entry.control, entry.is_certain
+        taint = self.along(taint, "decides a branch")
+        entry.control = either(taint, control)
+        if is_true is None:
+            entry.is_certain = False
+            self.go_on(*(self.attempt(entry.copy(), arm) for arm in arms))
+        else:
+            if taint is not None:
+                with self.ghostly(taint):
+                    arms[is_true]()
+            arms[not is_true]()
+        if self.jumps == jumps:  # every way through has come here
+            self.state.control, self.state.is_certain = control, is_certain
 
     def mangled(self, name: str) -> str:
         frame: Frame | None = self.frame
@@ -152,11 +200,14 @@ class Machine:
             frame = frame.parent
         return mangle(name, frame.scope.class_name if frame and frame.scope else None)
 
+    def new_namespace(self) -> int:
+        return self.state.make(Thing(kind="module", is_in_scope=True)).only or 0
+
     def new_frame(self, scope: Scope, path: str, space: int, parent: Frame | None) -> Frame:
-        is_module = isinstance(scope.node, ast.Module)
-        owner = space if is_module else self.state.make(Thing(kind="module")).only or 0
+        if isinstance(scope.node, ast.Module):
+            return Frame(space, scope, path, space, parent)
         names = frozenset(mangle(name, scope.class_name) for name in own_names(scope))
-        return Frame(owner, scope, path, space, parent, frozenset() if is_module else names)
+        return Frame(self.new_namespace(), scope, path, space, parent, names)
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[None]:
@@ -198,29 +249,32 @@ class Machine:
         self.state.write(home.owner, name, value)
         if name in home.shared:
             self.state.write(self._cells, f"{home.path} {name}", value)
-            self.state.has_spread |= self.state.deep(value) is not None
+            if self.state.deep(value):
+                self.state.has_spread = self.has_ever_spread = True
 
     def store(self, owner: int, key: str, value: Value, text: str, is_weak: bool = False) -> None:
-        state = self.state
+        state, thing = self.state, self.state.things[owner]
         value = self._stored(owner, key, value, text)
-        is_tainted = state.deep(value) is not None
-        if owner == 0 and is_tainted:
-            self.doubt("changed state goes into an object that is not known")
-        elif owner != 0:
+        taint = state.deep(value)
+        if owner != 0:
             state.write(owner, key, value, is_weak)
-        state.has_spread |= is_tainted
+        if taint is None:
+            return
+        state.has_spread = self.has_ever_spread = True
+        if thing.kind != "module":
+            state.leaked = state.leaked or possibly(taint)
+        # It may be a view of other objects, or stand for a row, a file or a setting.
+        is_librarys = state.is_foreign(thing) or (thing.kind in CODE and not thing.is_in_scope)
+        if is_librarys and not thing.place:
+            name = state.things[thing.of_class or owner].dotted or "an object that is not known"
+            self.doubt(f"changed state goes into {name.removeprefix('builtins.')}")
 
     def touch(self, target: Value, taint: Taint | None) -> None:
         """Something about these objects, we cannot say what, now depends on a heal."""
         for number in target.things if taint else ():
-            if self.state.things[number].kind not in ("module", "class", "function", "library"):
-                self.store(
-                    number,
-                    SHAPE,
-                    Value(frozenset(), taint=possibly(taint)),
-                    "changes an object",
-                    True,
-                )
+            if self.state.things[number].kind not in CODE:
+                marker = Value(frozenset(), taint=possibly(taint))
+                self.store(number, SHAPE, marker, "changes an object", is_weak=True)
 
     def _stored(self, owner: int, key: str, value: Value, text: str) -> Value:
         taint = either(value.taint, self.state.control)
@@ -230,6 +284,10 @@ class Machine:
         if self.is_in_heal and taint is not None:
             return Value(value.things, value.constant, Taint((self.here(text),), taint.is_definite))
         return Value(value.things, value.constant, self.along(taint, text))
+
+
+def _gravity(finding: Finding) -> tuple[bool, bool]:
+    return finding.is_definite, not finding.is_output
 
 
 def spelling(node: Any) -> str:

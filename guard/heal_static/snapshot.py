@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 Kind = Literal[
     "atom", "sequence", "dict", "set", "function", "method", "property", "class", "module",
-    "object", "library", "unknown",
+    "object", "library", "unknown", "data",
 ]  # fmt: skip
 Atom = str | int | float | bool | None
 
@@ -18,7 +18,10 @@ class Code(BaseModel):
 
 
 class Thing(BaseModel):
-    """Things refer to each other by their place in `Snapshot.things`."""
+    """Things refer to each other by their place in `Snapshot.things`.
+
+    The analysis makes more. `data` is one of its own: atoms in plain containers, however nested.
+    """
 
     kind: Kind
     value: Atom = None
@@ -62,3 +65,7 @@ class Snapshot(BaseModel):
     roots: list[str]
     has_other_threads: bool
     is_stdout_a_file: bool
+    has_healed: bool = False  # at an earlier crash; the engine knows that
+    folder: str  # the working one
+    # The heal's calls that may show something new: line, name, and whether it surely does.
+    disclosures: list[tuple[int, str, bool]]

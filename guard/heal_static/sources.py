@@ -39,7 +39,7 @@ class Sources:
                 if running is not None and running.checksum != zlib.crc32(data):
                     raise Unreadable(f"{self.site(path)} has changed since it was loaded")
                 # Parsing cannot be interrupted. The failed statement's file is worth the wait.
-                is_late = time.monotonic() + len(data) * _SECONDS_A_BYTE > self._deadline
+                is_late = time.thread_time() + len(data) * _SECONDS_A_BYTE > self._deadline
                 if is_late and self._read and zlib.crc32(data) not in _ever_parsed:
                     raise Unreadable("the analysis ran out of time")
                 self._read[path] = _parsed(data)

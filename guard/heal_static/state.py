@@ -5,11 +5,18 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
+from heal_guard.effects import streams
+from heal_guard.effects.lookup import Callee
 from heal_guard.resolve import UNKNOWN
-from heal_static.snapshot import Thing
+from heal_static.snapshot import Kind, Thing
 
 ANY, SHAPE = "*", "#"  # the keys of members whose place is not known, and of the object as a whole
+CONTAINERS = ("sequence", "set", "dict", "data")
+CODE = ("module", "class", "function", "library")
 _LONGEST_TRAIL = 24
+# Their objects are values or stand for something outside: they hold none of the program's state.
+_SEALED_PACKAGES = ("os", "pathlib", "re", "socket", "sqlite3")
+_PLAIN_BASES = ("abc.ABC", "typing.Generic", "builtins.Exception", "builtins.BaseException")
 
 
 class Mark(NamedTuple):
@@ -41,7 +48,7 @@ def either(*taints: Taint | None) -> Taint | None:
 
 @dataclass(frozen=True)
 class Value:
-    """With no `things` it is a number or a text. Thing 0 is an object of which nothing is known."""
+    """With no `things` it is an atom. Thing 0 is an object of which nothing is known."""
 
     things: frozenset[int] = frozenset([0])
     constant: Any = UNKNOWN
@@ -59,6 +66,10 @@ class Value:
 
 
 OPAQUE, PLAIN = Value(), Value(frozenset())
+
+
+def one(number: int, taint: Taint | None = None) -> Value:
+    return Value(frozenset([number]), taint=taint)
 
 
 def constant(value: Any, taint: Taint | None = None) -> Value:
@@ -92,6 +103,8 @@ class State:
     control: Taint | None = None
     is_certain: bool = True  # the program does come here, unless something raises
     has_spread: bool = False  # there is taint that code could find without being given it
+    # Taint that has gone into an object. Whatever we cannot see into may hold that object.
+    leaked: Taint | None = None
     stale: int = 0  # code that we did not follow may have changed the things below this
 
     def copy(self) -> "State":
@@ -101,13 +114,49 @@ class State:
         self.things.append(thing)
         if members:
             self.store[len(self.things) - 1] = members
-        return Value(frozenset([len(self.things) - 1]))
+        return one(len(self.things) - 1)
+
+    def container(self, kind: Kind, members: dict[str, Value]) -> Value:
+        return self.make(Thing(kind=kind, is_whole=ANY not in members), members)
+
+    def bag(self, *members: Value) -> Value:
+        """A sequence of any number of these, in any order."""
+        return self.container("sequence", {ANY: join_all(members, PLAIN).blurred()})
+
+    def thing(self, value: Value) -> Thing:
+        return self.things[value.only or 0]
+
+    def class_of(self, thing: Thing) -> Callee | None:
+        callee = self.things[thing.of_class or 0].callee
+        return callee and Callee(*callee)
+
+    def is_sealed(self, thing: Thing) -> bool:
+        if thing.place in (streams.FILE, streams.SOCKET, streams.CONSOLE):
+            return True
+        kind = self.class_of(thing)
+        return kind is not None and kind.package in _SEALED_PACKAGES
+
+    def is_foreign(self, thing: Thing) -> bool:
+        """Whether it is an object whose state a library keeps, as an array's or a mapped row's."""
+        if thing.kind != "object" or self.is_sealed(thing):
+            return thing.kind == "unknown"
+        if not thing.is_in_scope:
+            return not thing.is_whole
+        bases = (self.things[each] for each in self.things[thing.of_class or 0].bases)
+        return any(not (each.is_in_scope or each.dotted in _PLAIN_BASES) for each in bases)
+
+    def is_murky(self, number: int) -> bool:
+        """Whether it may hold objects that we know nothing of."""
+        thing = self.things[number]
+        is_described = thing.kind in CONTAINERS or (thing.kind == "object" and thing.is_in_scope)
+        is_cut = is_described and not thing.is_whole and number < self.live
+        return is_cut or self.is_foreign(thing)
 
     def of(self, number: int) -> Value:
         thing = self.things[number]
         if thing.kind == "atom":
             return constant(thing.value if thing.is_whole else UNKNOWN)
-        return OPAQUE if thing.kind == "unknown" else Value(frozenset([number]))
+        return OPAQUE if thing.kind == "unknown" else one(number)
 
     def held(self, owner: int, key: str) -> Value | None:
         value = self.store.get(owner, {}).get(key)
@@ -135,31 +184,27 @@ class State:
 
     def element(self, value: Value) -> Value:
         """Some member of a container."""
-        found: list[Value] = [PLAIN] * (not value.things)
+        found: list[Value] = []
         for number in value.things:
-            thing = self.things[number]
-            is_container = thing.kind in ("sequence", "set", "dict")
-            found += (
-                self.members(number)
-                if is_container
-                else [Value(taint=self.deep(Value(frozenset([number]))))]
-            )
-            found += [OPAQUE] * (is_container and not thing.is_whole and number < self.live)
-        return (
-            join_all(found, PLAIN).blurred().under(value.taint).under(possibly(self.shape(value)))
-        )
+            if self.things[number].kind in CONTAINERS:
+                found += self.members(number)
+                found += [Value(taint=self.leaked)] if self.is_murky(number) else []
+            else:
+                found.append(Value(taint=self.deep(one(number))))
+        return join_all(found, PLAIN).blurred().under(self.shape(value))
 
     def shape(self, value: Value) -> Taint | None:
         own = (self.store.get(number, {}).get(SHAPE) for number in value.things)
         return either(value.taint, *(possibly(each.taint) for each in own if each))
 
-    def deep(self, value: Value) -> Taint | None:
-        """It is definite only if a chain of sure members leads to it."""
-        found, seen = value.taint, set()
-        pending = [(number, len(value.things) == 1) for number in value.things]
+    def deep(self, *values: Value) -> Taint | None:
+        """The taint in all that they hold: definite if a chain of sure members leads to it."""
+        found, seen = either(*(each.taint for each in values)), set()
+        pending = [(number, len(each.things) == 1) for each in values for number in each.things]
         while pending and not (found and found.is_definite):
             number, is_sure = pending.pop()
-            if number in seen or self.things[number].kind in ("module", "class", "function"):
+            is_clean = number < self.live and self.leaked is None
+            if is_clean or number in seen or self.things[number].kind in CODE:
                 continue
             seen.add(number)
             own = self.store.get(number, {})
@@ -167,25 +212,27 @@ class State:
             for member in [*self.members(number), *filter(None, [own.get(SHAPE)])]:
                 found = either(found, member.taint if is_sure else possibly(member.taint))
                 pending += [(each, is_sure and len(member.things) == 1) for each in member.things]
-        return found
+        is_exposed = found is None and self.leaked is not None and any(map(self.is_murky, seen))
+        return self.leaked if is_exposed else found
 
-    def is_murky(self, value: Value) -> bool:
-        """Whether it may hold objects that we know nothing of."""
-        seen, pending = set(), list(value.things)
+    def reachable(self, *values: Value) -> set[int]:
+        """These things and all that they hold, other than code."""
+        seen, pending = set(), [number for each in values for number in each.things]
         for number in pending:
-            thing = self.things[number]
-            if number == 0 or (thing.kind in ("sequence", "set", "dict") and not thing.is_whole):
-                return True
-            if number not in seen and thing.kind not in ("module", "class", "function"):
+            if number not in seen and self.things[number].kind not in CODE:
                 seen.add(number)
                 pending += [each for member in self.members(number) for each in member.things]
-        return False
+        return seen
 
-    def tainted(self, below: int) -> set[tuple[int, str]]:
-        owners = ((owner, own) for owner, own in self.store.items() if owner < below)
-        return {
-            (owner, key) for owner, own in owners for key, each in own.items() if self.deep(each)
+    def summary(self, below: int) -> object:
+        """What must stop changing before a loop has settled, among the things below this one."""
+        stored = [(owner, own) for owner, own in self.store.items() if owner < below]
+        places = {
+            (owner, key, self.deep(each) is None, each.constant is UNKNOWN)
+            for owner, own in stored
+            for key, each in own.items()
         }
+        return places, self.control is None, self.leaked is None
 
 
 def merged(*states: State | None) -> State | None:
@@ -202,16 +249,12 @@ def _merge(first: State, second: State) -> State:
                 key: (first.held(owner, key), second.held(owner, key)) for key in {*ours, *theirs}
             }
             result.store[owner] = {key: _one_or_both(*pair) for key, pair in pairs.items()}
-    result.control = (
-        possibly(first.control or second.control)
-        if first.control is not second.control
-        else first.control
-    )
+    if first.control is not second.control:
+        result.control = possibly(first.control or second.control)
     result.is_certain = False
-    result.has_spread, result.stale = (
-        first.has_spread or second.has_spread,
-        max(first.stale, second.stale),
-    )
+    result.has_spread = first.has_spread or second.has_spread
+    result.leaked = first.leaked or second.leaked
+    result.stale = max(first.stale, second.stale)
     return result
 
 

@@ -9,15 +9,12 @@ import pickle
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from heal_guard.policy import Policy
+from heal_static.analysis import Analysis, Result
 from heal_static.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from heal_static.analysis import Result
 
 _LONGEST_WORK_SECONDS = 20.0
 
@@ -31,7 +28,7 @@ class Worker:
 
     def analyse(
         self, snapshot: Snapshot, heal: str, policy: Policy, seconds: float
-    ) -> "Result | None":
+    ) -> Result | None:
         if seconds <= 0 or not self._busy.acquire(blocking=False):
             return None
         answer: Future[Result | None] = Future()
@@ -43,7 +40,7 @@ class Worker:
         except TimeoutError:
             return None
 
-    def _ask(self, request: Any, answer: "Future[Result | None]") -> None:
+    def _ask(self, request: Any, answer: Future[Result | None]) -> None:
         result = None
         try:
             if self._process is None:
@@ -66,16 +63,13 @@ class Worker:
 
 
 def _serve() -> None:
-    from heal_static.analysis import Analysis
-    from heal_static.inference import Inference
+    from heal_static.inference import Inference  # loads astroid
 
     requests: Any = sys.stdin.buffer
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     while requests.peek(1):
         snapshot, heal, policy = pickle.load(requests)
-        analysis = Analysis(
-            snapshot, policy, time.monotonic() + _LONGEST_WORK_SECONDS, Inference(snapshot)
-        )
+        analysis = Analysis(snapshot, policy, _LONGEST_WORK_SECONDS, Inference(snapshot))
         pickle.dump(analysis.run(heal), replies)
         replies.flush()
 

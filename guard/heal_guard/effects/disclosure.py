@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import sys
 import types
-from typing import Callable, Iterable, Iterator, Sequence, Tuple
+from typing import Any, Callable, Iterable, Iterator, Sequence, Tuple
 
+from heal_guard.effects import streams
 from heal_guard.effects.lookup import SHOWING, identify
 from heal_guard.resolve import (
     MISSING,
@@ -26,6 +27,29 @@ _Test = Callable[[ast.AST], bool]
 
 def disclosing_lines(heal: ast.AST, failed: Sequence[ast.AST], lookup: Lookup) -> set[int]:
     """For a running heal: the lines on which showing a value would show something new."""
+    calls = _disclosing_calls(heal, failed, lookup)
+    return {getattr(part, "lineno", call.lineno) for call in calls for part in ast.walk(call)}
+
+
+def disclosures(
+    heal: ast.Module, failed: Sequence[ast.AST], lookup: Lookup
+) -> Iterator[tuple[int, str, bool]]:
+    """Before a heal runs: each call that may show something new, as line, name and `is_sure`."""
+
+    def with_imports(name: str) -> Any:
+        value = lookup(name)
+        return value if is_known(value) else sys.modules.get(name, value)
+
+    statements = [each.value for each in heal.body if isinstance(each, ast.Expr)]
+    for call in _disclosing_calls(heal, failed, with_imports):
+        files = [resolve(each.value, with_imports) for each in call.keywords if each.arg == "file"]
+        if _shows(call, with_imports) and all(map(streams.is_standard, files)):
+            is_sure = call in statements and is_known(resolve(call.func, with_imports))
+            yield call.lineno, getattr(call.func, "attr", getattr(call.func, "id", "")), is_sure
+
+
+def _disclosing_calls(heal: ast.AST, failed: Sequence[ast.AST], lookup: Lookup) -> list[ast.Call]:
+    """The heal's calls whose arguments hold data that the failed statement did not show."""
 
     def is_code(node: ast.AST) -> bool:
         return is_a(resolve(node, lookup), (type, types.ModuleType))
@@ -33,19 +57,7 @@ def disclosing_lines(heal: ast.AST, failed: Sequence[ast.AST], lookup: Lookup) -
     def is_missing(node: ast.AST) -> bool:
         return resolve(node, lookup) is MISSING
 
-    calls = disclosing_calls(heal, failed, lambda call: _shows(call, lookup), is_code, is_missing)
-    return {getattr(part, "lineno", call.lineno) for call in calls for part in ast.walk(call)}
-
-
-def disclosing_calls(
-    heal: ast.AST,
-    failed: Sequence[ast.AST],
-    shows: Callable[[ast.Call], bool],
-    is_code: _Test,
-    is_missing: _Test,
-) -> list[ast.Call]:
-    """The heal's calls whose arguments hold data that the failed statement did not show."""
-    shown = [call for part in failed for call in _calls(part) if shows(call)]
+    shown = [call for part in failed for call in _calls(part) if _shows(call, lookup)]
     was_shown = {path for call in shown for path in _arguments(call, is_code)}
     # Where the statement asked for something that is not there, it meant to show a neighbour.
     asked = (node for call in shown for node in ast.walk(call) if _path(node) and is_missing(node))

@@ -20,7 +20,7 @@ _LOG = "{debug,info,warning,warn,error,exception,critical,log}"
 
 _PYTHON = {
     f"""builtins.{{abs,all,any,ascii,bin,callable,chr,format,hasattr,hash,hex,id,isinstance,len}}
-    builtins.{{issubclass,oct,ord,pow,repr,round}} {{math,cmath,unicodedata}}.* os.fspath
+    builtins.{{issubclass,oct,ord,pow,round}} {{math,cmath,unicodedata}}.* os.fspath
     builtins.{{str,bytes,int,bool,float,complex}}.* decimal.Decimal.* fractions.Fraction.*
     datetime.{{date,time,datetime,timedelta,timezone}}.* abc._abc_{{instance,subclass}}check
     {_LIST}.{{count,index}} builtins.{{tuple,range}}.{{count,index}} builtins.slice.__init__
@@ -32,7 +32,7 @@ _PYTHON = {
     time.{{time,time_ns,monotonic,perf_counter,strftime,mktime}} uuid.uuid{{3,4,5}}
     textwrap.{{dedent,fill,indent,shorten}} base64.{{,urlsafe_}}b64{{en,de}}code struct.pack
     zlib.{{compress,decompress,crc32}} gzip.{{,de}}compress shlex.{{quote,join}} pprint.pformat
-    urllib.{{quote,quote_plus,unquote,unquote_plus,urlencode,urljoin}} pickle.dumps
+    urllib.{{quote,quote_plus,unquote,unquote_plus,urlencode,urljoin}}
     hashlib.HASH.{{digest,hexdigest}} email.parsedate_to_datetime zoneinfo.ZoneInfo.__init__
     queue.{{Queue,SimpleQueue}}.{{qsize,empty}}""": Row(returns="atom"),
     """builtins.{str,bytes}.{split,rsplit,splitlines,partition,rpartition} builtins.{dir,divmod}
@@ -42,7 +42,9 @@ _PYTHON = {
     textwrap.wrap urllib.parse_qs{,l} requests.Response.json numpy.ndarray.{tolist,item}
     numpy.generic.{tolist,item}""": Row(returns="data"),
     "re.{sub,subn} re.Pattern.{sub,subn}": Row(returns="data", calls="*"),
-    "json.dumps": Row(returns="atom", calls="default cls"),
+    "json.dumps pickle.dumps builtins.repr builtins.str.{__init__,join}": Row(
+        content="0", calls="default cls", returns="atom"
+    ),
     "json.loads": Row(returns="data", calls=_HOOKS),
     "re.compile": Row(returns="re.Pattern"),
     "re.{match,search,fullmatch} re.Pattern.{match,search,fullmatch}": Row(returns="re.Match"),
@@ -55,19 +57,19 @@ _PYTHON = {
     "pathlib.Path.{glob,rglob,iterdir}": Row(returns="list pathlib.Path"),
     # Containers, and what runs through them.
     f"""builtins.{{list,tuple,set,frozenset}}.__init__ collections.deque.__init__ {_LIST}.copy
-    {_SET}.{{copy,union,intersection,difference,symmetric_difference}} {_DICT}.{{keys,values}}
+    {_SET}.{{copy,union,intersection,difference,symmetric_difference}} {_DICT}.keys
     builtins.reversed.__init__ itertools.{{chain,islice}}.__init__""": Row(
         keeps="self *", returns="list"
     ),
     "builtins.sorted heapq.{nlargest,nsmallest}": Row(keeps="*", calls="key", returns="list"),
-    f"""builtins.{{enumerate,zip}}.__init__ {_DICT}.items collections.Counter.most_common
-    itertools.{{product,permutations,combinations,zip_longest,pairwise,batched}}.__init__""": Row(
-        keeps="self *", returns="rows"
-    ),
+    "builtins.{enumerate,zip}.__init__": Row(keeps="*", returns="rows"),
+    f"{_DICT}.items collections.Counter.most_common": Row(keeps="self", returns="rows"),
+    f"{_DICT}.values": Row(keeps="self", returns="values"),
     f"""builtins.dict.__init__ collections.{{OrderedDict,Counter}}.__init__
     {_DICT}.{{copy,fromkeys}}""": Row(keeps="self *", returns="dict"),
     "collections.defaultdict.__init__": Row(keeps="*", calls="0", returns="dict"),
     """copy.copy dataclasses.replace types.SimpleNamespace.__init__ builtins.BaseException.__init__
+    itertools.{product,permutations,combinations,zip_longest,pairwise,batched}.__init__
     operator.itemgetter.__init__ builtins.{bytearray,super}.__init__ builtins.sum""": Row(
         keeps="*"
     ),

@@ -26,7 +26,7 @@ class Row(NamedTuple):
     # Libraries do these for ends of their own, so they count only when the project makes the call.
     direct_only: bool = False
     target: str = ""  # where a protected call acts: a path, a stream, a URL or SQL text
-    content: str = ""  # what it stores or sends there
+    content: str = ""  # what it stores or sends there; if not protected, what its result spells out
     # What it does to a file: `removes`, `makes`, `fills`, or `moves` its content onto it.
     form: str = ""
     changes: str = ""  # `outside` is state that no argument holds
@@ -36,7 +36,7 @@ class Row(NamedTuple):
     shares: str = ""  # its result may be one of these, a part or a view: a write goes through
     calls: str = ""  # it may call these
     # `atom` for an immutable value, `data` for atoms in plain containers, `member` of what it
-    # shares, a `list`, `rows` or a `dict` of what it keeps, `never`, or a class.
+    # shares, a `list`, `rows`, `values` or a `dict` of what it keeps, `never`, or a class.
     returns: str = ""
 
 
@@ -214,6 +214,15 @@ ROWS = (
         direct_only=True,
     ),
 )
+
+# These end in `os.Environ.__setitem__` or `__delitem__`.
+ENVIRON_SETTERS = ("update", "setdefault", "pop", "popitem", "clear")
+
+# If one of these fails, it may have put out a part.
+PIECEMEAL = """{json,pickle,marshal,yaml}.dump pickle.Pickler.dump builtins.print numpy.savetxt
+    io.IOBase.writelines csv.{writer,Writer,DictWriter}.writerows shutil.{copyfileobj,copytree}
+    sqlite3.*.{executemany,executescript} *.{Cursor,cursor}.executemany socket.socket.sendall
+    {builtins.list,collections.deque}.extend pandas.*.{to_csv,to_json,to_sql}"""
 
 # These show their arguments to whoever reads the console or the logs.
 SHOWING = """builtins.print pprint.{pprint,pp} warnings.warn

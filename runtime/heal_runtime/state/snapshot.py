@@ -9,17 +9,19 @@ import builtins
 import collections
 import functools
 import gc
+import io
 import os
 import sys
 import types
-from _thread import _count
+from _thread import _count, get_ident
 from binascii import crc32
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Iterable
 
 from heal_guard import healcore
 from heal_guard.effects import streams
-from heal_guard.effects.lookup import identify, receiver_of
+from heal_guard.effects.disclosure import disclosures
+from heal_guard.effects.lookup import identify, owners_of, receiver_of
 from heal_guard.flow.outline import key_of
 from heal_guard.resolve import (
     MISSING,
@@ -39,10 +41,14 @@ from heal_runtime.mechanisms import Spot
 from heal_runtime.scope import Scope
 from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import frames
+from heal_runtime.state.frames import FrameNames
 from heal_runtime.state.values import attributes
 
 _MOST_THINGS, _MOST_FRAMES, _MOST_ITEMS, _LONGEST_TEXT = 2500, 40, 24, 200
-_ALWAYS_NAMED = "__init__ __enter__ __exit__ __aenter__ __aexit__ __call__ __iter__ __getitem__"
+# Their values never change, and their methods only compute.
+_IMMUTABLE = frozenset(
+    "bytes complex date time datetime timedelta timezone Decimal Fraction".split()
+)
 _ATOMS = (str, int, float, bool, type(None))
 _VIEWS: tuple[type, ...] = (
     types.MappingProxyType,
@@ -55,10 +61,10 @@ _WRITERS = ("write", "writerow", "dump", "writestr")
 
 def snapshot(spot: Spot, heal: str, scope: Scope, redactor: Redactor) -> Message:
     taker = _Taker(redactor)
-    taker.learn(healcore.names_in(heal) | set(_ALWAYS_NAMED.split()))
-    stack = [spot.frame, *(each for each in frames.callers(spot.frame) if not frames.is_ours(each))]
+    taker.learn(healcore.names_in(heal))
+    stack = [spot.frame, *frames.callers(spot.frame), *_stack_of_waiting_thread()]
     shown: list[Message] = []
-    for frame in stack:
+    for frame in (each for each in stack if not frames.is_ours(each)):
         if sources.holds(frame) and len(shown) < _MOST_FRAMES:
             shown.append(taker.frame(frame))
         elif shown[-1]["code"] is not None:
@@ -76,7 +82,31 @@ def snapshot(spot: Spot, heal: str, scope: Scope, redactor: Redactor) -> Message
         "roots": describe.source_roots(scope),
         "is_stdout_a_file": streams.destination(sys.stdout)[0] == streams.FILE,
         "has_other_threads": _count() > _debugger_threads(),
+        "folder": _working_folder(),
+        "disclosures": list(
+            disclosures(healcore.parse(heal), spot.site.parts, FrameNames(spot.frame))
+        ),
     }
+
+
+def _stack_of_waiting_thread() -> list[types.FrameType]:
+    """What a worker thread returns usually goes to the main one."""
+    main = getattr(getattr(sys.modules.get("threading"), "_main_thread", None), "ident", None)
+    frame = sys._current_frames().get(main) if main and main != get_ident() else None
+    return [frame, *frames.callers(frame)] if frame else []
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd().encode("utf-8", "replace").decode()
+    except OSError:  # it has been removed
+        return ""
+
+
+def _is_atom(kind: type) -> bool:
+    package, name = owners_of(kind)[0]
+    is_standard = package in ("builtins", "datetime", "decimal", "fractions")
+    return is_standard and (name in _IMMUTABLE or kind in _ATOMS)
 
 
 def _file(path: str) -> Message:
@@ -145,6 +175,8 @@ class _Taker:
                 self._describe(thing, value)
             except Exception:  # another thread changed it meanwhile
                 thing["kind"] = "unknown"
+        for thing, _ in chain.from_iterable(self._unnamed.values()):
+            thing["is_whole"] = False
 
     def _describe(self, thing: Message, value: Any) -> None:
         if thing.get("kind") == "module":
@@ -153,7 +185,7 @@ class _Taker:
                 is_in_scope=value.get("__file__") in sources.by_path,
             )
             self._attributes(thing, value.items())
-        elif type(value) in _ATOMS or type(value) is bytes:
+        elif _is_atom(type(value)):
             self._atom(thing, value)
         elif is_a(value, type):
             self._class(thing, value)
@@ -191,7 +223,7 @@ class _Taker:
             self._object(thing, value)
 
     def _atom(self, thing: Message, value: Any) -> None:
-        thing.update(kind="atom", is_whole=type(value) is not bytes)
+        thing.update(kind="atom", is_whole=type(value) in _ATOMS)
         if type(value) is str:
             thing["value"] = (
                 self._redactor.text(value[: _LONGEST_TEXT * 4])[:_LONGEST_TEXT]
@@ -201,7 +233,7 @@ class _Taker:
             thing["is_whole"] = thing["value"] == value
         elif type(value) in (int, float) and not -1e300 < value < 1e300:
             thing["is_whole"] = False
-        elif type(value) is not bytes:
+        elif type(value) in _ATOMS:
             thing["value"] = value
 
     def _class(self, thing: Message, kind: type) -> None:
@@ -213,7 +245,12 @@ class _Taker:
             dotted=qualified_name(kind),
         )
         thing["bases"] = [self.number(each) for each in bases(kind)[:-1]] if is_programs else []
-        self._attributes(thing, vars(kind).items() if is_programs else ())
+        members = dict(vars(kind)) if is_programs else {}
+        # Special methods run without being named.
+        special = (name for name in members if name.startswith("__") and name.endswith("__"))
+        for name in (each for each in special if type(members[each]) is types.FunctionType):
+            thing["members"][name] = self.number(members[name])
+        self._attributes(thing, members.items())
 
     def _object(self, thing: Message, value: Any) -> None:
         thing.update(
@@ -242,9 +279,12 @@ class _Taker:
             thing.update(kind="sequence", is_whole=False)
             thing["members"] = {"0": self.number(gc.get_referents(value)[0])}
         elif thing["is_in_scope"] or type(value) is types.SimpleNamespace:
+            thing["is_whole"] = True
             self._attributes(thing, attributes(value).items())
         elif any(hasattr(type(value), name) for name in _WRITERS):
             thing["place"] = streams.destination(value)[0]
+            if is_a(value, io.TextIOWrapper):
+                self._attributes(thing, [("buffer", peek(value, "buffer"))])
 
     def _attributes(self, thing: Message, members: Iterable[tuple[Any, Any]]) -> None:
         for name, value in list(members):
