@@ -6,7 +6,7 @@ from typing import Literal
 from heal_engine.messages import Operation
 
 Verdict = Literal["clear", "reaches", "unknown"]
-Recommendation = Literal["apply", "allow writes", "do not apply", "blocked"]
+Recommendation = Literal["apply", "do not apply", "blocked"]
 
 
 @dataclass(frozen=True)
@@ -15,19 +15,16 @@ class Assessment:
 
     verdict: Verdict = "unknown"
     findings: tuple[Operation, ...] = ()
-    doubt: str = ""  # why the verdict is unknown, if no finding says so
+    doubt: str = ""  # why the verdict is unknown
 
     def definite(self, *actions: str) -> list[Operation]:
         return [each for each in self.findings if each.is_definite and each.action in actions]
 
     @property
     def recommendation(self) -> Recommendation:
-        asking = self.definite("ask")
         if self.definite("block"):
             return "blocked"
-        if not asking:
-            return "apply"
-        return "allow writes" if all(each.is_to_open_file for each in asking) else "do not apply"
+        return "do not apply" if self.definite("ask") else "apply"
 
     def adding(self, operations: list[Operation]) -> "Assessment":
         """With what the heal turned out to perform when it ran."""

@@ -89,10 +89,11 @@ class Libraries(Objects):
 
     def _look_for_unseen_work(self, call: Call, row: Row, name: str, taint: Taint | None) -> None:
         state, is_unlisted = self.state, row.changes == UNLISTED.changes
+        written = call.picked(row.changes.replace("self", "")) if taint and not row.kind else []
+        if taint and any(state.thing(each).place == streams.FILE for each in written):
+            self.find("write", name, call.node, taint, False, is_output=True)
         if is_unlisted and not row.kind:
             self.may_have_made_files = True
-            if taint and any(state.thing(each).place == streams.FILE for each in call.given()):
-                self.find("write", name, call.node, taint, False, is_output=True)
             if taint or state.has_spread:
                 self.doubt(f"what `{name}` does is not known")
         elif "outside" in row.changes and taint and not row.kind and name != "time.sleep":

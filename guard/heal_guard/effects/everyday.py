@@ -34,7 +34,11 @@ _PYTHON = {
     zlib.{{compress,decompress,crc32}} gzip.{{,de}}compress shlex.{{quote,join}} pprint.pformat
     urllib.{{quote,quote_plus,unquote,unquote_plus,urlencode,urljoin}}
     hashlib.HASH.{{digest,hexdigest}} email.parsedate_to_datetime zoneinfo.ZoneInfo.__init__
-    queue.{{Queue,SimpleQueue}}.{{qsize,empty}}""": Row(returns="atom"),
+    queue.{{Queue,SimpleQueue}}.{{qsize,empty}} threading.Event.is_set logging.Logger.isEnabledFor
+    xml.{{Element,ElementTree}}.findtext xml.tostring email.Message.as_{{string,bytes}}
+    configparser.RawConfigParser.{{getint,getfloat,getboolean,has_option,has_section}}
+    pydantic.BaseModel.{{model_dump_json,json}} collections.Counter.total string.Formatter.format
+    socket.socket.getsockname""": Row(returns="atom"),
     """builtins.{str,bytes}.{split,rsplit,splitlines,partition,rpartition} builtins.{dir,divmod}
     builtins.range.__init__ {posixpath,ntpath}.{split,splitext,splitdrive} os.listdir glob.glob
     re.findall re.Pattern.findall re.split re.Pattern.split re.Match.{group,groups,groupdict,span}
@@ -103,6 +107,19 @@ _PYTHON = {
     "builtins.{generator,coroutine}.{send,throw,__next__} multiprocessing.Queue.get": Row(
         changes="self", consumes="self", keeps="*"
     ),
+    """collections.{Mapping,UserDict,ChainMap}.{get,keys,values,items,copy}
+    collections.ChainMap.{__init__,new_child} collections.Counter.elements
+    configparser.{RawConfigParser,SectionProxy}.{get,items,options,sections,defaults}
+    xml.{Element,ElementTree}.{get,find,findall,iter,iterfind,items,keys,getroot}
+    email.Message.{get,get_all} pydantic.BaseModel.{__init__,model_dump,model_copy,dict,copy}
+    pydantic.BaseModel.model_validate{,_json} logging.Logger.getChild
+    jinja2.Environment.{get_template,from_string,select_template,list_templates}
+    sqlalchemy.{Select,Update,Delete,Insert,Query}.{where,filter,filter_by,values,order_by,limit}
+    sqlalchemy.select""": Row(shares="self *"),
+    "jinja2.Template.{render,generate}": Row(calls="*"),
+    "yaml.{dump,safe_dump} argparse.ArgumentParser.parse_args": Row(
+        changes="1 stream namespace", shares="namespace"
+    ),
     # Streams and cursors.
     f"""io.IOBase.{{read,read1,readline,readlines}} socket.socket.{{recv,recvfrom}}
     {_CURSOR}.{{fetchone,fetchmany,fetchall}}""": Row(
@@ -129,12 +146,11 @@ _PYTHON = {
     "socket.socket.__init__ requests.Session.__init__": Row(changes="outside"),
     # The console, the logs, the clock and a module's own state.
     f"""logging.{_LOG} logging.{{Logger,LoggerAdapter}}.{_LOG} pprint.{{pprint,pp}} warnings.warn
-    time.sleep csv.field_size_limit random.Random.{{random,randint,randrange,uniform,seed}}""": Row(
-        changes="outside", returns="atom"
-    ),
+    time.sleep csv.field_size_limit""": Row(changes="outside", returns="atom"),
     "logging.getLogger": Row(changes="outside", returns="logging.Logger"),
-    "random.Random.{choice,choices,sample}": Row(changes="outside", shares="*"),
-    "random.Random.shuffle numpy.{RandomState,Generator}.shuffle": Row(changes="outside 0 x"),
+    "random.Random.{random,randint,randrange,uniform,seed}": Row(changes="self", returns="atom"),
+    "random.Random.{choice,choices,sample}": Row(changes="self", shares="*"),
+    "random.Random.shuffle numpy.{RandomState,Generator}.shuffle": Row(changes="self 0 x"),
     "sys.exit os._exit": Row(changes="outside", returns="never"),
 }
 

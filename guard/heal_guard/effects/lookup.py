@@ -139,5 +139,4 @@ _NATIVE_METHODS = {types.BuiltinMethodType, types.MethodWrapperType, _BUILTIN_ME
 _FUNCTIONS = {types.FunctionType, types.MethodDescriptorType, *_NATIVE_METHODS}
 
 OPERATIONS = Index(table.ROWS)
-PIECEMEAL = Index([Row(names=table.PIECEMEAL)])
 SHOWING = Index([Row("disclosure", table.SHOWING)])

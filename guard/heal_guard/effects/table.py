@@ -218,12 +218,6 @@ ROWS = (
 # These end in `os.Environ.__setitem__` or `__delitem__`.
 ENVIRON_SETTERS = ("update", "setdefault", "pop", "popitem", "clear")
 
-# If one of these fails, it may have put out a part.
-PIECEMEAL = """{json,pickle,marshal,yaml}.dump pickle.Pickler.dump builtins.print numpy.savetxt
-    io.IOBase.writelines csv.{writer,Writer,DictWriter}.writerows shutil.{copyfileobj,copytree}
-    sqlite3.*.{executemany,executescript} *.{Cursor,cursor}.executemany socket.socket.sendall
-    {builtins.list,collections.deque}.extend pandas.*.{to_csv,to_json,to_sql}"""
-
 # These show their arguments to whoever reads the console or the logs.
 SHOWING = """builtins.print pprint.{pprint,pp} warnings.warn
     logging.{debug,info,warning,warn,error,exception,critical,log}
