@@ -9,7 +9,7 @@ from heal_engine.deciding import Proposal
 from heal_engine.heal import Heal
 from heal_engine.paused import Paused
 from heal_guard import healcore
-from heal_guard.secret_names import is_secret_name
+from heal_runtime.secrets.names import is_secret
 from heal_runtime.secrets.redaction import REDACTED
 
 _NOT_SET = "(not set)"
@@ -86,7 +86,7 @@ class _Preview:
             name = ast.unparse(target)
             before = self.changes[name].before if name in self.changes else self._before(target)
             after = self._value(value)
-            if is_secret_name(name) or before.strip("'") == REDACTED:
+            if is_secret(name, (after or "").strip("'")) or before.strip("'") == REDACTED:
                 before, after = before.strip("'"), REDACTED
             self.changes[name] = Change(name, before, after or _written(value), bool(after))
         self._assigned.update(assigned)

@@ -110,6 +110,8 @@ class Crash:
 
     def _answer(self, message: Message) -> Message:
         kind = message.get("type")
+        if kind in ("describe", "inspect", "apply"):
+            self.redactor.environment.expect(message.get("code", ""))
         if kind in ("describe", "outline"):
             return self._describe((Outliner if kind == "outline" else Renderer)(self.redactor))
         if kind == "inspect":

@@ -12,12 +12,12 @@ from typing import Any, Callable
 from heal_guard.effects.calls import is_pure
 from heal_guard.healcore.rules import Objection
 from heal_guard.resolve import MISSING, class_attribute, is_a, qualified_name
-from heal_guard.secret_names import is_secret_name
 from heal_runtime.config import HEAL_FILE
 from heal_runtime.healing.limits import INSPECTION_SECONDS, Limits
 from heal_runtime.healing.machine import Machine
 from heal_runtime.healing.names import Variables
 from heal_runtime.healing.undo import UndoLog
+from heal_runtime.secrets.names import is_secret
 from heal_runtime.secrets.redaction import REDACTED, Redactor
 from heal_runtime.state import frames
 
@@ -69,7 +69,7 @@ class Inspector(Machine):
         if type(value) in (str, bytes) and value:
             # Hide a secret at once: a slice of it would not be recognised afterwards.
             text = value if type(value) is str else value.decode("latin-1")
-            if self._redactor.knows(text) or (type(name) is str and self._is_secret(name)):
+            if self._redactor.knows(text) or (type(name) is str and is_secret(name, value)):
                 return REDACTED
         if class_attribute(type(value), "__next__") is not MISSING:
             if not any(value is made for made in self._made):
@@ -83,7 +83,8 @@ class Inspector(Machine):
         grows = is_a(owner, dict) and qualified_name(class_attribute(type(owner), "__missing__"))
         if grows and grows.startswith("collections.defaultdict") and key not in owner:
             self._would("add a key to a defaultdict")
-        return self.seen(owner[key], key)
+        value = self.seen(owner[key], key)
+        return REDACTED if self._redactor.is_secret_cell(owner, key) else value
 
     def invoke(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if any(function is harmless for harmless in _NEVER_CONSUME):
@@ -104,13 +105,6 @@ class Inspector(Machine):
             sys.setprofile(self._watch)
         if not is_admitted or "out" in keywords:
             self._would(f"call {qualified_name(function) or type(function).__name__}")
-
-    def _is_secret(self, name: str) -> bool:
-        sys.setprofile(None)
-        try:
-            return is_secret_name(name)
-        finally:
-            sys.setprofile(self._watch)
 
     def _watch(self, frame: FrameType, event: str, argument: Any) -> None:
         code = frame.f_code

@@ -79,6 +79,8 @@ class Director:
 
     def _take(self, crash: Crash) -> None:
         if self._healed:
+            # The program has gone on, and may hold secrets that are new.
+            self._redactor.learn_all(crash.redactor)
             self._fail(crash.error, crash.summary()["site"], crash.episode.id == self._healed)
         likeness.silence_tools()
         if self._earlier:
@@ -89,6 +91,8 @@ class Director:
                 self._tell(replies=[_reply(crash, message)])
             self.end(ended="finished")
         else:
+            for redactor in (self._redactor, crash.redactor):
+                redactor.environment.expect(self._request["code"])
             before = Before(crash, self._request["code"])
             self._apply(crash, self._request["code"], self._request.get("label"))
             self._healed = crash.episode.id
