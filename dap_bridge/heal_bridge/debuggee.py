@@ -38,6 +38,9 @@ class Record(Protocol):
     def make(self) -> str | None:
         """Returns a warning for the user if it fails."""
 
+    def put_back(self, exit_code: int | None) -> list[str]:
+        """Returns news for the user."""
+
     def finish(self, exit_code: int | None) -> None: ...
 
 
@@ -66,6 +69,7 @@ class Debuggee:
         self._offer: Message = {"run": os.urandom(8).hex()}
         self._heals = AppliedHeals(self._offer)
         self._record: Record | None = None
+        self._has_put_back = False
         self.exit_code: int | None = None
         self._listener = Listener(self._on_hello)
 
@@ -149,7 +153,14 @@ class Debuggee:
         self._listener.close()
         self._heals.close()
         if self._record is not None:
+            self.put_back()
             self._record.finish(self.exit_code)
+
+    def put_back(self) -> None:
+        if self._record is not None and not self._has_put_back:
+            self._has_put_back = True
+            for news in self._record.put_back(self.exit_code):
+                self.say(news)
 
     def _tell_interpreter(self, python: object) -> None:
         if isinstance(python, list) and len(python) == 1:

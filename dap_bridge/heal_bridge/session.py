@@ -121,6 +121,7 @@ class Session:
             return
         if event == "exited" and self._launched:
             self._debuggee.exit_code = body.get("exitCode")
+            self._debuggee.put_back()
             if summary := self._debuggee.summary():
                 self.say(summary)
         child = (

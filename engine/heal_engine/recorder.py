@@ -60,7 +60,8 @@ class Recorder:
 
     def reached(self, operation: Operation, is_allowed: bool) -> None:
         self._report.add(_reached(operation, is_allowed))
-        self._report.is_stopped |= not is_allowed
+        if not is_allowed:
+            self._report.is_stopped, self._report.stopped_process = True, operation.process
 
     def rejected(self, crash: Summary, heal: Heal, outcome: Outcome, why: str) -> None:
         entry = self._entry(crash)
@@ -94,4 +95,7 @@ class Recorder:
 def _reached(operation: Operation, is_allowed: bool) -> Reached:
     action: Literal["allowed", "blocked"] = "allowed" if is_allowed else "blocked"
     path = tuple(wording.trail(operation))
-    return Reached(operation.kind, operation.site, action, operation.name, operation.stage, path)
+    flags = operation.is_output, operation.is_untracked
+    return Reached(
+        operation.kind, operation.site, action, operation.name, operation.stage, path, *flags
+    )

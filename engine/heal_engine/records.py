@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from heal_engine.errors import UsageError
 from heal_runtime.config import cache_folder
+from heal_runtime.watch import journal
 
 FORMAT = 1
 KEPT_DAYS = 30
@@ -77,6 +78,14 @@ class Record:
             )
         self.is_made = True
         return None
+
+    def put_back(self, exit_code: int | None) -> list[str]:
+        """Put back what the program has left half rewritten. Returns news for the user."""
+        if not (self._is_kept and (self.folder / journal.FOLDER / journal.FILE).exists()):
+            return []
+        from heal_engine.old_versions import OldVersions
+
+        return OldVersions(self.folder).close(has_failed=exit_code != 0)
 
     def finish(self, exit_code: int | None, crashes: int | None = None) -> None:
         if not self._is_kept:

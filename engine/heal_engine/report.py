@@ -49,6 +49,8 @@ class Reached(NamedTuple):
     name: str
     stage: Literal["static", "dynamic"]
     path: tuple[str, ...]  # from the heal, step by step
+    output: bool = False
+    untracked: bool = False  # it counts as reached only because precise tracking had ended
 
 
 class Report:
@@ -58,13 +60,22 @@ class Report:
         self._open: OrderedDict[str, Entry] = OrderedDict()
         self._operations: dict[tuple[str, str, str], Reached] = {}
         self.is_stopped = False  # by the dynamic guard
+        self.stopped_process = 0
 
     def add(self, reached: Reached) -> None:
         """What was seen at run time takes the place of what was foreseen."""
         key = reached.kind, reached.site, reached.action
         with self._lock:
-            if reached.stage == "dynamic" or key not in self._operations:
+            known = self._operations.get(key)
+            is_lesser = known is not None and known.stage == "dynamic" and reached.output
+            if known is None or (reached.stage == "dynamic" and not is_lesser):
                 self._operations[key] = reached
+
+    def not_allowed(self) -> list[Reached]:
+        """Those at which the program was stopped, or else those for which a heal was refused."""
+        with self._lock:
+            blocked = [each for each in self._operations.values() if each.action == "blocked"]
+        return [each for each in blocked if each.stage == "dynamic"] or blocked
 
     def get(self, crash_id: str) -> Entry | None:
         with self._lock:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _LAST_WORDS_SECONDS = 2.0
 _INTERRUPT_SECONDS = 0.5
+_STOP_SECONDS = 10.0  # for the program to clean up
 
 
 class Run:
@@ -43,6 +45,7 @@ class Run:
         self.on_change: Callable[[bool], None] = lambda is_pause: None
         self._make_engine, self._say, self._before_heal = make_engine, say, before_heal
         self._serving: list[tuple[threading.Thread, Connection]] = []
+        self._process: subprocess.Popen[bytes] | None = None
         self._listener = Listener(self._on_hello)
 
     def start(
@@ -69,6 +72,7 @@ class Run:
         inherited = {**os.environ, **(environment or {})}
         process = subprocess.Popen(command, env=inherited | config.environment(inherited), **popen)
         self._record.add_process(process.pid)
+        self._process = process
         return process
 
     def interrupt(self) -> None:
@@ -113,6 +117,7 @@ class Run:
                 self._recorder.hear(hello)
             is_pause = hello["event"] in ("paused", "held")
             self.on_change(is_pause)
+            self._end_if_stopped()
             if is_pause:
                 serving = self._engine, hello, connection
                 thread = threading.Thread(target=self._serve, args=serving, daemon=True)
@@ -125,6 +130,14 @@ class Run:
         except Exception as error:
             self._say(f"could not take a crash, so the program's error goes on: {error!r}")
         connection.close()
+
+    def _end_if_stopped(self) -> None:
+        """A stop in a worker ends the run, also if the program takes no notice of it."""
+        stopped, self.report.stopped_process = self.report.stopped_process, 0
+        if self._process is not None and stopped not in (0, self._process.pid):
+            timer = threading.Timer(_STOP_SECONDS, _kill_with_children, [self._process])
+            timer.daemon = True
+            timer.start()
 
     def _on_reached(self, hello: Message) -> None:
         """The policy has decided on a protected operation, with no need to ask."""
@@ -149,4 +162,16 @@ class Run:
             self._say(f"failed while healing, so the program's error goes on: {error!r}")
         finally:
             self.on_change(True)
+            self._end_if_stopped()
             connection.close()
+
+
+def _kill_with_children(process: "subprocess.Popen[bytes]") -> None:
+    import psutil
+
+    if process.returncode is None:
+        with suppress(psutil.Error):
+            program = psutil.Process(process.pid)
+            for each in [*program.children(recursive=True), program]:
+                with suppress(psutil.Error):
+                    each.kill()

@@ -101,10 +101,22 @@ def refusal(operations: list[Operation]) -> str:
 def stopped(operation: Operation) -> str:
     """For an operation that the dynamic guard did not let run."""
     where = f"{operation.site} ({operation.kind})"
-    head = f"stopped before {operation.call} at {where}, which depends on a heal:"
+    head = f"stopped before {operation.call} at {where}, {why_held(operation)}:"
     return "\n".join(
         [head, *(f"  {line}" for line in trail(operation)), f"  {_remedy([operation])}"]
     )
+
+
+def why_held(operation: Operation) -> str:
+    if operation.is_untracked:
+        return "which may depend on a heal; it is held only because precise tracking has ended"
+    return "which depends on a heal"
+
+
+def path_heading(operation: Operation) -> str:
+    if operation.is_untracked:
+        return "It is held only because precise tracking has ended"
+    return "How it depends on a heal"
 
 
 def passed(operation: Operation) -> str:

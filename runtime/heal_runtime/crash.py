@@ -43,7 +43,7 @@ from heal_runtime.state.error_text import error_message
 from heal_runtime.state.operands import Signatures
 from heal_runtime.state.outlines import Outliner
 from heal_runtime.state.values import Renderer
-from heal_runtime.watching import Guard
+from heal_runtime.watch.guard import Guard
 
 _INSPECTION_CHARACTERS = 2000
 _INSPECTION_ITEMS = 40
@@ -152,6 +152,7 @@ class Crash:
 
     def run(self, rule: Rule) -> Outcome:
         is_watched = link.director is None or link.director.is_watching
+        self._guard.keep_old_versions()
         watch = self._guard.started() if is_watched else None
         claimed = rule.label["mark"] if rule.label else "derived"
         spot, error = self.spot, self.error
@@ -165,7 +166,7 @@ class Crash:
             self.judge = judge
             rule.terms = judge.terms_of_reuse()
             if judge.drop is not None:
-                self._guard.has_dropped = True
+                self._guard.note_drop()
         return outcome
 
     def note_failure(self, rule: Rule, outcome: Outcome) -> None:

@@ -24,7 +24,7 @@ from heal_runtime.undisturbed import CONSTANTS_MODULE, can_pause, running_debugg
 
 if TYPE_CHECKING:
     from heal_runtime.crash import Crash
-    from heal_runtime.watching.gate import Held
+    from heal_runtime.watch.gate import Held
 
     Pause = Crash | Held
 

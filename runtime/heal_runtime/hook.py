@@ -21,7 +21,7 @@ from heal_runtime.predict import Fate, declared, memory, predict
 from heal_runtime.room import room_on_stack
 from heal_runtime.unhealed import Unhealed
 from heal_runtime.untraced import untraced
-from heal_runtime.watching import Guard
+from heal_runtime.watch.guard import Guard
 
 if TYPE_CHECKING:
     from heal_runtime.turns import Turns
@@ -101,8 +101,7 @@ class Hook:
 
     def _repeats_pause(self, frame: FrameType, error: BaseException, as_raised: bool) -> bool:
         """Whether this error has paused or, if it was only just raised, is about to."""
-        watch = self._guard.watch
-        if isinstance(error, SystemExit) and watch and watch.gate.stopper.is_stopped:
+        if isinstance(error, SystemExit) and self._guard.is_stopped():
             return True
         if self._episodes.find(error) is not None:
             return True

@@ -20,7 +20,7 @@ from heal_runtime.notices import say_once
 from heal_runtime.reuse import Rule, Rules
 from heal_runtime.state import operands
 from heal_runtime.untraced import untraced
-from heal_runtime.watching import Guard
+from heal_runtime.watch.guard import Guard
 
 
 class Turns:

@@ -12,7 +12,7 @@ _RUN_SWITCHES = ("--yes", "--invent", "--wait", "--types-only", "-h", "--help")
 def parse(arguments: list[str]) -> argparse.Namespace:
     ours, program = _split(arguments)
     options = _parser(only_run=ours[:1] == ["run"]).parse_args(ours)
-    options.program = program
+    options.own_words, options.program = ours[1:], program
     return options
 
 
@@ -135,6 +135,10 @@ def _add_others(commands: "argparse._SubParsersAction[argparse.ArgumentParser]")
     log = commands.add_parser("log", help="list the items that a run's heals touched, and how")
     log.add_argument("id", nargs="?", metavar="ID", help="default: this project's latest run")
     log.add_argument("--json", action="store_true", help="print one JSON object for each crash")
+
+    undo = commands.add_parser("undo", help="put back the files that a run changed after a heal")
+    undo.add_argument("id", nargs="?", metavar="ID", help="default: this project's latest run")
+    undo.add_argument("--yes", action="store_true", help="do not ask first")
 
     doctor = commands.add_parser("doctor", help="check each part, and say how to mend it")
     _add_python(doctor)

@@ -61,6 +61,10 @@ def _dispatch(options: "argparse.Namespace") -> int:
         from heal_server.log_command import log
 
         return log(options.id, options.json)
+    if options.command == "undo":
+        from heal_server.undo_command import undo
+
+        return undo(options.id, options.yes)
     if options.command == "doctor":
         from heal_server.doctor import doctor
 

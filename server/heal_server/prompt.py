@@ -150,7 +150,7 @@ class TerminalDecider:
             "bold",
         )
         terminal.write(f"    {operation.call}", "error")
-        terminal.write("  It depends on a heal:")
+        terminal.write(f"  {wording.path_heading(operation)}:")
         for line in wording.trail(operation):
             terminal.write(f"      {line}", "dim")
         terminal.discard_typeahead()

@@ -92,8 +92,15 @@ def run(options: argparse.Namespace) -> int:
             exit_code = status if status >= 0 else 128 - status
             if report is not None:
                 report.write(session.report, exit_code, tell)
+            put_back = record.put_back(exit_code)
             if summary := session.report.summary():
                 _offer_fixes(engines().patches, session.report, project.root, tell)
+                for news in put_back:
+                    tell(news)
+                if exit_code and (held := session.report.not_allowed()):
+                    from heal_server.unfinished import unfinished
+
+                    tell(unfinished(held, policy, options.own_words, options.program))
                 tell(
                     summary + (f". To see each: heal-lsp log {record.id}" if record.is_made else "")
                 )

@@ -73,7 +73,9 @@ HARMLESS = [
 def reached(python, project, lines, policy=None):
     program = PRELUDE.lstrip() + "headers = {}\n" + "\n".join(lines) + "\nprint('done')\n"
     first = program.splitlines().index(lines[0]) + 1
-    result = harness.healed(python, project(program), policy=policy or Policy("dynamic"))
+    result = harness.healed(
+        python, project(program), policy=policy or Policy("dynamic").asking_at_outputs()
+    )
     assert (result.code, result.lines[-1][-4:]) == (0, "done"), result.err
     assert "Traceback" not in result.err
     return result, first
@@ -86,11 +88,11 @@ def test_each_operation_is_held_once_as_its_kind(python, project):
     assert held == list(zip(lines, PROTECTED.values(), strict=True))
 
 
-def test_an_argument_that_is_not_worked_out_yet_is_shown_as_dots(either_tier, project):
-    lines = ["out.writelines([x, str(os.getpid())])"]
+def test_an_operation_is_shown_with_its_real_arguments(either_tier, project):
+    lines = ["out.writelines([x, os.path.basename(os.getcwd())])"]
     result, _ = reached(either_tier, project, lines)
     assert [each.call.split(" on ")[0] for each in result.held] == [
-        "io.TextIOWrapper.writelines(['x', ...])"
+        "io.TextIOWrapper.writelines(['x', 'my project'])"
     ]
 
 

@@ -66,7 +66,10 @@ class Index:
         return any(each == package or (owner and name[:2] != "__") for each, owner, _ in entries)
 
     def kinds_of_method(self, name: str) -> list[str]:
-        return [row.kind for _, owner, row in self._by_name.get(name, ()) if owner]
+        return [row.kind for row in self.rows_of_method(name)]
+
+    def rows_of_method(self, name: str) -> list[Row]:
+        return [row for _, owner, row in self._by_name.get(name, ()) if owner]
 
     def find(self, callee: Callee) -> Operation | None:
         entries = self._by_name.get(callee.name, ())

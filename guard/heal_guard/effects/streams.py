@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any
 
-from heal_guard.effects.lookup import receiver_of
+from heal_guard.effects.lookup import identify, receiver_of
 from heal_guard.resolve import MISSING, is_a, is_known, peek
 
 CONSOLE, MEMORY, FILE, SOCKET, NOWHERE = "console", "memory", "file", "socket", "nowhere"
@@ -54,7 +54,7 @@ def _of_file(file: io.FileIO, was_standard: bool) -> str:
 
 def _beneath(stream: Any) -> Any:
     if type(stream).__module__ in ("_csv", "_pickle"):  # they keep only the stream's `write`
-        writes = (each for each in gc.get_referents(stream) if peek(each, "__name__") == "write")
+        writes = (each for each in gc.get_referents(stream) if identify(each).name == "write")
         write = next(writes, None)
         # A temporary file hands out a function that wraps the real method.
         wrapped = peek(write, "__wrapped__")

@@ -143,8 +143,9 @@ def dispatch(ev: Evaluation, call: Call, is_awaited: bool = False) -> Value:
         call.receiver = Value(function)
     if not ev.is_quiet:
         ev.plan.calls.append(call)
-        ev.tracker.sentry.on_planned(ev, call, callee)
     result = containers.method(ev, call) or models.apply(ev, call, callee)
+    if not ev.is_quiet:
+        ev.tracker.sentry.on_planned(ev, call, callee)
     return result or library.known(ev, call, callee)
 
 

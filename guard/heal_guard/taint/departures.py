@@ -130,7 +130,6 @@ def _deliver(
     if way.owner is None or is_scheduled(way):
         if is_dirty or count:
             tracker.handover.stray(unit.key, way, value.under(count))
-            tracker.check_unseen()
         return
     outer = tracker.sync(way.owner)
     plan = outer.plan

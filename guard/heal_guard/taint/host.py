@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 from dataclasses import dataclass
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, Callable, Hashable, NamedTuple
 
+from heal_guard.effects.table import Row
 from heal_guard.flow.outline import Outline, Scope
 from heal_guard.policy import Policy
 from heal_guard.taint.values import Taint
@@ -23,11 +23,23 @@ class Reached:
     arguments: list[tuple[str, Any]]  # keyword or "", and a value that may be `UNKNOWN`
     taint: Taint
     is_by_heal: bool
+    is_output: bool = False
+    is_untracked: bool = False  # it counts as reached only because precise tracking has ended
+
+
+class Dependence(NamedTuple):
+    """How a call that the program is making depends on a heal."""
+
+    taint: Taint
+    line: int
+    is_healed: Callable[[int, str], bool]  # an argument, by its position and keyword, or `self`
+    is_under_branch: bool  # it is made only because of a branch on healed state
+    is_judged: bool  # already, in this execution of its statement
+    judged: set[Hashable]  # to which its kind is added, once a person has allowed it
 
 
 class Host:
     policy: Policy
-    sees_running_threads: bool  # or else a thread has no call events until its next step
     heal_file: str  # the `co_filename` of a running heal
 
     def outline(self, path: str) -> Outline | None:
@@ -44,16 +56,12 @@ class Host:
         """The function's dotted name, if the developer protected it."""
         raise NotImplementedError
 
-    def calls_at(self, frame: FrameType) -> list[ast.Call]:
-        """The calls on the line that a library's frame is at."""
+    def is_watched(self, function: Any) -> bool:
+        """Whether the host hears this native function being called."""
         raise NotImplementedError
 
-    def decide(self, reached: Reached) -> None:
+    def decide(self, reached: Reached, row: Row | None = None) -> None:
         """Raises if the operation must not run."""
-        raise NotImplementedError
-
-    def is_passed(self, kind: str, name: str, frame: FrameType, line: int) -> bool:
-        """Whether this operation is allowed here, and recorded already."""
         raise NotImplementedError
 
     def stop_events(self) -> None:

@@ -1,4 +1,8 @@
-"""Check each protected operation, as it is about to run, against the plan of its step."""
+"""Say whether a protected operation depends on a heal, by the plan of its step.
+
+The runtime's watch asks about each operation that it hears. Those that it cannot hear, such as a
+store into `sys.path`, are found here as their step is planned.
+"""
 
 from __future__ import annotations
 
@@ -8,33 +12,30 @@ import io
 import sys
 import types
 from types import FrameType
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Sequence
 
 from heal_guard.effects import conditions, streams, table
 from heal_guard.effects.lookup import (
     OPERATIONS,
     Callee,
-    Operation,
     identify,
-    owners_of,
     package_of,
     shown_name,
 )
 from heal_guard.effects.table import Row
 from heal_guard.resolve import MISSING, UNKNOWN, is_a, is_known, peek, qualified_name
 from heal_guard.secret_names import is_secret_name
-from heal_guard.taint.arguments import Arguments, as_planned, in_frame, in_source
 from heal_guard.taint.evaluation import Evaluation
-from heal_guard.taint.host import Reached
+from heal_guard.taint.host import Dependence, Reached
 from heal_guard.taint.plan import Call, Plan
-from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
+from heal_guard.taint.values import ATOMS, Taint, Value
 
 if TYPE_CHECKING:
     from heal_guard.taint.activation import Activation
     from heal_guard.taint.tracker import Tracker, Way
 
 AUTH_HEADERS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
-_HARMLESS = frozenset([*ATOMS, *CONTAINERS])  # a method of theirs may be named like an operation
+_TO_STREAM = ("stream", "printed")
 _LEAVING = ("__exit__", "__aexit__", "__del__", "__call__")
 
 
@@ -42,116 +43,56 @@ class Sentry:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
 
-    def on_native(
-        self, frame: FrameType, function: Any, receiver: Any, first: Any = UNKNOWN
-    ) -> None:
-        """`frame` is about to call a native function. `first` is its first argument, if known."""
-        if type(receiver) in _HARMLESS:
-            return
-        callee = identify(function, receiver)
-        operation = OPERATIONS.find(callee)
-        if operation is not None and not self._tracker.host.is_own(frame):
-            self._check(frame, None, operation, callee, receiver, function, first)
-
-    def on_library(self, frame: FrameType) -> None:
-        """A library's function has started."""
-        code = frame.f_code
-        package, receiver = package_of(frame.f_globals.get("__name__")), MISSING
-        callee = Callee(package, code.co_name)
-        if code.co_argcount and code.co_varnames[0] in ("self", "cls"):
-            receiver = frame.f_locals.get(code.co_varnames[0], MISSING)
-            callee = Callee(
-                package,
-                code.co_name,
-                owners_of(receiver if is_a(receiver, type) else type(receiver)),
-            )
-        operation = OPERATIONS.find(callee)
-        if operation is not None and frame.f_back is not None:
-            self._check(frame.f_back, frame, operation, callee, receiver, None, UNKNOWN)
-
-    def _check(
-        self,
-        caller: FrameType,
-        started: FrameType | None,
-        operation: Operation,
-        callee: Callee,
-        receiver: Any,
-        function: Any,
-        first: Any,
-    ) -> None:
-        tracker, row = self._tracker, operation.row
-        way = tracker.way_up(caller)
-        heal = tracker.thread.heal if way.is_from_heal else None
-        if heal is None and (way.owner is None or way.is_ours):
-            return
-        if way.libraries and (
-            _is_bookkeeping(way) or (row.direct_only and not _only_wraps(way, row))
-        ):
-            return
-        state = heal.state if heal else tracker.sync(way.owner)  # type: ignore[arg-type]
-        tracker.refresh(state) if heal is None else None
-        plan = heal.plan if heal else state.plan
-        if plan is None or any(id(frame) in plan.judged for frame in way.libraries):
-            return
-        plan.judged.discard(id(started))
-        calls = _calls_of(plan, way, callee, receiver)
-        call, taint = self._first_tainted(state, plan, calls, way, row)
-        taint = heal.origin if heal else taint or tracker.ended
+    def dependence(
+        self, frame: FrameType, kind: str, names: Sequence[str], receiver: Any, is_within: bool
+    ) -> Dependence | None:
+        """`frame` calls a function of one of these names, which is the operation or leads to it."""
+        tracker = self._tracker
+        owner = tracker.way_up(frame).owner
+        if owner is None:
+            return None
+        state = tracker.sync(owner)
+        tracker.refresh(state)
+        plan = state.plan
+        if plan is None:
+            return None
+        named = _calls_named(plan, names, receiver)
+        call, taint = None, state.control or plan.extra
+        if is_within and not named and names[0] in _LEAVING:
+            manager = tracker.heap.shadows.get(id(receiver))
+            taint = next(iter(state.managers.values()), None) or state.inherited
+            taint = taint or (manager.whole if manager else None)
+        for each in named or _calls_leading_on(plan, names, is_within):
+            its = self._taint_of(each, plan, kind, is_within)
+            if its is not None:
+                call, taint = each, its
+                break
         if taint is None:
-            return
-        planned = call if call is not None and not way.libraries else None
-        if started is not None:
-            argument, shown = in_frame(started, receiver)
-        elif way.libraries:
-            argument, shown = in_source(
-                tracker.host.calls_at(caller), caller, function, receiver, first
-            )
-        else:
-            argument, shown = as_planned(planned, receiver, first)
-        kind = self._kind(row, argument, taint)
-        line = getattr(call.node, "lineno", plan.step.line) if call and not heal else plan.step.line
-        mark = (call and call.node, kind)
-        # A library may write a thousand times for one call of the program's.
-        is_judged = (
-            kind in plan.judged
-            if way.libraries
-            else call and not call.repeats and mark in plan.judged
-        )
-        if kind is None or is_judged:
-            return
-        plan.judged.update([mark, kind, id(started)])
-        self._reach(kind, operation.name, state, line, shown, taint, heal is not None)
+            return None
+        is_judged = kind in plan.judged
+        if named:
+            is_judged = call is not None and not call.repeats and (call.node, kind) in plan.judged
+        line = getattr(call.node, "lineno", plan.step.line) if call else plan.step.line
+        is_healed = functools.partial(self._is_healed, call, bool(named))
+        is_under_branch = (call.control if call else state.control) is not None
+        return Dependence(taint, line, is_healed, is_under_branch, is_judged, plan.judged)
 
-    def _kind(self, row: Row, argument: Arguments, taint: Taint) -> str | None:
+    def _is_healed(self, call: Call | None, is_named: bool, position: int, keyword: str) -> bool:
+        if call is None:
+            return False
+        if not is_named:
+            return self._tracker.members.any_deep(call.inputs()) is not None
+        given = call.receiver if keyword == "self" else call.argument(position, keyword)
+        return self._tracker.members.any_deep([given] if given else call.spread) is not None
+
+    def _kind(self, row: Row, call: Call) -> str | None:
         def given(name: str, position: int) -> Any:
-            found = argument(name, position)
-            return (
-                sys.stdout
-                if row.when == "printed" and (found is MISSING or found is None)
-                else found
-            )
+            value = call.receiver if name == "self" else call.argument(position, name)
+            if value is None and any(each.pick or each.taint for each in call.spread):
+                return UNKNOWN if position >= 0 or call.spreads_keywords else MISSING
+            return MISSING if value is None else value.obj
 
-        def place_of(stream: Any) -> str:
-            place, inner = streams.destination(stream)
-            if place == streams.MEMORY:
-                self._tracker.heap.taint_whole(inner, taint)
-            return place
-
-        return conditions.kind_of(row, given, place_of)
-
-    def _first_tainted(
-        self, state: Activation, plan: Plan, calls: list[Call], way: Way, row: Row
-    ) -> tuple[Call | None, Taint | None]:
-        outermost = way.libraries[-1] if way.libraries else None
-        if outermost is not None and not calls and outermost.f_code.co_name in _LEAVING:
-            manager = self._tracker.heap.shadows.get(id(outermost.f_locals.get("self")))
-            taint = next(iter(state.managers.values()), None)
-            return None, taint or state.inherited or (manager.whole if manager else None)
-        for call in calls:
-            taint = self._taint_of(call, plan, row.kind, bool(way.libraries))
-            if taint is not None:
-                return call, taint
-        return next(iter(calls), None), state.control or plan.extra
+        return conditions.kind_of(row, given, lambda stream: streams.destination(stream)[0])
 
     def _taint_of(self, call: Call, plan: Plan, kind: str, is_within: bool) -> Taint | None:
         members, receiver = self._tracker.members, call.receiver
@@ -185,39 +126,25 @@ class Sentry:
         shadows = filter(None, (self._tracker.heap.shadows.get(id(part)) for part in parts))
         return next(filter(None, (each.whole for each in shadows)), None)
 
-    def _reach(
-        self,
-        kind: str,
-        name: str,
-        state: Activation,
-        line: int,
-        shown: Callable[[], Any],
-        taint: Taint,
-        is_by_heal: bool,
-    ) -> None:
-        host = self._tracker.host
-        is_by_heal = is_by_heal or self._tracker.thread.heal is not None
-        if not host.is_passed(kind, name, state.frame, line):
-            host.decide(Reached(kind, name, state.frame, line, shown(), taint, is_by_heal))
-
     def _reach_now(
         self,
         ev: Evaluation,
         node: Any,
         kind: str,
         name: str,
-        values: list[Value],
+        values: list[Value] | Call,
         taint: Taint | None,
+        row: Row | None = None,
     ) -> None:
         """For an operation that gives no event of its own."""
-        taint = taint or self._tracker.ended
         if taint is None or ev.is_quiet or (node, kind) in ev.plan.judged:
             return
-        ev.plan.judged.add((node, kind))
+        ev.plan.judged.update([(node, kind), kind])
         line = getattr(node, "lineno", ev.plan.step.line)
-        self._reach(
-            kind, name, ev.state, line, lambda: [("", each.obj) for each in values], taint, False
-        )
+        shown = _shown(values) if isinstance(values, Call) else [("", each.obj) for each in values]
+        is_by_heal = self._tracker.thread.heal is not None
+        reached = Reached(kind, name, ev.state.frame, line, shown, taint, is_by_heal)
+        self._tracker.host.decide(reached, row)
 
     def on_planned(self, ev: Evaluation, call: Call, callee: Callee) -> None:
         policy = self._tracker.host.policy
@@ -232,30 +159,26 @@ class Sentry:
                     call.args,
                     self._taint_of(call, ev.plan, "", False),
                 )
-        is_native_class = (
-            is_a(call.function, type)
-            and type(peek(call.function, "__init__")) is not types.FunctionType
+        # Such as a native method that was bound before the heal.
+        is_python = is_a(call.function, (types.FunctionType, types.MethodType)) or (
+            is_a(call.function, type) and is_a(peek(call.function, "__init__"), types.FunctionType)
         )
-        is_starred = isinstance(call.node, ast.Call) and any(
-            isinstance(each, ast.Starred) for each in call.node.args
-        )
-        is_native = not is_a(call.function, (type, types.FunctionType, types.MethodType))
-        heal = self._tracker.thread.heal
-        # No event comes for these, or not on every Python.
-        is_unseen = (
-            call.is_indirect or (is_starred and call.is_certain) or (heal and heal.plan is ev.plan)
-        )
-        if is_native_class or (is_native and is_unseen):
-            self._check_planned(ev, call, callee)
+        if not (is_python or self._tracker.host.is_watched(call.function)):
+            self._check_planned(ev, call, callee, is_unheard=True)
 
-    def _check_planned(self, ev: Evaluation, call: Call, callee: Callee) -> None:
+    def _check_planned(
+        self, ev: Evaluation, call: Call, callee: Callee, is_unheard: bool = False
+    ) -> None:
         operation = OPERATIONS.find(callee)
-        taint = operation and self._taint_of(call, ev.plan, operation.row.kind, False)
-        if operation is not None and taint is not None:
-            receiver = call.receiver.obj if call.receiver else MISSING
-            kind = self._kind(operation.row, as_planned(call, receiver, UNKNOWN)[0], taint)
-            if kind is not None:
-                self._reach_now(ev, call.node, kind, operation.name, call.args, taint)
+        if operation is None:
+            return
+        row = operation.row
+        if row.kind in ("write", "delete") and row.when not in _TO_STREAM and not is_unheard:
+            return  # the watch hears what it does to files
+        taint = self._taint_of(call, ev.plan, row.kind, False)
+        kind = self._kind(row, call) if taint else None
+        if kind is not None:
+            self._reach_now(ev, call.node, kind, operation.name, call, taint, row)
 
     def on_handed(self, ev: Evaluation, call: Call) -> None:
         """In `map(os.remove, paths)` or `submit(shutil.rmtree, path)`, we will not see the call."""
@@ -289,20 +212,21 @@ class Sentry:
                     if value.obj is not function or value.taint
                     else call.spread
                 )
-                self._check_planned(ev, inner, callee)
+                self._check_planned(ev, inner, callee, is_unheard=True)
 
     def _check_handed_method(self, ev: Evaluation, call: Call, node: ast.AST, value: Value) -> None:
         """A method of an object that is not made yet can only be told by its name."""
         name = getattr(node, "attr", "")
         if value.obj is UNKNOWN and name in table.TELLING_METHODS:
             taint = call.control or self._tracker.members.any_deep(call.inputs())
-            self._reach_now(ev, call.node, OPERATIONS.kinds_of_method(name)[0], name, [], taint)
+            row = OPERATIONS.rows_of_method(name)[0]
+            self._reach_now(ev, call.node, row.kind, name, [], taint, row)
 
-    def on_late_input(self, state: Activation, is_unseen: bool = False) -> None:
+    def on_late_input(self, state: Activation) -> None:
         """In `file.writelines(lines())`, the operation is under way when the taint comes."""
         assert state.plan is not None
         for call in state.plan.calls:
-            if call.code is None and (is_unseen or any(map(self._runs_code, call.args))):
+            if call.code is None and any(map(self._runs_code, call.args)):
                 receiver = call.receiver.obj if call.receiver else MISSING
                 ev = Evaluation(self._tracker, state, state.plan)
                 if call.is_resolved:
@@ -312,15 +236,9 @@ class Sentry:
                         identify(call.function, receiver if is_known(receiver) else MISSING),
                     )
                 elif call.name in table.TELLING_METHODS:
-                    kind = OPERATIONS.kinds_of_method(call.name)[0]
-                    self._reach_now(
-                        ev,
-                        call.node,
-                        kind,
-                        call.name,
-                        call.args,
-                        self._taint_of(call, state.plan, kind, False),
-                    )
+                    row = OPERATIONS.rows_of_method(call.name)[0]
+                    taint = self._taint_of(call, state.plan, row.kind, False)
+                    self._reach_now(ev, call.node, row.kind, call.name, call, taint, row)
 
     def _runs_code(self, value: Value) -> bool:
         """Whether the program's code may run while an operation uses this argument."""
@@ -331,13 +249,16 @@ class Sentry:
         """A function that the developer protected has started."""
         tracker, unit = self._tracker, state.unit
         values = [state.read(name) for name in unit.parameters]
-        taint = state.inherited or tracker.members.any_deep(values) or tracker.ended
+        taint = state.inherited or tracker.members.any_deep(values)
         if taint is not None:
             heal = tracker.thread.heal if way.is_from_heal else None
             outer = heal.state if heal else tracker.states.get(way.owner, state)  # type: ignore[arg-type]
             shown = [(name, value.obj) for name, value in zip(unit.parameters, values)]
             line = heal.plan.step.line if heal else outer.frame.f_lineno or 0
-            self._reach("custom", unit.protected_as, outer, line, lambda: shown, taint, False)
+            is_by_heal = tracker.thread.heal is not None
+            tracker.host.decide(
+                Reached("custom", unit.protected_as, outer.frame, line, shown, taint, is_by_heal)
+            )
 
     def on_store(self, ev: Evaluation, node: Any, owner: Value, key: Value, value: Value) -> None:
         obj, name = owner.obj, key.obj
@@ -403,35 +324,25 @@ def _is_lazy(value: Value) -> bool:
     )
 
 
-def _is_bookkeeping(way: Way) -> bool:
-    names = (f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}" for frame in way.libraries)
-    return any(name.startswith(table.BOOKKEEPING) for name in names)
+def _shown(call: Call) -> list[tuple[str, Any]]:
+    receiver = [("self", call.receiver.obj)] if call.receiver else []
+    named = [(name, each.obj) for name, each in call.keywords.items()]
+    return [*receiver, *(("", each.obj) for each in call.args), *named]
 
 
-def _only_wraps(way: Way, row: Row) -> bool:
-    """`os.environ.get` is the standard library's own way to `__getitem__`."""
-    return row.kind == "secret" and all(
-        frame.f_code.co_name in ("get", "getenv") for frame in way.libraries
-    )
+def _calls_named(plan: Plan, names: Sequence[str], receiver: Any) -> list[Call]:
+    named = [call for call in plan.calls if call.code is None and call.name in names]
+    same = [
+        call
+        for call in named
+        if call.receiver is None or call.receiver.obj is UNKNOWN or call.receiver.obj is receiver
+    ]
+    return named if receiver is MISSING else same or named
 
 
-def _calls_of(plan: Plan, way: Way, callee: Callee, receiver: Any) -> list[Call]:
-    """The planned calls that this operation may be, or be a part of."""
+def _calls_leading_on(plan: Plan, names: Sequence[str], is_within: bool) -> list[Call]:
+    """The planned calls that may have led to a function which the step does not name."""
     calls = [call for call in plan.calls if call.code is None]
-    name = way.libraries[-1].f_code.co_name if way.libraries else callee.name
-    if way.libraries:
-        receiver = way.libraries[-1].f_locals.get("self", MISSING)
-    named = [call for call in calls if call.name == name]
-    if receiver is not MISSING:
-        named = [
-            c
-            for c in named
-            if c.receiver is None or c.receiver.obj is UNKNOWN or c.receiver.obj is receiver
-        ] or named
-    if named or (way.libraries and name in _LEAVING[:3]):
-        return named
-    return (
-        calls
-        if way.libraries or way.is_from_heal
-        else [call for call in calls if not call.is_resolved] or calls
-    )
+    if is_within:
+        return [] if names[0] in _LEAVING[:3] else calls
+    return [call for call in calls if not call.is_resolved] or calls

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from _thread import _count, _local, get_ident
+from _thread import _local, get_ident
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
@@ -74,7 +74,6 @@ class Tracker:
         self.heap = Heap(self.budget)
         self.members = Settler(self.heap)
         self.handover = Handover(self)
-        self._unseen: dict[Plan, Activation] = {}  # in flight in threads that give no events yet
         self.states: dict[FrameType, Activation] = {}
         self._until_sweep = _STEPS_BETWEEN_SWEEPS
 
@@ -110,8 +109,6 @@ class Tracker:
         self.heap.drop_orphans()
         self.evaluate(state)
         state.variables = None
-        if self._unseen:
-            self.check_unseen()
         self._until_sweep -= 1
         if self._until_sweep <= 0:
             self.sweep()
@@ -292,28 +289,14 @@ class Tracker:
 
     def join_all(self) -> None:
         """Catch up with every statement that is in flight."""
-        is_blind = _count() and not self.host.sees_running_threads
-        unseen = set(self.running_frames(get_ident())) if is_blind else ()
         for frame in list(self.running_frames()):
             if frame not in self.states or self.states[frame].step is None:
                 state = self.sync(frame)
-                if state.plan and frame in unseen:
-                    self._unseen[state.plan] = state
                 loop = state.step.loop if state.step else None
                 while loop is not None:
                     if loop.kind == "item":
                         self._join_loop(state, loop.header)
                     loop = loop.loop
-
-    def check_unseen(self) -> None:
-        """Such a thread's operation gives no event, so it is judged when taint is on its way."""
-        for plan, state in list(self._unseen.items()):
-            if state.plan is not plan:
-                self._unseen.pop(plan, None)
-            elif plan.version != self.heap.version:
-                plan.is_stale = True
-                self.refresh(state)
-                self.sentry.on_late_input(state, is_unseen=True)
 
     def way_up(self, frame: FrameType | None) -> Way:
         libraries: list[FrameType] = []

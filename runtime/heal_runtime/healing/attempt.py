@@ -27,7 +27,7 @@ from heal_runtime.scope import Scope
 from heal_runtime.state import frames
 
 if TYPE_CHECKING:
-    from heal_runtime.watching.watch import Watch
+    from heal_runtime.watch.operations import Watch
 
 
 @dataclass
@@ -85,7 +85,7 @@ def run_heal(
     judge: Permissive,
 ) -> Outcome:
     """Run a heal that has passed `check_heal`. Unless it heals or passes, its writes are undone."""
-    with watch.healing(spot, source) if watch else nullcontext(Unobserved()) as observer:
+    with watch.healing(spot, source, error) if watch else nullcontext(Unobserved()) as observer:
         unseen = watch.looking_away if watch else nullcontext
         return _run_observed(source, spot, error, keep_loops, observer, judge, unseen)
 

@@ -1,6 +1,6 @@
 """The tracker's events on 3.12 and later, from `sys.monitoring`.
 
-One tool watches all code, for libraries' operations and to meet the program's code. Another has
+One tool watches all code, to meet the program's code. Another has
 the program's events, code by code, so that those can be restarted without slowing the rest.
 """
 
@@ -10,20 +10,18 @@ import sys
 from _thread import RLock
 from functools import partial
 from sys import _getframe
-from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
+from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
-from heal_guard.effects.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.flow.outline import Step
-from heal_guard.resolve import UNKNOWN
 from heal_guard.taint import arrivals, budget, departures
 from heal_guard.taint.activation import Unit
 from heal_guard.taint.tracker import all_frames
-from heal_runtime.state.frames import is_ours, read_locals
+from heal_runtime.state.frames import read_locals
 from heal_runtime.watching.entries import entries_of
 
 if TYPE_CHECKING:
-    from heal_runtime.watching.watch import Watch
+    from heal_runtime.watching.tracking import Tracking
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 # A debugger has 0, coverage 1 and a profiler 2. The runtime watches retries with 4.
@@ -39,9 +37,9 @@ class _Watched(NamedTuple):
 
 
 class Events:
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Tracking) -> None:
         self._watch, self._tracker, self._thread = watch, watch.tracker, watch.thread
-        self._stopper = watch.gate.stopper
+        self._stopper = watch.stopper
         self._known: dict[int, _Watched] = {}
         self._watched: dict[int, _Watched] = {}
         self._switching = RLock()
@@ -52,7 +50,6 @@ class Events:
                 events.PY_RESUME: self._on_any_resume,
                 events.PY_THROW: self._on_throw,
                 events.PY_UNWIND: self._on_unwind,
-                events.CALL: self._on_any_call,
             }
         )
         self._tool, self._in_program = _new_tool(
@@ -61,7 +58,6 @@ class Events:
                 events.PY_RESUME: partial(self._on_entering, arrivals.on_resume),
                 events.PY_RETURN: partial(self._on_leaving, departures.on_return),
                 events.PY_YIELD: partial(self._on_leaving, departures.on_yield),
-                events.CALL: self._on_call,
                 events.INSTRUCTION: self._on_instruction,
             }
         )
@@ -110,12 +106,8 @@ class Events:
     def _on_any_start(self, code: CodeType, offset: int) -> object:
         try:
             unit, frame = self._meet(code), _getframe(1)
-            package = package_of(frame.f_globals.get("__name__"))
             if unit is not None:  # the other tool may have come too late for this event
                 self._enter(arrivals.on_start, frame, unit)
-            elif not is_ours(frame) and OPERATIONS.may_hold(package, code.co_name):
-                self._tell(self._tracker.sentry.on_library, frame)
-                return None
         except Exception as error:
             self._watch.lose(error)
             return None
@@ -137,15 +129,6 @@ class Events:
     def _on_unwind(self, code: CodeType, offset: int, error: BaseException) -> None:
         if id(code) in self._watched and code.co_name != "<genexpr>":
             self._tell(departures.on_unwind, self._tracker, _getframe(1))
-
-    def _on_any_call(self, code: CodeType, offset: int, function: Any, first: Any) -> object:
-        try:
-            if id(code) in self._watched or not _is_listed(function) or is_ours(_getframe(1)):
-                return _DISABLE
-            self._check(_getframe(1), function, first)
-        except Exception as error:
-            self._watch.lose(error)
-        return None
 
     def _on_instruction(self, code: CodeType, offset: int) -> object:
         unit, entries, _ = self._known[id(code)]
@@ -177,21 +160,6 @@ class Events:
     def _on_leaving(self, work: Callable[..., None], code: CodeType, _: int, value: Any) -> None:
         self._tell(work, self._tracker, _getframe(1), self._known[id(code)].unit, value)
 
-    def _on_call(self, code: CodeType, offset: int, function: Any, first: Any) -> None:
-        try:
-            self._tracker.budget.spend(budget.EVENT)
-            if _is_listed(function):
-                self._check(_getframe(1), function, first)
-        except Exception as error:
-            self._watch.lose(error)
-
-    def _check(self, frame: FrameType, function: Any, first: Any) -> None:
-        if not self._thread.is_busy:
-            is_method = type(function) is MethodDescriptorType
-            receiver = first if is_method else receiver_of(function)
-            first = UNKNOWN if is_method or first is _monitoring.MISSING else first
-            self._tracker.sentry.on_native(frame, function, receiver, first)
-
 
 def _new_tool(callbacks: dict[int, Callable[..., object]]) -> tuple[int, int]:
     """Its number, and the events that it can take."""
@@ -200,8 +168,3 @@ def _new_tool(callbacks: dict[int, Callable[..., object]]) -> tuple[int, int]:
     for event, callback in callbacks.items():
         _monitoring.register_callback(tool, event, callback)
     return tool, sum(callbacks)
-
-
-def _is_listed(function: Any) -> bool:
-    is_native = issubclass(type(function), (BuiltinFunctionType, MethodDescriptorType))
-    return is_native and function.__name__ in OPERATIONS.names

@@ -22,7 +22,7 @@ from heal_runtime.mechanisms import Resume, Spot
 from heal_runtime.state.frames import FrameNames
 
 if TYPE_CHECKING:
-    from heal_runtime.watching.watch import Watch
+    from heal_runtime.watching.tracking import Tracking
 
 _parse = functools.lru_cache(maxsize=256)(healcore.parse)
 _SLOWEST_MACHINE = 4  # times as slow as the one that the budget's costs were measured on
@@ -31,12 +31,11 @@ _SLOWEST_MACHINE = 4  # times as slow as the one that the budget's costs were me
 class Observer(Unobserved):
     """Made for each run of a heal. Once tracking has ended, it only checks what the heal shows."""
 
-    def __init__(self, watch: Watch, spot: Spot, code: str) -> None:
+    def __init__(self, watch: Tracking, spot: Spot, code: str) -> None:
         self._watch, self._code = watch, code
         self._spot: Spot | None = spot
         self._budget_before = watch.tracker.budget.left
         self.refusals: list[Message] = []
-        watch.gate.thread.refusals = self.refusals
         self._run: HealRun | None = None
         if watch.tracker.ended is None:
             self._run = watch.guarded(self._begin, spot)

@@ -11,7 +11,6 @@ from sys import _getframe, getprofile, setprofile
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from heal_guard.effects.lookup import OPERATIONS, package_of, receiver_of
 from heal_guard.flow.outline import Key
 from heal_guard.taint import arrivals, budget, departures
 from heal_guard.taint.activation import Unit
@@ -19,7 +18,7 @@ from heal_runtime.mechanisms.rewritten import Support, flag
 from heal_runtime.state import frames
 
 if TYPE_CHECKING:
-    from heal_runtime.watching.watch import Watch
+    from heal_runtime.watching.tracking import Tracking
 
 
 class _Thread(_local):
@@ -28,9 +27,9 @@ class _Thread(_local):
 
 
 class Events:
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Tracking) -> None:
         self._watch, self._tracker, self._thread = watch, watch.tracker, watch.thread
-        self._own, self._stopper = _Thread(), watch.gate.stopper
+        self._own, self._stopper = _Thread(), watch.stopper
         self._profile = self._on_profile
         setattr(Support, "at", self._on_step)
 
@@ -91,18 +90,9 @@ class Events:
             self._leave()
         elif work.left < 0:
             self._watch.lose(budget.Spent())
-        elif event == "c_call":
-            if argument.__name__ in OPERATIONS.names:
-                self._work(
-                    frame, self._tracker.sentry.on_native, frame, argument, receiver_of(argument)
-                )
         elif event == "call" or event == "return":
-            code = frame.f_code
-            if self._watch.is_in_scope(code.co_filename):
+            if self._watch.is_in_scope(frame.f_code.co_filename):
                 self._work(frame, self._on_boundary, frame, event, argument)
-            elif event == "call" and code.co_name in OPERATIONS.names:
-                if OPERATIONS.may_hold(package_of(frame.f_globals.get("__name__")), code.co_name):
-                    self._work(frame, self._tracker.sentry.on_library, frame)
 
     def _work(self, frame: FrameType, *work: Any) -> None:
         self._watch.guarded(*work)

@@ -70,7 +70,7 @@ def _crash(client: Client, crash: Crash) -> types.Diagnostic:
 def _operation(client: Client, operation: Operation) -> types.Diagnostic:
     """Its code is the kind of operation."""
     related = [_related(client, s.path, s.line, s.text) for s in operation.trail if s.path]
-    held = f"Paused before {operation.call} ({operation.kind}), which depends on a heal"
+    held = f"Paused before {operation.call} ({operation.kind}), {wording.why_held(operation)}"
     message = held if _is_held(operation) else f"The heal {wording.finding(operation)}"
     if operation.is_output:
         message += ", which is an output"

@@ -61,7 +61,7 @@ def held_sections(client: Client, operation: Operation) -> list[Section]:
     kind = Item(text=operation.kind, tone="warning")
     return [
         Section(heading="About to run", items=[call], badge=kind),
-        Section(heading="How it depends on a heal", items=_steps(client, operation)),
+        Section(heading=wording.path_heading(operation), items=_steps(client, operation)),
     ]
 
 

@@ -12,6 +12,7 @@ from __future__ import annotations
 import os
 import threading
 from _thread import _local
+from types import FrameType
 from typing import Callable
 
 from heal_guard.taint.host import Reached
@@ -23,7 +24,7 @@ from heal_runtime.link import LinkClosed, Message
 from heal_runtime.notices import say_once
 from heal_runtime.state import frames
 from heal_runtime.state.values import Renderer
-from heal_runtime.watching.stopping import Stopper
+from heal_runtime.watch.stopping import Stopper
 
 _CALLERS_WITH_SECRETS = 6
 
@@ -41,33 +42,46 @@ class Gate:
         self, config: RunConfig, allowed: set[tuple[str, int, str]], on_stop: Callable[[], None]
     ) -> None:
         self._config, self._allowed, self.thread = config, allowed, _Thread()
-        self.stopper = Stopper(on_stop)
-        self.passed: set[tuple[str, int, str, str]] = set()  # allowed, and recorded as such
+        self.stopper = Stopper(config.record, on_stop)
+        self._passed: set[tuple[str, int, str, str, bool]] = set()  # and recorded as allowed
         self._asking = threading.RLock()
 
-    def decide(self, reached: Reached) -> None:
-        path = reached.frame.f_code.co_filename
-        site = os.path.abspath(path), reached.line, reached.kind
-        action = self._config.policy.action(reached.kind, reached.name)
+    def is_allowed(self, path: str, line: int, kind: str) -> bool:
+        """Whether a person has allowed this site for the rest of the run."""
+        return (os.path.abspath(path), line, kind) in self._allowed
+
+    def has_passed(
+        self, frame: FrameType, line: int, kind: str, name: str, is_output: bool
+    ) -> bool:
+        """Whether such an operation is allowed here, and recorded already."""
+        return (frame.f_code.co_filename, line, kind, name, is_output) in self._passed
+
+    def decide(self, reached: Reached) -> bool:
+        """Returns whether a person was asked, and allowed it. Raises if it must not run."""
+        path, line, kind = reached.frame.f_code.co_filename, reached.line, reached.kind
+        if self.has_passed(reached.frame, line, kind, reached.name, reached.is_output):
+            return False
+        action = self._config.policy.action(kind, reached.name, reached.is_output)
         operation = {**_described(reached), "action": action}
         if action == "ask" and self.thread.refusals is None:
             # Another thread's answer may settle this too.
             with debugger.turn(self._config.debugging), self._asking:
-                if site not in self._allowed and not self.stopper.is_stopped:
+                if not self.is_allowed(path, line, kind) and not self.stopper.is_stopped:
                     held = self._ask(operation, reached)
-                    self._allowed.update([site] * held.for_site)
+                    if held.for_site:
+                        self._allowed.add((os.path.abspath(path), line, kind))
                     if not held.is_allowed:
                         self.stopper.stop()
-                    return
-        if action in ("allow", "warn") or (action == "ask" and site in self._allowed):
-            self.passed.add((path, reached.line, reached.kind, reached.name))
+                    return True
+        if action in ("allow", "warn") or (action == "ask" and self.is_allowed(path, line, kind)):
+            self._passed.add((path, line, kind, reached.name, reached.is_output))
             self._tell(operation, "allowed")
-        elif self.thread.refusals is not None:
+            return False
+        if self.thread.refusals is not None:
             self.thread.refusals.append(operation)
             raise Stop
-        else:
-            self._tell(operation, "blocked")
-            self.stopper.stop()
+        self._tell(operation, "blocked")
+        return self.stopper.stop()
 
     def _tell(self, operation: Message, outcome: str) -> None:
         try:
@@ -159,6 +173,9 @@ def _described(reached: Reached) -> Message:
         "stage": "dynamic",
         "is_definite": True,
         "is_by_heal": reached.is_by_heal,
+        "is_output": reached.is_output,
+        "is_untracked": reached.is_untracked,
+        "process": os.getpid(),
     }
 
 

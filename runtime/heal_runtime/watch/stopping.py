@@ -7,20 +7,23 @@ import _thread
 import os
 import sys
 import threading
+from contextlib import suppress
 from time import sleep
 from types import FrameType
 from typing import Callable, NoReturn
 
+from heal_runtime import link
 from heal_runtime.config import STOPPED
 from heal_runtime.state.frames import callers
+from heal_runtime.watch import journal
 
 # The main thread may be waiting for ever on a thread that was stopped.
 _INTERRUPT_SECONDS, _EXIT_SECONDS = 1.0, 10.0
 
 
 class Stopper:
-    def __init__(self, on_stop: Callable[[], None]) -> None:
-        self._on_stop = on_stop
+    def __init__(self, record: str, on_stop: Callable[[], None]) -> None:
+        self._record, self._on_stop = record, on_stop
         self.is_stopped = self._has_reached_main = False
 
     def stop(self) -> NoReturn:
@@ -29,6 +32,7 @@ class Stopper:
         if not self.is_stopped:
             self.is_stopped = True
             self._on_stop()
+            self._tell_other_processes()
             if not is_main:
                 _thread.start_new_thread(self._see_to_main, ())
         raise SystemExit(STOPPED)
@@ -44,6 +48,18 @@ class Stopper:
         is_at_exit = threading.current_thread() is main and not main.is_alive()
         if not is_at_exit and all(f.f_code.co_name != "__del__" for f in [frame, *callers(frame)]):
             self.stop()
+
+    def _tell_other_processes(self) -> None:
+        """A pool would wait for ever for a worker that was stopped, or go on without it."""
+        if link.director is not None:
+            return
+        with suppress(OSError):
+            os.mkdir(os.path.join(self._record or os.devnull, journal.STOP_MARKER))
+        current = getattr(sys.modules.get("multiprocessing.process"), "_current_process", None)
+        parent = getattr(current, "_parent_pid", None)
+        if parent and os.name != "nt":  # where it would kill the parent outright
+            with suppress(OSError):
+                os.kill(parent, _signal.SIGINT)
 
     def _see_to_main(self) -> None:
         sleep(_INTERRUPT_SECONDS)

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import sys
 from _thread import RLock, _local
 from contextlib import contextmanager
-from types import CodeType, FrameType
-from typing import Any, Callable, Iterator
+from types import CodeType, FrameType, FunctionType
+from typing import Any, Callable, Iterator, Sequence
 
 from heal_guard.effects.custom import protected_name
+from heal_guard.effects.table import Row
 from heal_guard.flow.outline import Outline, Scope
+from heal_guard.resolve import peek
 from heal_guard.taint import budget
-from heal_guard.taint.host import Host, Reached
+from heal_guard.taint.host import Dependence, Host, Reached
 from heal_guard.taint.tracker import Tracker
 from heal_runtime.config import HEAL_FILE, RunConfig
 from heal_runtime.describe import relative_path
 from heal_runtime.instrument.compiler import PATCHING
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Spot
-from heal_runtime.predict.regions import position_of
 from heal_runtime.state import frames
-from heal_runtime.watching.gate import Gate
+from heal_runtime.watch.stopping import Stopper
 from heal_runtime.watching.observer import Observer
 
 if PATCHING:
@@ -48,12 +48,21 @@ class _Away:
         self._thread.is_busy = self._was_busy
 
 
-class Watch(Host):
-    heal_file, sees_running_threads = HEAL_FILE, PATCHING
+class Tracking(Host):
+    heal_file = HEAL_FILE
 
-    def __init__(self, config: RunConfig, allowed: set[tuple[str, int, str]]) -> None:
+    def __init__(
+        self,
+        config: RunConfig,
+        stopper: Stopper,
+        is_watched: Callable[[Any], bool],
+        decide: Callable[[Reached, Row | None], None],
+        on_end: Callable[[], None],
+    ) -> None:
         self.policy, self.thread = config.policy, _Thread()
-        self.gate = Gate(config, allowed, self._hold)
+        self.stopper = stopper
+        self._is_watched, self._decide, self._on_end = is_watched, decide, on_end
+        self.is_live = False  # something may depend on a heal
         self.tracker = Tracker(self)
         self._outlines: dict[str, Outline] = {}
         self._events = Events(self)
@@ -75,13 +84,13 @@ class Watch(Host):
         finally:
             observer.close()
             self.thread.is_busy = was_busy
-            self.tracker.thread.heal = self.gate.thread.refusals = None
+            self.tracker.thread.heal = None
             self.tracker.heals -= 1
 
     def _start_events(self) -> None:
         with self._switching:
             if not self._is_on:
-                self._is_on = True
+                self._is_on = self.is_live = True
                 self.tracker.budget.left -= budget.SWITCH
                 self._events.start()
 
@@ -107,11 +116,35 @@ class Watch(Host):
         while frame is not None and frame.f_code.co_filename not in sources.by_path:
             frame = frame.f_back
         path, line = (frame.f_code.co_filename, frame.f_lineno or 0) if frame else ("", 0)
+        was_tracking = self.tracker.ended is None
         self.tracker.end(error, path, line)
+        self.is_live = True
         if not self.tracker.is_holding:
             self.stop_events(is_final=True)
+        if was_tracking:
+            with self.looking_away():
+                self._on_end()
 
-    def _hold(self) -> None:
+    def dependence(
+        self, frame: FrameType, kind: str, names: Sequence[str], receiver: Any, is_within: bool
+    ) -> Dependence | None:
+        """How the call that the frame is making depends on a heal. Afterwards, see `ended`."""
+        if self.tracker.ended is not None:
+            return None
+        ask = self.tracker.sentry.dependence
+        return self.guarded(ask, frame, kind, names, receiver, is_within)  # type: ignore[no-any-return]
+
+    def may_have_protected_functions(self) -> bool:
+        return any(b"heal:" in each.data for each in list(sources.by_path.values()))
+
+    def protected_function(self, function: Any) -> str:
+        """Its dotted name, if the developer protected this function or the one that it wraps."""
+        while type(peek(function, "__wrapped__")) is FunctionType:
+            function = function.__wrapped__
+        unit = self.tracker.unit_of(function.__code__)
+        return unit.protected_as if unit else ""
+
+    def hold(self) -> None:
         """The program is stopped: it gets no further, whatever it catches."""
         self.tracker.is_holding = True
         self._start_events()
@@ -133,19 +166,11 @@ class Watch(Host):
         path = code.co_filename
         return protected_name(scope, relative_path(path), sources.by_path[path].lines, self.policy)
 
-    def calls_at(self, frame: FrameType) -> list[ast.Call]:
-        statement = position_of(frame).statement
-        return [n for n in ast.walk(statement) if isinstance(n, ast.Call)] if statement else []
+    def is_watched(self, function: Any) -> bool:
+        return self._is_watched(function)
 
-    def decide(self, reached: Reached) -> None:
-        if reached.taint is self.tracker.ended and self.policy.action(
-            reached.kind, reached.name
-        ) in ("allow", "warn"):
-            return
-        self.gate.decide(reached)
-
-    def is_passed(self, kind: str, name: str, frame: FrameType, line: int) -> bool:
-        return (frame.f_code.co_filename, line, kind, name) in self.gate.passed
+    def decide(self, reached: Reached, row: Row | None = None) -> None:
+        self._decide(reached, row)
 
     def end(self) -> None:
         """Python is about to exit. What we hold must be freed, or files stay unflushed."""
@@ -155,5 +180,6 @@ class Watch(Host):
         with self._switching:
             if self._is_on and (is_final or not self.tracker.must_go_on):
                 self._is_on = False
+                self.is_live = self.tracker.ended is not None
                 self._events.stop()
                 self.tracker.reset()

@@ -1,0 +1,1 @@
+"""What follows a heal: old versions are kept, protected operations are watched, a run may stop."""

@@ -1,0 +1,128 @@
+"""Which files the program has read, where it has written, and which hosts it has used.
+
+`Guard` makes one as the process starts, because whether an operation after a heal is an output
+depends on what the program did before it. It is an audit hook, so it replaces nothing that the
+program can see. Python 3.7 has no audit hooks, and so no history until the first heal.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from _thread import _local
+from os import fsdecode, getcwd
+from os.path import dirname, isabs, join, normpath
+from types import FrameType
+from typing import Any, Callable, Optional, Tuple
+
+HAS_AUDIT_HOOKS = sys.version_info >= (3, 8)
+WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+FILE_EVENTS = (
+    *("open", "os.truncate", "os.mkdir", "os.remove", "os.rmdir", "os.rename"),
+    *("os.link", "os.symlink", "sqlite3.connect"),
+)
+
+_MOST_READ = 50_000  # past this many files, only their folders are remembered
+_MOST_PLACES = 50_000
+
+# Takes the event, its arguments and the frame that called the native function, if any did.
+Listener = Callable[[str, Tuple[Any, ...], Optional[FrameType]], None]
+
+
+class _Thread(_local):
+    last_written = ""  # the file that this thread last tried to open for writing
+    is_busy = False  # it is keeping an old version, which is none of the program's doing
+
+
+class History:
+    def __init__(self) -> None:
+        self.thread = _Thread()
+        self.folders: set[str] = set()  # that it has written in, or made
+        self.hosts: set[tuple[str, int]] = set()
+        self.databases: set[str] = set()
+        self._read: set[str] = set()
+        self._listeners: dict[str, tuple[Listener, ...]] = {}
+        self._notes: dict[str, Callable[..., None]] = {
+            "open": self._note_open,
+            "os.mkdir": self._note_folder,
+            "socket.getaddrinfo": self._note_host,
+            "socket.connect": self._note_address,
+            "sqlite3.connect": self._note_database,
+        }
+        self._events = set(self._notes)
+        if HAS_AUDIT_HOOKS:
+            sys.addaudithook(_hook(self._events, self.hear))
+
+    def listen(self, events: tuple[str, ...], listener: Listener) -> None:
+        """A listener is told before the event is noted, and stops the operation by raising."""
+        for event in events:
+            self._listeners[event] = (*self._listeners.get(event, ()), listener)
+        self._events.update(events)
+
+    def has_read(self, path: str) -> bool:
+        if not HAS_AUDIT_HOOKS:
+            return True  # it may have
+        names = {path, os.path.realpath(path)}
+        if not self._read.isdisjoint([*names, *map(dirname, names)]):
+            return True
+        # It may have been read through a link.
+        base = os.path.basename(path)
+        twins = [each for each in list(self._read) if each.endswith(base)]
+        return any(os.path.realpath(each) in names for each in twins)
+
+    def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if self.thread.is_busy:
+            return
+        for listener in self._listeners.get(event, ()):
+            listener(event, arguments, frame)
+        note = self._notes.get(event)
+        if note is not None:
+            try:
+                note(*arguments)
+            except (OSError, TypeError, ValueError):
+                pass  # the operation itself will say what is wrong with its arguments
+
+    def _note_open(self, file: Any, mode: object, flags: int) -> None:
+        if type(file) is int:
+            return
+        path = absolute(file)
+        if flags & WRITING_FLAGS:
+            self.thread.last_written = path
+            _remember(self.folders, dirname(path))
+        if not flags & (os.O_WRONLY | os.O_TRUNC):
+            self._read.add(path if len(self._read) < _MOST_READ else dirname(path))
+
+    def _note_folder(self, folder: Any, mode: int, relative_to: int = -1) -> None:
+        if relative_to == -1:
+            _remember(self.folders, absolute(folder))
+
+    def _note_host(self, host: Any, port: Any, *rest: object) -> None:
+        _remember(self.hosts, (fsdecode(host).lower(), int(port)))
+
+    def _note_address(self, socket: object, address: Any) -> None:
+        if type(address) is tuple:
+            self._note_host(*address)
+
+    def _note_database(self, name: Any) -> None:
+        _remember(self.databases, absolute(name))
+
+
+def absolute(path: Any) -> str:
+    """`os.path.abspath`, by functions that were bound before a test could mock them."""
+    text = fsdecode(path)
+    return normpath(text if isabs(text) else join(getcwd(), text))
+
+
+def _remember(places: set[Any], place: object) -> None:
+    if len(places) < _MOST_PLACES:
+        places.add(place)
+
+
+def _hook(events: set[str], hear: Listener) -> Callable[[str, Any], None]:
+    # Python calls this for every audit event, `id()` among them, so it does the least that it can.
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in events:
+            hear(event, arguments, sys._getframe().f_back)
+
+    return hook
