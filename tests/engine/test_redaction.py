@@ -97,7 +97,7 @@ password = getenv("DB_PASSWORD")
 word = input('Your PASSWORD ') + other('x')
 first_pass = 1
 if token == "while" or next_token == "continue": token = "<eos>"
-key = "SKU-2024-000123"
+key, order_key, s3_key = "SKU-2024-000123", "ORD-2024-000123456", "in/2024/q1/part-0001"
 headers = {"X-Request-Id": "0f1e2d3c4b5a69788796a5b4", "X-Locale": "de-CH"}
 from huggingface_hub import hf_hub_download_url, npm_config_registry
 word = input("Password: ") + other("x")

@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import os
 import re
+from _thread import get_ident
 from functools import lru_cache
+from itertools import chain
 from json import dumps
 from typing import Any, Iterator, Mapping
 
@@ -21,6 +23,13 @@ _WORD = re.compile(r"\w+")
 # Values like these turn up in ordinary data too: a word, a number, a path.
 _COMMON = re.compile(r".{0,7}|[A-Za-z][a-z]*|[A-Z]+|[\d.]{1,9}|(?:[/~.]|[A-Z]:\\).*", re.DOTALL)
 _TELLING_START = 8  # a message may cut a value short
+
+_sought: dict[int, set[str]] = {}  # by thread, the values that a healer's code may have read
+
+
+def expect_nothing() -> None:
+    """The healer has had its answer."""
+    _sought.pop(get_ident(), None)
 
 
 def variables_of(environment: Mapping[str, str]) -> Mapping[str, str]:
@@ -43,27 +52,25 @@ class Environment:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
         self._telling: dict[str, str] | None = None
-        self._sought: dict[str, str] = {}  # those that the code in question may read
         self.running: list[str] = []  # the stack's lines
         self.held: list[str] = []  # texts among the program's values
+        self._held_before: list[list[str]] = []  # by those that this is a copy of
         self.copies: set[str] = set()  # the variables in which it holds copies
 
     def copy(self) -> Environment:
         copy = Environment(self._variables)
         copy._telling = self._telling_values()
         copy.running = self.running
-        copy.held = self.held[:]
+        copy._held_before = [*self._held_before, self.held]
         return copy
 
     def expect(self, code: str) -> None:
-        """What comes next is the result of a healer's code. Hide even a word that this may read."""
+        """A healer's code is about to run. Every redactor hides even a word that it may read."""
         words = set(_WORD.findall(code))
         reads_any = _READS_ANY.search(code) or not self.copies.isdisjoint(words)
-        self._sought = {
-            name: value
-            for name, value in self._variables.items()
-            if value and (reads_any or name in words) and not self._was_read(name, value)
-        }
+        for name, value in self._variables.items():
+            if value and (reads_any or name in words) and not self._was_read(name, value):
+                _sought.setdefault(get_ident(), set()).add(value)
 
     def is_copy(self, mapping: Any) -> bool:
         """Whether a dictionary is the environment as it is or was, perhaps with additions."""
@@ -93,13 +100,16 @@ class Environment:
 
     def is_part_of_one(self, text: str) -> bool:
         """A healer's code may have cut a value up, or changed its case."""
-        if text in self._sought.values():
-            return True
-        return len(text) > 3 and any(text.lower() in v.lower() for v in self._sought.values())
+        sought = _sought.get(get_ident())
+        if not sought or text in sought:
+            return bool(sought)
+        return len(text) > 3 and any(text.lower() in value.lower() for value in sought)
 
     def values_in(self, text: str) -> list[str]:
         """The values to keep back that `text` holds."""
-        found = [value for value in self._sought.values() if len(value) > 2 and value in text]
+        found = [
+            value for value in _sought.get(get_ident(), ()) if len(value) > 2 and value in text
+        ]
         for name, value in self._telling_values().items() if len(text) >= _TELLING_START else ():
             if value in text and not self._was_read(name, value):
                 found.append(value)
@@ -125,7 +135,7 @@ class Environment:
         is_telling = len(value) >= _TELLING_START
         return any(
             text == value or (is_telling and value in text and name not in text)
-            for text in self.held
+            for text in chain(self.held, *self._held_before)
         )
 
 

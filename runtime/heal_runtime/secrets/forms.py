@@ -17,7 +17,7 @@ _PREFIXES = r"""
     gl(?:ffct|agent|soat)- GR1348941 hf_ api_org_ npm_ pypi-Ag rubygems_ CLOJARS_ dckr_pat_
     gsk_ r8_ xai- pplx- nvapi- lsv2_ pcsk_ tvly- whsec_ shp(?:at|ca|pa|ss)_ do[opr]_v1_ AIza GOCSPX-
     ya29\. 1//0 AGE-SECRET-KEY- SG\. xkeysib- hv[sb]\. xox[a-z][-.] xapp- ops_eyJ eyJrIjoi ZXlK
-    sntry[su]_ gl(?:c|sa)_ ATATT3 ATBB AKCp cmVmd ABSK bedrock-api-key- LTAI p8e- dp\.(?:pt|st)\.
+    sntry[su]_ gl(?:c|sa)_ ATATT3 ATBB AKC cmVmd ABSK bedrock-api-key- LTAI p8e- dp\.(?:pt|st)\.
     duffel_(?:live|test)_ shippo_(?:live|test)_ dt0c01\. EZ[AT]K EAA[A-Z] sq0(?:atp|csp)- FLWSECK
     fo1_ fm[12][ar]?_ fio-u- HRKU- ico- s-s4t2 lin_api_ ntn_ sha256~ pscale_ PMAK- pnu_ pul- rdme_
     tk-us- sm_[aps]at_ sgp_ sbp_ sb_secret_ nfp_ figd_ tskey- NRAK- [ps]at\.
@@ -39,8 +39,9 @@ _SHAPES = (
     r"\bAPI-[A-Z0-9]{26}\b",  # Octopus
     r"\b\w{14}\.atlasv1\.[\w=-]+",  # Terraform
     r"(?<![\w~.])[\w~.]{3}\dQ~[\w~.-]{31,}",  # Microsoft Entra
-    r"\b\d{15,16}\|[\w-]{27,}",  # Facebook
+    r"\b\d{15,16}[|%][\w-]{27,}",  # Facebook
     r"(?<!\d)\d{8,10}:([\w-]{35})(?![\w-])",  # Telegram
+    r"\bs\.(?=[A-Za-z]*\d)[A-Za-z0-9]{24}\b",  # Vault
     r"\b[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}",  # Discord
     r"(?<![\w-])eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r"\$(?:2[aby]|argon2id?|6|y)\$[A-Za-z0-9$./+=,]{20,}",
@@ -113,7 +114,7 @@ def by_shape(text: str) -> Iterator[Span]:
 
 def by_name(text: str, is_data: bool) -> Iterator[Span]:
     """Source has `password: str` and `token = other`, so data is read more strictly than source."""
-    for match in _compiled(_NAME).finditer(text):
+    for match in _compiled(_NAME).finditer(text) if not text.isalnum() else ():
         name = names.in_context(match.group(), text[max(match.start() - 2, 0) : match.start()])
         if names.kind_of(name):
             for start, end in _values_after(match.start(), match.end(), text, is_data):

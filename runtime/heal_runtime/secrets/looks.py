@@ -13,6 +13,7 @@ _HEX = re.compile(r"[0-9a-f]{16,}|[0-9A-F]{16,}")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PASSWORD_SIGN = re.compile(r"[!#$%^&*?@]")
 _IDENTIFIER = re.compile(r"[$@\\]?(?:[^\W\d]|(?<![\d.])\d\d?(?!\d)|\.(?!\d))+")
+_CODE = re.compile(r"[A-Za-z_]+[-_:]?\d[\d_:.-]*|[A-Z\d]{1,7}(?:[-_][A-Z\d]{1,7})+")
 _DIGITS = re.compile(r"\d+")
 _DATA = re.compile(
     r"[-+$€£]?\d{1,11}(?:[.,_]\d+)*(?:[eE][-+]?\d+|[A-Za-z%]{1,3})?"  # a number, with its unit
@@ -32,6 +33,11 @@ def is_no_word(text: str) -> bool:
 
 def is_uuid(text: str) -> bool:
     return _UUID.fullmatch(text) is not None
+
+
+def is_code(text: str) -> bool:
+    """As of an order or an article."""
+    return _CODE.fullmatch(text) is not None
 
 
 def is_random_in_both_cases(text: str) -> bool:

@@ -13,7 +13,7 @@ SECRET = "secret"  # the same, but not in a column that was only guessed: `cooki
 SHORT_PASSWORD = "short password"  # `db_pass`, `pin`: any text, but `first_pass = 1` is none
 NAMED_TOKEN = "named token"  # `shop_token`, `TOKEN`: any text of some length
 TOKEN = "token"  # unless it looks like a lexer's
-NAMED_KEY = "named key"  # `stripe_key`: if it looks like a token, and is long
+NAMED_KEY = "named key"  # `stripe_key`: if it looks like a token, and not like `ORD-2024-001`
 KEY = "key"  # only if it looks random
 
 _SHORT_PASSWORDS = frozenset("pass pw pin mdp".split())
@@ -97,8 +97,11 @@ def is_secret(name: str, value: object = None) -> bool:
         return len(value) >= 4
     if kind == NAMED_TOKEN and len(value) >= 8 and value[0].isalnum():
         return not (value.isupper() and value.replace("_", "").isalpha())
-    if kind in (NAMED_TOKEN, TOKEN) or (kind == NAMED_KEY and len(value) >= 16):
+    if kind in (NAMED_TOKEN, TOKEN):
         return looks.could_be_token(value)
+    if kind == NAMED_KEY and len(value) >= 12 and looks.is_no_word(value):
+        if looks.could_be_token(value) and not looks.is_code(value):
+            return True
     return looks.could_be_key(value)
 
 

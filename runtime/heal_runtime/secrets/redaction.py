@@ -129,6 +129,8 @@ class Redactor:
             return REDACTED  # a slice of one, as a rehearsed heal may make
         if text in self._whole or self.environment.is_part_of_one(text):
             return REDACTED
+        if len(text) < _SHORTEST_SECRET and text.isalnum():  # no form or longer secret fits in it
+            return REDACTED if text in self._short else text
         own = columns.columns_in_text(text) if "\n" in text else ()
         spans = [*columns.secret_spans(own + self.columns, text), *self.environment.spans(text)]
         return _without(text, sorted(spans + self._spans(text, True)))

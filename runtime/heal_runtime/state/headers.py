@@ -32,7 +32,7 @@ _COLUMN_LISTS = re.compile(
 _ALL_COLUMNS = re.compile(r"""\bSELECT\s+\*[\s'"]+FROM\s+["`]?(\w+)""", re.IGNORECASE)
 _CONSTRAINTS = ("constraint", "primary", "foreign", "unique", "check")
 _UNPACKING = re.compile(r"(?:^[ \t]*|\bfor |\()(\w+(?:, \w+)+)\)? (?:=|in) ", re.MULTILINE)
-_INDEXING = re.compile(r"""(\w+)['"]?\]? ?[=:] ?\w+\[(\d{1,3})\]""")
+_INDEXING = re.compile(r"""\b(\w+)['"]?\]? ?[=:] ?\w+\[(\d{1,3})\]""")
 _MOST_KNOWN = 256
 
 _known: dict[tuple[Any, ...], tuple[Column, ...]] = {}  # by file or table

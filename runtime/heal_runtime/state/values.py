@@ -129,12 +129,13 @@ class Renderer:
         return REDACTED if is_unread else self._named(name, value, depth)
 
     def _render(self, value: Any, depth: int) -> str:
-        kind = qualified_name(type(value))
+        if type(value) is str:  # the commonest by far, and the ledger renders millions
+            return self._string(value)
         if not is_known(value):  # an argument that only running code would tell
             return "..."
         if is_a(value, enum.Enum):
             return f"{type(value).__name__}.{peek(value, '_name_')}"
-        if kind in _PLAIN_REPR and _has_plain_parts(value):
+        if qualified_name(type(value)) in _PLAIN_REPR and _has_plain_parts(value):
             return self.redactor.data(repr(value)[:5000])
         if is_a(value, int):
             bits = int.bit_length(value)
@@ -178,7 +179,7 @@ class Renderer:
         held = instance_dict(value)
         variables = value if is_a(value, dict) else held.get("_data", held)
         parts = (
-            f"{self._render(os.fsdecode(name) if type(name) is bytes else name, 0)}: "
+            (f"{os.fsdecode(name)!r}: " if type(name) in (str, bytes) else "...: ")
             + (REDACTED if is_a(each, (str, bytes)) else self._named(name, each, 0))
             for name, each in islice(dict.items(variables), self._items)
         )
@@ -186,7 +187,7 @@ class Renderer:
         return text if variables is value else f"{type(value).__name__}({text})"
 
     def _string(self, value: Any) -> str:
-        base: Any = next(kind for kind in (str, bytes, bytearray) if is_a(value, kind))
+        base: Any = str if is_a(value, str) else bytes if is_a(value, bytes) else bytearray
         size, shown = base.__len__(value), max(_STRING, self._limit // 2)
         # Redact before cutting, or the start of a secret would escape its pattern.
         head = base.__getitem__(value, slice(shown + 4000))

@@ -30,6 +30,8 @@ _KEY_PLACES = """
     .netrc .npmrc .pgpass .pypirc .ssh
 """.split()
 _CLEANING_SECONDS = 20
+# Only the paused program knows which values are secret, but it is asked anew at every crash.
+_REDACTED_BY_THE_PROGRAM = 200
 
 
 class SourceCopier:
@@ -41,11 +43,11 @@ class SourceCopier:
 
     def copy(self, sources: Sources, folder: Path) -> None:
         folder.mkdir()
-        for file in sources.everything():
+        for count, file in enumerate(sources.everything()):
             target = folder / sources.name_of(file)
             if is_key_file(sources.name_of(file)) or target.exists():
                 continue
-            if sources.is_involved(file):
+            if sources.is_involved(file) or count < _REDACTED_BY_THE_PROGRAM:
                 text = self._redactor.text("\n".join(sources.shown_lines(file)))
             elif (text := self._redacted.get(file, "")) == "":
                 text = self._redacted[file] = self._redactor.text(file.text)
