@@ -20,7 +20,7 @@ JOB = """
 
 
 def test_skip_goes_on_after_the_statement_and_says_that_it_drops_work(project):
-    result = run(project(JOB), "--yes", "--healer", "skip")
+    result = run(project(JOB), "--yes", "--drop", "1", "--healer", "skip")
     assert (result.lines, result.crashes[0]["mark"]) == (["5"], "dropping")
 
 
