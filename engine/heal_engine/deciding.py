@@ -1,5 +1,6 @@
 """Who decides on a heal: a person, through a face, or the policy of an unattended run."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from heal_engine.paused import Paused
 # gets one try, since each retry may repeat a call.
 PERSONS_TRIES = 10
 _MOST_REPEATS = 3
+_LONGEST_CHAIN = 4  # of guesses that each lead straight to another crash
+_SOON_SECONDS = 5.0
 INVENTS, GUESSES = "it invents a value, which needs --invent", "it is a guess, which needs --invent"
 DROPS = "it drops work, which needs --drop N"
 
@@ -69,7 +72,8 @@ class Decider(Protocol):
 
 def _gives_up_on_a_value(heal: Heal) -> bool:
     """Then the built-in search, which is quick, may do better for text of another form."""
-    return heal.healer == "builtin" and (heal.mark != "derived" or heal.passes_on)
+    is_quick = heal.healer == "builtin"
+    return heal.carries_unknown or (is_quick and (heal.mark != "derived" or heal.passes_on))
 
 
 def _is_seen_to_drop(proposal: Proposal) -> bool:
@@ -80,6 +84,42 @@ def _is_seen_to_drop(proposal: Proposal) -> bool:
     endings = set(endings_of(heal.code))
     is_conditional = "continue" in endings and len(endings) > 1
     return heal.mark == "dropping" and not is_conditional
+
+
+class _Chain:
+    """Counts the guesses that are piled on one another, where each crash comes of the last heal.
+
+    A rehearsal shows which crash follows a heal at once. With none, any crash soon after counts.
+    """
+
+    def __init__(self) -> None:
+        self._guessed: set[str] = set()  # the crashes of this chain, by site and error
+        self._crash = ""  # the id of the latest
+        self._next_site: str | None = ""
+        self._healed_at = 0.0
+
+    def extend(self, crash: Crash, proposal: Proposal) -> bool:
+        """Take note of a heal that is about to be applied. Returns False if it is one too many."""
+        heal, rehearsal = proposal.heal, proposal.rehearsal
+        if crash.id != self._crash and not self._has_led_to(crash):
+            self._guessed = set()
+        self._crash = crash.id
+        if heal.passes_on:
+            return True
+        if heal.is_guess or heal.mark == "inventing":
+            guessed = self._guessed | {f"{crash.site} {crash.error}"}
+            if len(guessed) > _LONGEST_CHAIN:
+                return False
+            self._guessed = guessed
+        self._next_site, self._healed_at = None, time.monotonic()
+        if rehearsal and rehearsal.ended != "unavailable":
+            self._next_site = rehearsal.next_error.site if rehearsal.next_error else ""
+        return True
+
+    def _has_led_to(self, crash: Crash) -> bool:
+        if self._next_site is None:
+            return time.monotonic() - self._healed_at < _SOON_SECONDS
+        return self._next_site == crash.site
 
 
 class Unattended:
@@ -94,6 +134,7 @@ class Unattended:
     ) -> None:
         self._say, self._invent, self._drop = say, invent, drop
         self._said: Counter[str] = Counter()
+        self._chain = _Chain()
 
     def objects(self, crash: Crash) -> str | None:
         return "the program may handle it later" if crash.may_be_handled else None
@@ -109,6 +150,9 @@ class Unattended:
             return Decision("decline", reason="the guard refused the heal that keeps the data")
         if refusal := self._refusal(proposal):
             return Decision("next", reason=refusal)
+        if not self._chain.extend(crash, proposal):
+            why = f"{_LONGEST_CHAIN} guesses in a row have only led to the next crash"
+            return Decision("decline", reason=why)
         is_narrow = _gives_up_on_a_value(proposal.heal)
         return Decision(
             "apply",

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import dropwhile
 
 from heal_engine import wording
 from heal_engine.deciding import Decider, Decision, Proposal, Unattended
@@ -91,7 +92,10 @@ class Engine:
             self._decline(turn, objection)
             return None
         for failed in crash.failed_heals:
-            _tell_failure(turn, failed.code, failed)
+            if "raised AssertionError" in failed.reason and not failed.lasting:
+                turn.tell("an earlier heal does not suit this value")
+            else:
+                _tell_failure(turn, failed.code, failed)
             if isinstance(self._decider, Unattended) or not failed.is_withheld:
                 turn.rejections.append((failed.code, failed.reason))
         for proposal, decision in self._accepted_for(crash):
@@ -249,7 +253,10 @@ def _options_that_would_help(turn: Turn) -> str:
 
 
 def _one_line(code: str) -> str:
-    text = "; ".join(line.strip() for line in code.strip().splitlines())
+    """Less the conditions that it starts with, which would hide what it does."""
+    lines = code.strip().splitlines()
+    actions = list(dropwhile(lambda line: line.startswith("assert "), lines))
+    text = "; ".join(line.strip() for line in actions or lines)
     return text if len(text) <= 200 else text[:200] + "..."
 
 

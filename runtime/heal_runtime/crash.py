@@ -154,9 +154,8 @@ class Crash:
         is_watched = link.director is None or link.director.is_watching
         self._guard.keep_old_versions()
         watch = self._guard.started() if is_watched else None
-        claimed = rule.label["mark"] if rule.label else "derived"
         spot, error = self.spot, self.error
-        judge = Judge(spot, error, rule.code, claimed, rule.terms, self._record)
+        judge = Judge(spot, error, rule.code, rule.label or {}, rule.terms, self._record)
         try:
             outcome = attempt.run_heal(rule.code, spot, error, rule.keep_loops, watch, judge)
         finally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from typing import Any
 
 from heal_guard.resolve import is_plain_key, resolve
 from heal_runtime.healing import endings
@@ -22,7 +23,7 @@ class Rule:
     code: str
     keep_loops: bool = False
     tries: int = 1  # how often it may retry one execution of the statement
-    label: dict[str, str] | None = None  # the engine's, sent back with each use
+    label: dict[str, Any] | None = None  # the engine's, sent back with each use
     is_narrow: bool = False  # it is for crashes with the same narrow signature
     terms: Terms = field(default_factory=Terms)
     _state: object = None

@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any, Callable, Iterator, NamedTuple
 
 from heal_guard.effects.lookup import receiver_of
-from heal_guard.resolve import MISSING, class_attribute, peek
+from heal_guard.resolve import MISSING, class_attribute, instance_dict, peek
 from heal_runtime.healing.limits import Limits
 from heal_runtime.healing.machine import Machine
 from heal_runtime.healing.names import Variables
@@ -81,13 +81,13 @@ class Conduct(Machine):
 
     def get_item(self, owner: Any, key: Any) -> Any:
         value = super().get_item(owner, key)
-        if is_array(key):
+        if shape_of(key):
             self._compare("", owner, value)
         return value
 
     def _compare(self, name: str, whole: Any, part: Any) -> None:
-        if type(part) is type(whole) and is_array(whole):
-            before, after = getattr(whole, "shape", ()), getattr(part, "shape", ())
+        if type(part) is type(whole):
+            before, after = shape_of(whole), shape_of(part)
             if before and after and before[1:] == after[1:] and after[0] < before[0]:
                 self.thinned[name] = self.thinned.get(name, 0) + before[0] - after[0]
 
@@ -125,6 +125,15 @@ class Conduct(Machine):
             self.idle_turns.samples += idle.samples
 
 
-def is_array(value: Any) -> bool:
-    """An array, a series or a data frame."""
-    return class_attribute(type(value), "__array__") is not MISSING
+def shape_of(value: Any) -> tuple[int, ...]:
+    """That of an array, a series or a data frame; for anything else it is empty."""
+    kind = type(value)
+    if class_attribute(kind, "__array__") is MISSING:
+        return ()
+    # A data frame that is still being built looks for its data without end.
+    if class_attribute(kind, "__getattr__") is not MISSING and not instance_dict(value):
+        return ()
+    try:
+        return tuple(map(int, value.shape))
+    except Exception:
+        return ()

@@ -25,7 +25,7 @@ from heal_runtime.healing.filters import filters_in
 from heal_runtime.instrument import sites
 from heal_runtime.instrument.sites import Site
 from heal_runtime.judging import course, deeds, history
-from heal_runtime.judging.conduct import Conduct, is_array
+from heal_runtime.judging.conduct import Conduct, shape_of
 from heal_runtime.mechanisms import Spot
 
 _COLLECTIONS: tuple[Any, ...] = (list, tuple, set, frozenset, dict, deque)
@@ -191,14 +191,14 @@ def _length(value: Any) -> int | None:
     for kind in _COLLECTIONS:
         if is_a(value, kind):
             return int(kind.__len__(value))
-    shape = getattr(value, "shape", None) if is_array(value) else None
-    return int(shape[0]) if shape else None
+    shape = shape_of(value)
+    return shape[0] if shape else None
 
 
 def _cells(value: Any) -> int:
     """An array that is only reshaped has as many as before."""
-    size = getattr(value, "size", 0) if is_array(value) else 0
-    return size if type(size) is int else 0
+    shape = shape_of(value)
+    return functools.reduce(int.__mul__, shape) if shape else 0
 
 
 def _missing(old: Any, new: Any) -> list[Any]:

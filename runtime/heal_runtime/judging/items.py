@@ -16,7 +16,7 @@ from heal_guard.effects.lookup import owners_of
 from heal_guard.resolve import instance_dict, is_a, is_known, literal, peek, resolve, subscript_key
 from heal_runtime.instrument import sites
 from heal_runtime.judging import course
-from heal_runtime.judging.conduct import is_array
+from heal_runtime.judging.conduct import shape_of
 from heal_runtime.judging.course import Level, Turn
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames, read_locals
@@ -122,8 +122,8 @@ def is_batch(value: Any, depth: int = 0) -> bool:
         return (len(value) < 1000 and os.path.isfile(value)) or str.count(value, "\n") > 100
     if is_a(value, (os.PathLike, io.IOBase, range)):
         return True
-    if is_array(value):
-        shape = getattr(value, "shape", ())
+    shape = shape_of(value)
+    if shape:
         return len(shape) > 1 or any(size > _WIDEST_RECORD for size in shape)
     if depth > 2:
         return False

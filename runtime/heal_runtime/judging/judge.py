@@ -39,11 +39,17 @@ class Terms(NamedTuple):
 
 class Judge(Permissive):
     def __init__(
-        self, spot: Spot, error: BaseException, code: str, claimed: str, terms: Terms, record: str
+        self,
+        spot: Spot,
+        error: BaseException,
+        code: str,
+        label: Message,
+        terms: Terms,
+        record: str,
     ) -> None:
         self._spot, self._error, self._code = spot, error, code
-        self._claimed, self._terms, self._record = claimed, terms, record
-        self.mark = claimed  # what the heal has turned out to be
+        self._label, self._terms, self._record = label, terms, record
+        self.mark: str = label.get("mark", "derived")  # what the heal has turned out to be
         self.drop: Drop | None = None
         self._jump = ""
         self._repeated: dict[str, str] = {}  # for each deed that it was permitted to, the caution
@@ -69,9 +75,9 @@ class Judge(Permissive):
     def objection(self, jump: str, value: Any) -> str | None:
         self._jump = jump
         self.drop = self._dropping.found(jump, value)
-        if self.drop is None and self._claimed == "dropping":
+        if self.drop is None and self.mark == "dropping":
             if _may_skip(self._code):
-                self.mark = "derived"
+                self.mark = "inventing" if self._label.get("is_guess") else "derived"
             else:
                 self.drop = Drop("drops work")
         if self.drop is not None:
