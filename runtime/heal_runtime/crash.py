@@ -37,6 +37,7 @@ from heal_runtime.link import Message
 from heal_runtime.mechanisms import Spot
 from heal_runtime.own_imports import own_modules
 from heal_runtime.reuse import Rule
+from heal_runtime.secrets.environment import expect_nothing
 from heal_runtime.secrets.redaction import Redactor
 from heal_runtime.state import surroundings
 from heal_runtime.state.error_text import error_message
@@ -107,11 +108,14 @@ class Crash:
             if message.get("type") == "apply" or link.director is not None:
                 raise
             return {"fault": f"{type(error).__name__}: {Redactor(os.environ).data(str(error))}"}
+        finally:
+            if link.director is None:  # a rehearsal's copy goes on with what the heal has read
+                expect_nothing()
 
     def _answer(self, message: Message) -> Message:
         kind = message.get("type")
-        if kind in ("describe", "inspect", "apply"):
-            self.redactor.environment.expect(message.get("code", ""))
+        if kind in ("inspect", "rehearse", "apply") and "code" in message:
+            self.redactor.environment.expect(message["code"])
         if kind in ("describe", "outline"):
             return self._describe((Outliner if kind == "outline" else Renderer)(self.redactor))
         if kind == "inspect":

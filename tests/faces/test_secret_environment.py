@@ -81,6 +81,7 @@ def test_no_tool_gives_a_model_a_value_that_the_program_did_not_read(project, mo
     replies = [
         calls(*(("inspect", {"expression": each}) for each in looks[:4])),
         calls(*(("inspect", {"expression": each}) for each in looks[4:])),
+        submits("open(child['DATA'], 'w')"),
         calls(*(("rehearse", {"code": each}) for each in tries)),
         submits("bucket = int(os.environ['TEAM'])"),
         call("give_up"),

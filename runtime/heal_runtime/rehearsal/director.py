@@ -91,8 +91,6 @@ class Director:
                 self._tell(replies=[_reply(crash, message)])
             self.end(ended="finished")
         else:
-            for redactor in (self._redactor, crash.redactor):
-                redactor.environment.expect(self._request["code"])
             before = Before(crash, self._request["code"])
             self._apply(crash, self._request["code"], self._request.get("label"))
             self._healed = crash.episode.id
