@@ -84,7 +84,9 @@ class Libraries(Objects):
             is_chosen = row.calls or row.returns == "member" or callee.package != "builtins"
             return result.under(possibly(either(passed if is_chosen else None, *shapes)))
         shown = self.state.deep(*call.picked(row.content)) if not row.kind else None
-        direct = either(shown, *(each.taint for each in call.picked("self 0+")))
+        # A part of parsed data need not depend on all of its text.
+        inputs = call.picked("self" if row.returns == "data" else "self 0+")
+        direct = either(shown, *(each.taint for each in inputs))
         return result.under(either(direct if row.returns else None, possibly(taint)))
 
     def _look_for_unseen_work(self, call: Call, row: Row, name: str, taint: Taint | None) -> None:
@@ -101,7 +103,7 @@ class Libraries(Objects):
         things = [state.things[each] for each in state.reachable(*call.given())]
         if any(self._has_methods(each, is_unlisted) for each in things):
             self.lose_sight(f"`{name}` may call the program's own methods", *call.given())
-        elif state.has_spread:
+        elif state.has_spread and not (row.kind and taint):
             # Such as a generator that is resumed, or a thread that is started.
             inputs = (state.things[n] for each in call.picked("self *") for n in each.things)
             if any(state.is_foreign(each) and not each.place for each in inputs):
@@ -166,7 +168,10 @@ class Libraries(Objects):
             stream = join_all(call.picked(row.shares), PLAIN)
             is_null = any(each.constant == "/dev/null" for each in call.picked(row.target))
             place = "" if is_null else _PLACES.get(returns) or state.thing(stream).place
-            return self.instance(returns if "." in returns else ".".join(callee.owners[0]), place)
+            made = self.instance(returns if "." in returns else ".".join(callee.owners[0]), place)
+            for name, value in (dict(enumerate(kept)) | call.keywords if kept else {}).items():
+                state.write(made.only or 0, str(name), value)
+            return made
         return OPAQUE
 
     def _member(self, call: Call, sources: list[Value]) -> Value:
@@ -214,6 +219,9 @@ class Libraries(Objects):
         if kind is not None and taint is not None:
             is_known = not subjects or (subjects[0] is not UNKNOWN and row.when != "processes")
             is_known = is_known or self._is_path(call.picked(row.target), row)
+            extras = state.held((call.receiver or PLAIN).only or 0, "extrasaction")
+            if extras and extras.constant != "raise" and not extras.taint:
+                is_known = False  # this `DictWriter` may leave the healed field out
             output = is_output(kind, self._reach(call, callee, operation))
             self.find(kind, operation.name, call.node, taint, call.is_sure and is_known, output)
         elif taint and row.when in ("secret", "key-file", "opens") and UNKNOWN in subjects:

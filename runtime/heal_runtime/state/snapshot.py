@@ -9,7 +9,6 @@ import builtins
 import collections
 import functools
 import gc
-import io
 import os
 import sys
 import types
@@ -57,6 +56,7 @@ _VIEWS: tuple[type, ...] = (
     type({}.items()),
 )
 _WRITERS = ("write", "writerow", "dump", "writestr")
+_PARTS_OF_WRITERS = ("buffer", "fieldnames", "restval", "extrasaction")
 
 
 def snapshot(spot: Spot, heal: str, scope: Scope, redactor: Redactor) -> Message:
@@ -283,8 +283,8 @@ class _Taker:
             self._attributes(thing, attributes(value).items())
         elif any(hasattr(type(value), name) for name in _WRITERS):
             thing["place"] = streams.destination(value)[0]
-            if is_a(value, io.TextIOWrapper):
-                self._attributes(thing, [("buffer", peek(value, "buffer"))])
+            parts = ((name, peek(value, name)) for name in _PARTS_OF_WRITERS)
+            thing["members"] = {name: self.number(each) for name, each in parts if is_known(each)}
 
     def _attributes(self, thing: Message, members: Iterable[tuple[Any, Any]]) -> None:
         for name, value in list(members):
