@@ -5,6 +5,7 @@ from pathlib import Path
 
 from heal_engine.choices import HEALER_HELP, healer_name
 from heal_guard.policy import MODES
+from heal_server.program import USAGE
 
 _RUN_SWITCHES = ("--yes", "--invent", "--wait", "--types-only", "-h", "--help")
 
@@ -74,7 +75,8 @@ def _add_run(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     run = commands.add_parser(
         "run",
         help="run a program, and heal its crashes",
-        usage="heal-lsp run [options] (SCRIPT | -m MODULE) [ARG ...]",
+        usage=USAGE,
+        description="COMMAND is such as `python job.py`, `pytest` or a console script.",
         allow_abbrev=False,
     )
     add = run.add_argument

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import os
 import subprocess
 from collections.abc import Callable
 from functools import cache, partial
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from heal_engine.choices import chosen_model
 from heal_engine.errors import UsageError
-from heal_engine.project import Project, find_python, read_heal
+from heal_engine.project import Project, read_heal
 from heal_engine.records import Record
 from heal_engine.report import Report
 from heal_engine.run import Run
@@ -20,6 +19,7 @@ from heal_runtime.config import STOPPED
 from heal_runtime.scope import Scope
 from heal_server import signals
 from heal_server.console import say
+from heal_server.program import find_program
 from heal_server.report_file import ReportFile
 
 if TYPE_CHECKING:
@@ -35,10 +35,9 @@ _NEED_NOTHING = ("auto", "builtin", "skip", "none")
 
 
 def run(options: argparse.Namespace) -> int:
-    script = _script(options.program)
+    program = find_program(options.program, options.python)
     project = Project.around(Path.cwd())
-    scope = project.resolve_scope(options.scope, script)
-    python = find_python(options.python)
+    scope = project.resolve_scope(options.scope, program.script)
     heal = read_heal(options.heal) if options.heal else None
     has_model = chosen_model(options.model, options.base_url) is not None
     if options.base_url and not has_model:
@@ -52,10 +51,8 @@ def run(options: argparse.Namespace) -> int:
 
     if project.notice:
         say(project.notice)
-    # Only the program's name: its arguments may hold a secret.
-    name = " ".join(options.program[: 2 if options.program[0] == "-m" else 1])
-    record = Record(str(project.root), name)
-    waiting = _waiting(options, record.id, name) if options.wait else None
+    record = Record(str(project.root), program.name)
+    waiting = _waiting(options, record.id, program.name) if options.wait else None
     tell = waiting.tell if waiting else say
 
     @cache
@@ -77,8 +74,7 @@ def run(options: argparse.Namespace) -> int:
     session = Run(make_engine, tell, before_heal, record)
     exit_code = 1
     is_unattended = options.yes and not options.wait and heal is None
-    command = [python, *options.program]
-    start = partial(_start, session, command, scope, policy, project, is_unattended)
+    start = partial(_start, session, program.command, scope, policy, project, is_unattended)
     try:
         with signals.forwarding(start, session.interrupt, hang_ups=not options.wait) as process:
             gc.freeze()  # or our exit would spend 10 ms on collecting what we have imported
@@ -160,13 +156,3 @@ def _offer_fixes(
         offer(*patches.offer(report, root), root, tell)
     except Exception as error:  # the last line and the exit code matter more
         tell(f"could not write the heals as source: {error!r}")
-
-
-def _script(program: list[str]) -> str | None:
-    if program in ([], ["-m"]):
-        raise UsageError("say what to run: heal-lsp run [options] (SCRIPT | -m MODULE) [ARG ...]")
-    if program[0].startswith("-m"):
-        return None
-    if not os.path.exists(program[0]):
-        raise UsageError(f"there is no script {program[0]!r}; for a module, write -m {program[0]}")
-    return program[0]
