@@ -204,6 +204,26 @@ def test_the_editor_answers_first_and_the_report_is_whole(desk):
 
 
 @slow
+def test_a_question_that_the_editor_answered_does_not_break_into_the_programs_line(desk):
+    program = """
+        import os, time
+        price = "2.5"
+        price += 1
+        for _ in range(50):
+            os.write(1, b".")
+            time.sleep(0.005)
+        print()
+    """
+    own = desk.terminal(*desk.command(program, "--guard", "off"))
+    own.expect(r"> $")
+    assert desk.editor().heal(desk.folder / "main.py", "Apply to matching crashes") == "healed"
+    lines = ending(own)[0].splitlines()
+    assert lines[0] == ""  # which ends the prompt's line
+    assert lines[1].endswith("in the editor")
+    assert lines[2] == "." * 50
+
+
+@slow
 def test_a_terminal_answers_first_and_the_others_follow(desk):
     program = """
         import os, time

@@ -60,6 +60,10 @@ class Waiting(Screens):
 
     def tell(self, news: str, style: str | None = None) -> None:
         """For stderr, which is the run's log, and for each screen that does not show that."""
+        # News of another face's answer comes while the program is still paused. The question is
+        # taken back only later, when a line end would split the program's own output.
+        if self._own is not None and self._own.is_present():
+            self._own.end_line()
         say(news)
         for screen in self._present():
             if not (isinstance(screen, OwnScreen) and self._is_stderr_seen):

@@ -47,6 +47,8 @@ class OwnScreen(Screen):
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._reading = threading.Lock()
+        self._ending_line = threading.Lock()
+        self._is_at_prompt = False
 
     def is_present(self) -> bool:
         return self._terminal.is_in_foreground()
@@ -55,10 +57,18 @@ class OwnScreen(Screen):
         self._terminal.write(text, style, end)
 
     def put(self, question: Question) -> None:
+        self._is_at_prompt = True
         threading.Thread(target=self._ask, args=(question,), daemon=True).start()
 
     def take_back(self) -> None:
-        self._terminal.write("")
+        self.end_line()
+
+    def end_line(self) -> None:
+        """End a prompt's line, once. A second time the program may be amid a line of its own."""
+        with self._ending_line:
+            if self._is_at_prompt:
+                self._is_at_prompt = False
+                self._terminal.write("")
 
     def _ask(self, question: Question) -> None:
         def is_abandoned() -> bool:
@@ -67,10 +77,11 @@ class OwnScreen(Screen):
         with self._reading:
             text = None if is_abandoned() else answer(self._terminal, question, is_abandoned)
             if text is not None or question.kind == "edit":
+                self._is_at_prompt = False
                 question.answers.put((self, text))
             elif not question.is_over:
                 # A terminal that is closing may read as Ctrl-D, so that is no answer. Ask again.
-                self._terminal.write("")
+                self.end_line()
                 self.question = None
 
 
