@@ -26,6 +26,7 @@ _BATCH = 200  # rows that are laid out together
 _CHANGES_SHOWN = 6
 _HEALS_LISTED = 50
 _WIDEST_PADDING = 60
+_WIDEST_WRAPPED = 200  # characters of one value, at a terminal
 
 
 class _Row(NamedTuple):
@@ -100,8 +101,15 @@ def _print_wrapped(batches: Iterator[list[_Row]]) -> None:
         for (heading,), ratio in zip(_HEADINGS, (5, 4, 5), strict=True):
             table.add_column(heading, ratio=ratio, overflow="fold")
         for row in batch:
-            table.add_row(*(Text("\n".join([*map(_plain, cell), ""])) for cell in row))
+            table.add_row(*map(_cell, row))
         console.print(table)
+
+
+def _cell(lines: list[str]) -> Text:
+    texts = [Text(_plain(line)) for line in lines]
+    for text in texts:
+        text.truncate(_WIDEST_WRAPPED, overflow="ellipsis")
+    return Text("\n").join([*texts, Text()])
 
 
 def _print_in_lines(batches: Iterator[list[_Row]]) -> None:
@@ -141,7 +149,7 @@ def _row(entry: Entry, heal_number: int | None) -> _Row:
         for outer in reversed(entry.item.within):
             item += _item(outer, with_index=False)
         item += _item(entry.item, with_index=True)
-    return _Row(item or ["(in no loop)"], [entry.site, error], [outcome, *changes])
+    return _Row(item or ["-"], [entry.site, error], [outcome, *changes])
 
 
 def _item(item: Item, with_index: bool) -> list[str]:
@@ -152,6 +160,8 @@ def _item(item: Item, with_index: bool) -> list[str]:
         lines.append(
             f"{place['file']}:{place['line']}" if "file" in place else f"line {place['line']}"
         )
+    elif "file" in place and item.name is None:
+        lines.append(str(place["file"]))
     elif "index" in place and with_index:
         lines.append(f"index {place['index']}")
     if item.name is not None:

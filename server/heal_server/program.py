@@ -120,13 +120,14 @@ def _find_command(word: str, python: str | None) -> str:
     if os.path.isfile(word) and os.access(word, os.X_OK):
         return os.path.abspath(word)
     if os.path.dirname(word) or word.endswith(_SOURCE_SUFFIXES):
-        raise UsageError(f"there is no script {word!r}")
+        advice = "; give a command's words unquoted" if " " in word else ""
+        raise UsageError(f"there is no script {word!r}{advice}")
     if found := _in_environment(word, python):
         return found
     if python is None and (found := shutil.which(word)):
         return os.path.abspath(found)
     where = f"beside {python}" if python else "in the active venv, in ./.venv or on PATH"
-    advice = "give its words unquoted" if " " in word else f"for a module, write -m {word}"
+    advice = "give a command's words unquoted" if " " in word else f"for a module, write -m {word}"
     raise UsageError(f"there is no script {word!r}, and no such command {where}; {advice}")
 
 

@@ -106,6 +106,7 @@ def healed(
     names=(),
     policy=None,
     timeout=TIMEOUT,
+    record=None,
     **popen,
 ):
     result, failures, policy = Result(), [], policy or Policy()
@@ -113,6 +114,7 @@ def healed(
     run = Run(
         lambda recorder: Engine(healer or AnnotatedHealer(), decider, recorder, policy),
         failures.append,
+        record=record,
     )
     scope = Scope([str(Path(folder).resolve())], list(names))
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}

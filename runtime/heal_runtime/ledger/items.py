@@ -41,12 +41,12 @@ def find_items(spot: Spot, error: BaseException) -> Found:
     for frame in filter(sources.holds, stack):
         if len(found.items) >= _MOST_ITEMS:
             break
-        _search(frame, spot, found)
+        _search(frame, spot, error, found)
     del found.items[_MOST_ITEMS:]
     return found
 
 
-def _search(frame: FrameType, spot: Spot, found: Found) -> None:
+def _search(frame: FrameType, spot: Spot, error: BaseException, found: Found) -> None:
     if _is_comprehension(frame):
         found.items.append(_comprehension_item(frame))
         return
@@ -61,7 +61,12 @@ def _search(frame: FrameType, spot: Spot, found: Found) -> None:
     loops = () if frame.f_code.co_name == "<lambda>" else around.loops
     if is_fetching and around.headed is not None:
         loops += (around.headed._replace(names=()),)  # its variables hold the item before
-    found.items.extend(reversed(list(_loop_items(frame, loops, variables))))
+    items = list(_loop_items(frame, loops, variables))
+    if is_fetching and spot.phase == sites.NEXT and items and not items[-1].variables:
+        items[-1].place.pop("count", None)  # `enumerate` has not counted the item that failed
+        if is_a(error, UnicodeError):  # a text file decodes a block at a time
+            items[-1].place.pop("line", None)
+    found.items.extend(reversed(items))
     is_function = frames.is_function(frame)
     if is_function:
         found.changing.extend(variables.items())

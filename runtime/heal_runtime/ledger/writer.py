@@ -23,6 +23,7 @@ from heal_runtime.ledger.items import Found, Item, find_items
 from heal_runtime.link import Message
 from heal_runtime.notices import say_once
 from heal_runtime.secrets.redaction import Redactor
+from heal_runtime.state import tables
 from heal_runtime.state.secrets import learn_secrets
 from heal_runtime.state.values import Renderer
 
@@ -192,7 +193,7 @@ class Turn:
 
 
 def _shown(item: Item, renderer: Renderer) -> Message:
-    values = [renderer.text(value, name) for name, value in item.variables.items()]
+    values = [renderer.text(_by_column(value), name) for name, value in item.variables.items()]
     place = dict(item.place)
     if "file" in place:
         place["file"] = renderer.redactor.data(str.__str__(place["file"]))
@@ -201,6 +202,14 @@ def _shown(item: Item, renderer: Renderer) -> Message:
         "value": ", ".join(values) or None,
         "place": place or None,
     }
+
+
+def _by_column(value: Any) -> Any:
+    """A row from `DataFrame.iterrows` or `apply` as its cells. Its attributes would say nothing."""
+    header = tables.header_of(value) if type(value).__name__ == "Series" else []
+    if header and all(type(name) is str for name in header):
+        return dict(zip(header, value.tolist()))
+    return value
 
 
 def _message(error: BaseException, renderer: Renderer) -> str:
