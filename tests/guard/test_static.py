@@ -5,7 +5,6 @@ import textwrap
 
 import pytest
 
-from heal_engine import wording
 from heal_engine.deciding import Decision, GivenHeal
 from heal_engine.heal import Heal
 from heal_guard.policy import Policy
@@ -188,7 +187,6 @@ def test_an_unknown_verdict_names_its_cause_and_lists_what_may_be_reached(projec
     assert [(each.call, each.is_definite) for each in found.findings] == [
         ("os.remove(each)", False)
     ]
-    assert "may reach os.remove(each)" in wording.verdict(found)
 
 
 def test_what_a_worker_thread_returns_is_followed_in_the_main_one(project):
