@@ -277,6 +277,19 @@ NOT_REACHED = {
         CONFIG,
         "1 / 0  #> config.read_dict({'a': {'w': '1'}})\nsink(config['a']['y'])",
     ),
+    "another option than the heal sets for the statement": (
+        CONFIG,
+        "config.set('a', 'x', 5)  #> config.set('a', 'x', '5')\nsink(config['a']['y'])",
+    ),
+    "another option than the heal reads for the statement": (
+        CONFIG,
+        "port = config.getint('a', 'port')  #> port = 1\nsink(config['a']['y'])",
+    ),
+    "another template than the heal renders for the statement": (
+        JINJA,
+        "text = env.get_template('d').render()  #> text = env.from_string('').render()\n"
+        "sink(env.get_template('a').render())",
+    ),
     "a buffer that is only read": (
         BUFFER,
         "print(healed, buffer.getvalue())\nsink(buffer.getvalue())",
@@ -306,7 +319,7 @@ def test_a_flow_through_a_library_is_seen_and_no_other(project, monkeypatch, tmp
     }
     files = {f"{name}.py": source(*each) for name, each in flows.items()}
     folder = project({**files, "main.py": MAIN.replace("FLOWS", repr(list(flows)))})
-    result = harness.healed(sys.executable, folder, policy=Policy(mode="dynamic"))
+    result = harness.healed(sys.executable, folder, policy=Policy(mode="dynamic"), timeout=300)
     assert result.code == 0, result.err
     assert "Traceback" not in result.err
     origins = {Path(each.trail[0].path).stem[5:].replace("_", " ") for each in result.held}

@@ -25,6 +25,8 @@ from heal_guard.taint.values import Taint
 from heal_runtime.config import RunConfig
 from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Spot
+from heal_runtime.tracking.observer import Observer
+from heal_runtime.tracking.switch import Tracking
 from heal_runtime.watch import ahead, calls, patching
 from heal_runtime.watch.calls import Call, Input, Stack, Subject
 from heal_runtime.watch.gate import Gate
@@ -33,8 +35,6 @@ from heal_runtime.watch.old_versions import Change, open_files
 from heal_runtime.watch.outputs import Healing, Outputs, Question, sql_text
 from heal_runtime.watch.settled import Settled
 from heal_runtime.watch.wrapping import Wrappers
-from heal_runtime.watching.observer import Observer
-from heal_runtime.watching.tracking import Tracking
 
 _STOPPING = ("ask", "block")
 _MOST_PLAIN_SQL = 1000

@@ -1,0 +1,1 @@
+"""Follow the program through its steps, calls and heals, until the budget is spent."""

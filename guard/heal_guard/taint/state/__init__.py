@@ -1,0 +1,1 @@
+"""What is tainted: in objects, in frames, and in calls that have not started yet."""
