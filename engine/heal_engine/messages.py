@@ -97,7 +97,6 @@ class Operation(BaseModel):
     stage: Literal["static", "dynamic"]
     is_definite: bool
     is_by_heal: bool = False
-    is_to_open_file: bool = False
     is_output: bool = False  # the heal changed only what is stored or asked for, and not where
     is_untracked: bool = False  # it counts as reached only because precise tracking has ended
     process: int = 0  # the id of the one that was about to make it

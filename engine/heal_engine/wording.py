@@ -86,11 +86,9 @@ def trail(operation: Operation) -> list[str]:
 def verdict(assessment: Assessment) -> str:
     if assessment.verdict == "clear":
         return "it reaches no protected operation"
-    if assessment.findings:
-        return "it " + finding(assessment.findings[0])
-    return (
-        f"what it reaches is not known: {assessment.doubt}" if assessment.doubt else "not checked"
-    )
+    if assessment.doubt:
+        return f"the verdict is unknown, because {assessment.doubt}"
+    return "it " + finding(assessment.findings[0]) if assessment.findings else "not checked"
 
 
 def refusal(operations: list[Operation]) -> str:

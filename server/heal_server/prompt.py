@@ -79,12 +79,7 @@ class TerminalDecider:
             self._show(proposal, crash, paused)
             keys, default = _OFFERS[proposal.assessment.recommendation]
             code = proposal.heal.code
-        labels = (
-            {**_CHOICES, "w": "apply to matching crashes and allow these writes"}
-            if default == "w"
-            else _CHOICES
-        )
-        menu = "  ".join(f"[{key}] {labels[key]}" for key in keys)
+        menu = "  ".join(f"[{key}] {_CHOICES[key]}" for key in keys)
         terminal.discard_typeahead()
         while True:
             answer = terminal.ask(f"{menu}\n{f'[{default}] ' if default else ''}> ", paused.is_gone)
@@ -125,7 +120,7 @@ class TerminalDecider:
                 write(f"      {line}", "dim")
         if findings[_SHOWN_FINDINGS:]:
             write(f"  Guard: and {len(findings) - _SHOWN_FINDINGS} more", "dim")
-        if not findings and not heal.passes_on:
+        if (proposal.assessment.doubt or not findings) and not heal.passes_on:
             write(f"  Guard: {wording.verdict(proposal.assessment)}.", "dim")
         rehearsal = proposal.rehearsal
         if not (rehearsal and rehearsal.changes):
@@ -165,7 +160,6 @@ class TerminalDecider:
 # The keys, and what a bare Enter means. It never means to let a long job die.
 _OFFERS = {
     "apply": ("amner", "a"),
-    "allow writes": ("wamner", "w"),
     "do not apply": ("nerawm", None),
 }
 _DECISIONS = {

@@ -47,9 +47,9 @@ def test_the_demo_is_healed_from_launch_to_exit(project, debuggable, editor, deb
     (action,) = editor.actions(folder / "pricing.py", diagnostic)
     assert action["title"] == "Heal and continue"
     running = editor.run(action)
-    message, titles = editor.answer("Apply and allow these writes")
+    message, titles = editor.answer("Apply to matching crashes")
     assert "float(price)" in message
-    assert titles[0] == "Apply and allow these writes"
+    assert titles[0] == "Apply"
     assert editor.result(running) == {"outcome": "healed"}
 
     debugger.event("continued")

@@ -147,11 +147,11 @@ def test_a_held_operation_is_stopped(terminal, project, key):
     assert (project({}) / "a").exists()
 
 
-def test_enter_allows_writes_to_a_file_that_is_open_already(terminal):
+def test_an_output_is_shown_and_needs_no_answer_of_its_own(terminal):
     screen = terminal(
         "out = open('out', 'w')\nfor n in [1, '2', '3']:\n    n += 1\n    out.write(str(n))\n"
     )
-    assert "allow these writes" in answer(screen, "")
+    assert "reaches out.write(str(n))" in answer(screen, "m")
     assert ending(screen)[1] == 0
 
 

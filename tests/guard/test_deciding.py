@@ -101,9 +101,9 @@ def test_a_heal_that_reaches_nothing_is_clear(project):
 
 def test_an_unattended_run_does_not_fall_back_on_dropping_the_data(project):
     program = "out = open('out', 'w')\nfor price in [1.5, '2.5']:\n    total = price + 1\n    out.write(str(total))\n"
-    result = run(project(program), "--yes")
+    result = run(project(program), "--yes", "--ask", "write")
     assert (result.code, result.crashes[0]["outcome"]) == (1, "blocked")
-    assert run(project(program), "--yes", "--allow", "write").code == 0
+    assert run(project(program), "--yes").code == 0
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ scenario("the walkthrough's demo is healed to exit 0", async () => {
   assert.match(review, /derived from the data[^]*runs line 10 again[^]*reaches writer\.writerow/);
   await user.problem(/reaches writer\.writerow/);
   await user.screenshot("review");
-  await user.answer("Apply and allow these writes");
+  await user.answer("Apply to matching crashes");
   await user.run("Terminal: Focus on Terminal View");
   await user.sees(".xterm-rows", /total\s+194,995\.50/);
   await user.sessionsEnd();

@@ -38,7 +38,6 @@ class _Timing:
                 yield heal
                 continue
             for _ in range(1 + _WARM_RUNS):
-                turn.snapshots.clear()
                 started = time.monotonic()
                 self.verdict = StaticGuard(Policy()).assess(turn, heal).verdict
                 self.seconds.append(time.monotonic() - started)

@@ -11,7 +11,6 @@ from heal_engine.healers.trajectory import Visit
 from heal_engine.messages import Crash
 from heal_engine.paused import Paused
 from heal_runtime.secrets import secrecy
-from heal_static.snapshot import Snapshot
 
 
 class GaveUp(Exception):
@@ -32,7 +31,6 @@ class Turn:
     # Each heal that was refused, failed or not wanted, and why. It grows between suggestions.
     rejections: list[tuple[str, str]] = field(default_factory=list)
     was_guarded: bool = False  # the guard has refused one of them
-    snapshots: dict[frozenset[str], Snapshot] = field(default_factory=dict)  # by the heal's names
     applied: Heal | None = None  # the one that ended the pause
     visit: Visit = field(default_factory=Visit)  # this turn's part of the trajectory
     shows_values: bool = True  # or else only their types

@@ -13,10 +13,9 @@ from heal_server.lsp.progress import Progress
 from heal_server.lsp.question import Choice, Question, Section, ask
 
 EDIT, WRITE = "Edit", "Write a heal"
-_ALLOW, _ONCE, _MATCHING = "Apply and allow these writes", "Apply", "Apply to matching crashes"
+_ONCE, _MATCHING = "Apply", "Apply to matching crashes"
 _NEXT, _KEEP, _RAISE = "Next suggestion", "Don't apply", "Let it raise"
 _DECISIONS = {
-    _ALLOW: Decision("apply", reuse=True, allows=True),
     _ONCE: Decision("apply"),
     _MATCHING: Decision("apply", reuse=True),
     _NEXT: Decision("next"),
@@ -26,7 +25,6 @@ _LEAVING = (None, _KEEP, EDIT, WRITE)  # the answers after which the program sta
 # By the guard's recommendation, with the recommended answer first.
 _OFFERS = {
     "apply": [_ONCE, _MATCHING, _NEXT, EDIT, _KEEP, _RAISE],
-    "allow writes": [_ALLOW, _ONCE, _MATCHING, _NEXT, EDIT, _KEEP, _RAISE],
     "do not apply": [_KEEP, _NEXT, EDIT, _RAISE, _ONCE, _MATCHING],
 }
 _ANSWERS: dict[str | None, Answer] = {
@@ -35,7 +33,6 @@ _ANSWERS: dict[str | None, Answer] = {
     "Allow this site for the run": "site",
 }
 _HINTS = {
-    _ALLOW: "Heal this and matching crashes, and let the listed writes run.",
     _ONCE: "Heal this crash. The guard still asks before a protected operation.",
     _MATCHING: "Also heal later crashes with the same site, error and operand types.",
     EDIT: "Open the heal as a document, which is checked as you type.",

@@ -87,7 +87,8 @@ def _guard(client: Client, assessment: Assessment) -> Section:
     if more := len(assessment.findings[_MOST_FINDINGS:]):
         items.append(Item(text=f"And {more} more, which are shown as diagnostics."))
     verdict = Item(text=assessment.verdict, tone=_VERDICT_TONES[assessment.verdict])
-    items = items or [Item(text=_sentence(wording.verdict(assessment)))]
+    if assessment.doubt or not items:
+        items.append(Item(text=_sentence(wording.verdict(assessment))))
     return Section(heading="Guard", items=items, badge=verdict)
 
 
