@@ -58,6 +58,8 @@ def database():
         {"table": [HEADER, ROW]},
         {"first": "user;Password;quota\n", "line": 'mira;"swordfish";unlimited\n'},
         {"header": HEADER, "line": "mira\tswordfish\tunlimited"},
+        {"text": TABLE.replace(",", ", ")},
+        {"table": [line.split(",") for line in TABLE.replace(",", ", ").splitlines()]},
         {"text": "Accounts\n\n" + TABLE},
         {"file": io.StringIO(TABLE), "row": ROW},
         {"one": collections.namedtuple("Account", HEADER)("a", "b", "c"), "rows": [ROW]},
@@ -102,6 +104,7 @@ def test_a_header_that_a_library_has(database):
     assert_only_the_password_is_hidden(shown(frame=frame))
     assert_only_the_password_is_hidden(shown(row=frame.iloc[0]))
     assert_only_the_password_is_hidden(shown(column=frame["password"]))
+    assert_only_the_password_is_hidden(shown(header=HEADER, array=frame.values))
 
 
 @pytest.mark.parametrize("line", ["mira,Plum-Otter-4821", "Doe,Mira,Plum-Otter-4821,12"])

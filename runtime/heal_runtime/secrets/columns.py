@@ -20,7 +20,7 @@ _MOST_RAGGED = 3  # cells that a row may have more or fewer than its header
 _HEADER_LINES = 10  # a title may stand above the header
 _LONGEST_LINE = 8000
 _LINE = re.compile(r"[^\r\n]+")
-_LABEL = re.compile(r"[^\W\d][\w ().#/%'-]{0,60}")
+_LABEL = re.compile(r"[\ufeff ]?[^\W\d][\w ().#/%'-]{0,60}")
 # No password is a small number, an amount, a date or a mark for nothing.
 _NOT_TEXT = re.compile(
     r"\d{1,3}|[-+$€£]?\d*(?:[.,]\d{1,3})+|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ T][\d:.+Z-]+)?"
@@ -39,6 +39,7 @@ class Column(NamedTuple):
     position: int
     width: int  # of its header; 0 if that is not known
     is_sure: bool  # or else even a password is hidden only by its look
+    is_spaced: bool = False  # its header has a space after each comma, as prose does
 
 
 def columns_of(header: Sequence[Any], is_sure: bool = True) -> tuple[Column, ...]:
@@ -71,9 +72,11 @@ def columns_in_text(text: str) -> tuple[Column, ...]:
     for line in text[:_LONGEST_LINE].lstrip("\ufeff").splitlines()[:_HEADER_LINES]:
         for delimiter, spans in _splits(line):
             cells = [line[start:end] for start, end in spans]
-            found = columns_if_header(cells, not _is_prose(line, delimiter))
+            is_spaced = _is_spaced(line, delimiter)
+            is_prose = delimiter == " " or (is_spaced and _are_phrases(cells))
+            found = columns_if_header(cells, not is_prose)
             if found:
-                return found
+                return tuple(each._replace(is_spaced=is_spaced) for each in found)
     return ()
 
 
@@ -98,7 +101,10 @@ def secret_spans(columns: Sequence[Column], text: str) -> Iterator[Span]:
         line = match.group()[:_LONGEST_LINE]
         for delimiter, spans in _splits(line):
             cells = [line[start:end] for start, end in spans]
-            for position in secret_cells(columns, cells, not _is_prose(line, delimiter)):
+            spaced = [each for each in columns if each.is_spaced]
+            fitting = spaced if _is_spaced(line, delimiter) else columns
+            found = secret_cells(columns, cells, is_sure=False)
+            for position in found | secret_cells(fitting if delimiter != " " else (), cells):
                 start, end = spans[position]
                 if delimiter != " " or not any(each in cells[position] for each in _CELLS):
                     yield match.start() + start, match.start() + end
@@ -122,11 +128,13 @@ def _is_secret(name: str, cell: Any, is_its_row: bool) -> bool:
     return looks.could_be_token(cell)
 
 
-def _is_prose(line: str, delimiter: str) -> bool:
-    """A sentence has commas too, each before a space."""
-    if delimiter in ",;":
-        return line.count(delimiter) == line.count(delimiter + " ")
-    return delimiter == " "
+def _is_spaced(line: str, delimiter: str) -> bool:
+    return delimiter in ",;" and line.count(delimiter) == line.count(delimiter + " ")
+
+
+def _are_phrases(cells: list[str]) -> bool:
+    """As in "Sorry, wrong password"."""
+    return sum(" " in cell for cell in cells) * 2 >= len(cells)
 
 
 def _splits(line: str) -> Iterator[tuple[str, list[Span]]]:

@@ -108,7 +108,7 @@ class Search:
     def _learn_cells(self, row: Sequence[Any]) -> None:
         for position in columns.secret_cells(self._redactor.columns, row):
             cell = row[position]
-            self._redactor.learn_cell(str(cell) if type(cell) is int else _start_of(cell))
+            self._redactor.learn_cell(str(cell) if type(cell) is int else _start_of(cell).strip())
 
     def _look_at_text(self, name: str, value: Any, depth: int, outer: str) -> None:
         text = _start_of(value)
@@ -192,6 +192,9 @@ class Search:
             return [("", str(value))]
         if headers.is_database(value):
             self._databases.append(value)
+        rows = tables.first_rows(value)
+        if rows:
+            return [("", each) for each in rows]
         row = tables.row_of(value)
         header = tables.header_of(value) if row is None else [name for name, _ in row]
         self._redactor.learn_columns(columns.columns_of(header))

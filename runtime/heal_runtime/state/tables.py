@@ -59,6 +59,15 @@ def cells_of(value: Any, header: list[Any]) -> list[tuple[str, Any]]:
     return cells
 
 
+def first_rows(value: Any) -> list[Any]:
+    """Of a numpy array of text, which may be one row itself; none of any other value."""
+    if qualified_name(type(value)) != "numpy.ndarray" or value.dtype.kind not in "OSU":
+        return []
+    if value.ndim not in (1, 2) or value.shape[-1] > WIDEST_ROW or value.itemsize > 4000:
+        return []
+    return [value.tolist()] if value.ndim == 1 else list(value[:_SHOWN_ROWS].tolist())
+
+
 def secret_texts(value: Any, header: list[Any]) -> list[str]:
     """All the text in a data frame's secret columns, of which an inspection may pick any cell."""
     if qualified_name(type(value)) not in _DATA_FRAMES:
