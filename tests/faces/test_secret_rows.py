@@ -14,7 +14,7 @@ from heal_engine.healers.choose import choose_healer
 from heal_engine.options import HealerOptions, ModelOptions
 from heal_runtime.loading.sources import SourceFile
 from heal_runtime.secrets.redaction import REDACTED, Redactor
-from heal_runtime.state import headers
+from heal_runtime.state import headers, tables
 from heal_runtime.state.secrets import Search
 from heal_runtime.state.values import Renderer
 from support import harness
@@ -105,6 +105,7 @@ def test_a_header_that_a_library_has(database):
     assert_only_the_password_is_hidden(shown(row=frame.iloc[0]))
     assert_only_the_password_is_hidden(shown(column=frame["password"]))
     assert_only_the_password_is_hidden(shown(header=HEADER, array=frame.values))
+    assert tables.header_of(object.__new__(pandas.DataFrame)) == []  # as in its `__init__`
 
 
 @pytest.mark.parametrize("line", ["mira,Plum-Otter-4821", "Doe,Mira,Plum-Otter-4821,12"])

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from heal_guard.resolve import MISSING, bases, class_attribute, is_a, peek, qualified_name
+from heal_guard.resolve import (
+    MISSING,
+    bases,
+    class_attribute,
+    instance_dict,
+    is_a,
+    peek,
+    qualified_name,
+)
 from heal_runtime.secrets.columns import WIDEST_ROW
 from heal_runtime.secrets.names import is_secret, kind_of
 
@@ -32,8 +40,10 @@ def row_of(value: object) -> list[tuple[str, Any]] | None:
 def header_of(value: object) -> list[Any]:
     """The columns of a database cursor, a data frame or one of its rows; or none."""
     if qualified_name(type(value)) in (*_DATA_FRAMES, *_SERIES):
-        labels = getattr(value, "axes")[-1]
-        return labels.tolist() if len(labels) <= WIDEST_ROW else []
+        # Not through pandas, which recurses without end on a frame that is still being made.
+        held = instance_dict(value)
+        axes = peek(held.get("_mgr", held.get("_data")), "axes")
+        return axes[0].tolist() if type(axes) is list and len(axes[0]) <= WIDEST_ROW else []
     if class_attribute(type(value), "fetchone") is MISSING:
         return []
     description = peek(value, "description")
@@ -54,8 +64,9 @@ def cells_of(value: Any, header: list[Any]) -> list[tuple[str, Any]]:
     if kind not in _SERIES:
         return []
     cells = [(name, value.iloc[at]) for at, name in telling]
-    if _is_telling(value.name):
-        cells += [(value.name, cell) for cell in _ends(value)]
+    name = instance_dict(value).get("_name")
+    if _is_telling(name):
+        cells += [(str(name), cell) for cell in _ends(value)]
     return cells
 
 
