@@ -60,7 +60,7 @@ class Analysis(Interpreter):
         result = self._resume(step, lambda: self._heal(heal, step))
         for caller in callers:
             taint = either(self.state.deep(result), self.state.control)
-            if taint is None and not self.state.has_spread and not (self.raised and self.inputs):
+            if taint is None and not self.state.has_spread and not self.inputs:
                 return
             if caller.code is None:
                 self.doubt("changed state goes back into a library")

@@ -227,8 +227,11 @@ class Calls(Functions):
         return self.state.element(manager) if is_generator else manager
 
     def leave(self, manager: Value) -> None:
-        thing = self.state.thing(manager)
+        """It may swallow an error that changed state has caused."""
+        thing, error = self.state.thing(manager), Value(taint=possibly(self.inputs))
         if method := self.special(manager, "__exit__") or self.special(manager, "__aexit__"):
-            self.invoke(method, manager, *[Value(taint=possibly(self.inputs))] * 3)
+            result = self.invoke(method, manager, error, error, error)
+            if self.inputs and result.constant:
+                self.doubt("a context manager may swallow an error")
         elif not (self.state.is_sealed(thing) or thing.place):
-            self.lose_sight("a context manager is not followed", manager)
+            self.lose_sight("a context manager is not followed", manager, error)

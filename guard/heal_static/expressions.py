@@ -83,7 +83,7 @@ class Expressions(Libraries):
         found = self.item(owner, key)
         kinds = {self.state.things[each].kind for each in owner.things}
         if isinstance(node.slice, ast.Slice) and kinds == {"sequence"}:
-            return self.state.bag(found).under(possibly(either(owner.taint, key.taint)))
+            return self.state.bag(found).under(possibly(either(self.state.shape(owner), key.taint)))
         return join(found, owner).under(found.taint) if isinstance(node.slice, ast.Slice) else found
 
     def as_operation(self, node: ast.AST, owner: Value, method: str, *args: Value) -> None:
@@ -94,7 +94,7 @@ class Expressions(Libraries):
     def _of_list(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
         values = [self.value(each) for each in node.elts]
         if isinstance(node, ast.Set) or any(isinstance(each, ast.Starred) for each in node.elts):
-            return self.state.bag(*values)
+            return self.state.bag(*values).under(possibly(either(*(e.taint for e in values))))
         return self.state.container("sequence", {str(n): each for n, each in enumerate(values)})
 
     _of_tuple = _of_set = _of_list
@@ -109,6 +109,7 @@ class Expressions(Libraries):
             key = self.value(key_node) if key_node else PLAIN
             value, taint = self.value(value_node), either(taint, self.state.deep(key))
             if key.constant is UNKNOWN:
+                taint = taint if key_node else either(taint, self.state.shape(value))
                 value = value if key_node else self.state.element(value)
                 members[ANY] = join(members.get(ANY, value), value).blurred()
             else:

@@ -343,7 +343,8 @@ class Interpreter(Calls):
             self.block(node.body, path)
             return
         control, is_certain, jumps = self.state.control, self.state.is_certain, self.jumps
-        raised, inputs, self.inputs = len(self.raised), self.inputs, None
+        raised, inputs = len(self.raised), self.inputs
+        self.inputs = inputs if path else None
         states: list[State | None] = [self.state.copy()]
         start = node.body.index(path[0]) if path else 0
         for position, statement in enumerate(node.body[start:]):

@@ -81,8 +81,8 @@ class Libraries(Objects):
         if row.returns in ("list", "rows", "values", "dict", "member"):
             # The result has its members' taint already. This is for their choice and order.
             shapes = map(self.state.shape, call.picked("self *"))
-            is_chosen = row.calls or row.returns == "member" or callee.package != "builtins"
-            return result.under(possibly(either(passed if is_chosen else None, *shapes)))
+            is_in_order = name in ("list", "tuple", "enumerate", "zip")
+            return result.under(possibly(either(None if is_in_order else passed, *shapes)))
         shown = self.state.deep(*call.picked(row.content)) if not row.kind else None
         # A part of parsed data need not depend on all of its text.
         inputs = call.picked("self" if row.returns == "data" else "self 0+")
@@ -96,6 +96,7 @@ class Libraries(Objects):
             self.find("write", name, call.node, taint, False, is_output=True)
         if is_unlisted and not row.kind:
             self.may_have_made_files = True
+            state.unsettled = len(state.things)
             if taint or state.has_spread:
                 self.doubt(f"what `{name}` does is not known")
         elif "outside" in row.changes and taint and not row.kind and name != "time.sleep":
@@ -103,10 +104,11 @@ class Libraries(Objects):
         things = [state.things[each] for each in state.reachable(*call.given())]
         if any(self._has_methods(each, is_unlisted) for each in things):
             self.lose_sight(f"`{name}` may call the program's own methods", *call.given())
-        elif state.has_spread and not (row.kind and taint):
-            # Such as a generator that is resumed, or a thread that is started.
-            inputs = (state.things[n] for each in call.picked("self *") for n in each.things)
-            if any(state.is_foreign(each) and not each.place for each in inputs):
+        # Such as a generator that is resumed, or a thread that is started.
+        inputs = (state.things[n] for each in call.picked("self *") for n in each.things)
+        if any(state.is_foreign(each) and not each.place for each in inputs):
+            state.unsettled = len(state.things)
+            if (state.has_spread or state.control) and not (row.kind and taint):
                 self.doubt(f"`{name}` may run code that is not followed")
 
     def _has_methods(self, thing: Thing, may_call_any: bool) -> bool:
@@ -119,6 +121,7 @@ class Libraries(Objects):
     def _change(self, call: Call, row: Row, callee: Callee, cause: Taint | None) -> None:
         state = self.state
         targets = changed(row, call.receiver, call.args + call.spread, call.keywords)
+        targets += call.picked(row.consumes)
         if row.changes == UNLISTED.changes:
             targets = [] if row.kind else list(map(one, state.reachable(*targets)))
         kept = call.picked(row.keeps)
@@ -127,7 +130,7 @@ class Libraries(Objects):
             thing = state.things[number]
             if thing.dotted == "sys.path" and cause:
                 self.find("environment", "sys.path", call.node, cause, call.is_sure)
-            if thing.kind in CODE or state.is_sealed(thing):
+            if thing.kind in CODE or (state.is_sealed(thing) and (row.kind or not row.returns)):
                 continue
             if thing.kind not in CONTAINERS or not is_appending:
                 self.touch(one(number), cause)
@@ -204,8 +207,9 @@ class Libraries(Objects):
         def argument(name: str, position: int) -> Any:
             found = call.picked(f"{name} {position}" if position >= 0 else name)
             if not found:
-                is_redirected = row.when == "printed" and self.snapshot.is_stdout_a_file
-                subjects.append(UNKNOWN if is_redirected else MISSING)
+                is_replaced = "stdout" in state.store.get(self.modules.get("sys", 0), {})
+                is_redirected = is_replaced or self.snapshot.is_stdout_a_file
+                subjects.append(UNKNOWN if is_redirected and row.when == "printed" else MISSING)
             elif state.thing(found[0]).place not in ("", streams.NOWHERE):
                 subjects.append(state.thing(found[0]))
             else:

@@ -84,6 +84,7 @@ class Machine:
         self.sources = Sources(snapshot, self._deadline)
         self.state = State(list(snapshot.things), len(snapshot.things))
         self._cells = self.new_namespace()
+        self.state.unsettled = len(self.state.things) if snapshot.has_other_threads else 0
         self.findings: dict[tuple[str, int, str], Finding] = {}
         self.doubts: list[str] = []
         self.line = 0
@@ -258,6 +259,8 @@ class Machine:
         taint = state.deep(value)
         if owner != 0:
             state.write(owner, key, value, is_weak)
+        else:
+            state.unsettled = len(state.things)
         if taint is None:
             return
         state.has_spread = self.has_ever_spread = True

@@ -140,7 +140,7 @@ class Objects(Machine):
         state, number = self.state, source.only or 0
         thing = state.things[number]
         is_known = thing.is_whole and ANY not in state.store.get(number, {})
-        if thing.kind != "sequence" or not is_known or number < state.stale:
+        if thing.kind != "sequence" or not is_known or number < max(state.stale, state.unsettled):
             return None
         items = [state.read(number, str(n)) for n in range(len(list(state.members(number))))]
         if len(items) > most:

@@ -106,6 +106,7 @@ class State:
     # Taint that has gone into an object. Whatever we cannot see into may hold that object.
     leaked: Taint | None = None
     stale: int = 0  # code that we did not follow may have changed the things below this
+    unsettled: int = 0  # or less likely may: enough to doubt their values, and not their taint
 
     def copy(self) -> "State":
         return replace(self, store=dict(self.store))
@@ -170,6 +171,8 @@ class State:
             value = join(value, own[ANY]) if value else own[ANY].blurred()
         if value is not None and owner < self.stale:
             value = value.blurred()
+        elif value is not None and owner < self.unsettled:
+            value = replace(value, constant=UNKNOWN)
         return (value or OPAQUE).under(possibly(own[SHAPE].taint)) if SHAPE in own else value
 
     def write(self, owner: int, key: str, value: Value, is_weak: bool = False) -> None:
@@ -255,6 +258,7 @@ def _merge(first: State, second: State) -> State:
     result.has_spread = first.has_spread or second.has_spread
     result.leaked = first.leaked or second.leaked
     result.stale = max(first.stale, second.stale)
+    result.unsettled = max(first.unsettled, second.unsettled)
     return result
 
 

@@ -140,6 +140,55 @@ def test_no_change_that_may_show_through_a_library_is_clear(project):
     assert found == {**dict.fromkeys(heals, "unknown"), "other = 1": "clear"}
 
 
+ROUNDABOUT = {
+    "an error that a caller catches": """
+        def check():
+            n = {}["n"]
+            1 / n
+        try: check()
+        except ZeroDivisionError: os.remove("data")
+    """,
+    "an error that is suppressed": """
+        def main():
+            n = {}["n"]
+            with contextlib.suppress(ZeroDivisionError):
+                1 / n
+                os.remove("data")
+        main()
+    """,
+    "a place in a file": """
+        def main(file):
+            n = {}["n"]
+            file.seek(n)
+            os.remove(file.readline())
+        main(open(__file__))
+    """,
+    "a key": """
+        def main():
+            n = {}["n"]
+            for key in {**dict([(n, 1)])}:
+                os.remove(key)
+        main()
+    """,
+    "a flag that a library's call sets": """
+        def main(later):
+            n = {}["n"]
+            later.close()
+            if flags["on"]:
+                os.remove(n)
+        flags, stack = {"on": False}, contextlib.ExitStack()
+        stack.callback(flags.update, on=True)
+        main(stack)
+    """,
+}
+
+
+@pytest.mark.parametrize("way", ROUNDABOUT)
+def test_no_roundabout_way_to_an_operation_is_clear(project, way):
+    program = "import contextlib, os\n" + textwrap.dedent(ROUNDABOUT[way])
+    assert verdicts(project(program), ["n = 0"]) == {"n = 0": "unknown"}
+
+
 @pytest.mark.slow
 def test_no_write_to_an_array_a_frame_or_a_mapped_row_is_clear(project):
     program = """
