@@ -14,7 +14,7 @@ from heal_runtime.healing.writes import MOST_WRITES, Write, Writes
 from heal_runtime.instrument.sites import Site
 from heal_runtime.link import Message
 from heal_runtime.mechanisms import Resume, Spot
-from heal_runtime.secrets.forms import is_secret
+from heal_runtime.secrets.names import is_secret
 from heal_runtime.secrets.redaction import REDACTED
 from heal_runtime.state.frames import FrameNames
 from heal_runtime.state.values import Renderer, type_name
