@@ -202,6 +202,9 @@ class Crash:
             if obstacle():
                 return {"ended": "unavailable", "reason": obstacle()}
             from heal_runtime.rehearsal.stage import perform
+
+            # A first import writes to the cache, which would end a copy.
+            from heal_runtime.watch import old_audit, old_versions  # noqa: F401
         if request.get("watch"):
             self._guard.started()  # once, and not in every copy
         return perform(self, request)
