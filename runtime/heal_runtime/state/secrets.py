@@ -25,6 +25,8 @@ _MOST_VALUES, _MOST_MEMBERS, _MOST_ITEMS, _DEEPEST = 20_000, 100, 12, 3
 _MOST_ROWS = 40  # of each end of a table; an inspection shows no more
 _LAST = slice(-_MOST_ROWS, None)
 _MOST_FILES = 40
+# What is read for headers and rows, nearest first. The renderer still judges each row it shows.
+_MOST_CELLS, _MOST_CHARACTERS, _MOST_SEQUENCES = 20_000, 100_000, 200
 _LONGEST_TEXT = 4000
 _TEXTS: tuple[Any, ...] = (str, bytes, bytearray)
 _SEQUENCES: tuple[Any, ...] = (list, tuple, set, frozenset, collections.deque)
@@ -50,6 +52,7 @@ class Search:
         self._searched: dict[tuple[int, str], int] = {}
         self._sequences: list[Sequence[Any]] = []
         self._texts: list[str] = []
+        self._cells = self._characters = 0
         self._paths: list[str] = []
         self._databases: list[Any] = []
         self._tables: list[str] = []
@@ -58,6 +61,7 @@ class Search:
         # `outer` is the name of what holds a value, if that may make the value secret too.
         pending = collections.deque((name, name, value, 0, "") for name, value in variables)
         searched = dict(self._searched)
+        self._cells = self._characters = 0
         for _ in range(_MOST_VALUES):
             if not pending:
                 self._searched = searched  # only now is it true of all of them
@@ -94,14 +98,18 @@ class Search:
                 redactor.learn_columns(headers.in_database(database, table))
         if not redactor.columns:
             return
-        for sequence in self._sequences:
+        for sequence in self._sequences[:_MOST_SEQUENCES]:
             self._learn_cells(sequence)
             for item in [*sequence[:_MOST_ROWS], *sequence[_MOST_ROWS:][-_MOST_ROWS:]]:
                 if type(item) in _ROWS:
                     self._learn_cells(item)
                 elif type(item) is str:
                     self._texts.append(item[:_LONGEST_TEXT])
+        characters = 0
         for text in dict.fromkeys(self._texts):
+            characters += len(text)
+            if characters > _MOST_CHARACTERS:
+                break
             for start, end in columns.secret_spans(redactor.columns, text):
                 redactor.learn_cell(text[start:end])
 
@@ -126,7 +134,8 @@ class Search:
             self._paths.append(text)
         elif text.lstrip()[:4].lower() in ("sele", "inse", "crea", "with"):
             self.read(headers.in_sql(text))
-        elif len(text) > 8:
+        elif len(text) > 8 and self._characters < _MOST_CHARACTERS:
+            self._characters += len(text)
             self._redactor.learn_columns(columns.columns_in_text(text))
 
     def _members(self, value: Any) -> Iterable[tuple[Any, Any]]:
@@ -163,13 +172,15 @@ class Search:
 
     def _elements(self, value: Any) -> Iterable[tuple[Any, Any]]:
         base = next(kind for kind in _SEQUENCES if is_a(value, kind))
-        items = list(islice(base.__iter__(value), columns.WIDEST_ROW))
+        most = columns.WIDEST_ROW if self._cells < _MOST_CELLS else _MOST_ITEMS
+        items = list(islice(base.__iter__(value), most))
+        self._cells += len(items)
         if fields_of(value):
             is_sure = len(items) > 2  # too much else comes in pairs
             self._redactor.learn_columns(columns.columns_of(fields_of(value), is_sure))
             return zip(fields_of(value), items)
         if base in _ROWS:
-            is_whole = len(items) < columns.WIDEST_ROW
+            is_whole = len(items) < most
             is_sure = base is list or len(items) > 2
             if is_whole:
                 self._redactor.learn_columns(columns.columns_if_header(items, is_sure))
