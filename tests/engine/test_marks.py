@@ -104,6 +104,7 @@ def test_an_unknown_that_stays_unknown_is_no_invention(statement, error, code, m
         ("total = sum(x for x in xs if x)", "total = sum(int(x) for x in xs if x)", False),
         ("total = sum(xs)", "xs = xs.dropna()\nretry()", True),
         ("total = sum(xs)", "xs.remove(None)\nretry()", True),
+        ("total = sum(xs)", "xs.pop()\nretry()", True),
         ("text = data.decode()", "text = data.decode(errors='ignore')", True),
         ("n = row['n']", "n = next(row[k] for k in row if k.lower() == 'n')", False),
         ("n = row['n']", "row['n'] = row.pop('N')\nretry()", False),

@@ -55,6 +55,10 @@ SEPARATORS = {
     "also after a whole float": (total_of("int(text)", "4.0", "12.000"), RAISES),
     "also in a sum": (total_of("text", 850, "17", "12.000"), RAISES),
     "also in a list": ("units = [850, '12.000']\nreturn sum(units)", RAISES),
+    "also beside a Decimal": (
+        "for text in '17', '12.000':\n    n = Decimal(1) + text\nreturn n",
+        RAISES,
+    ),
     "a column that has shown its decimal point": (total_of("text", "0.25", "1.125"), 1.375),
     "a fraction is not cut": (total_of("int(text)", "4.0", "4.5"), RAISES),
 }

@@ -1,12 +1,15 @@
-"""The failed statement and its file, parsed, to compare a heal with."""
+"""The failed statement and its file, parsed, and what a call in source text may do."""
 
 import ast
 import warnings
+from collections import deque
 from functools import lru_cache
 from importlib.util import decode_source
 from pathlib import Path
 
 from heal_engine.messages import Crash
+from heal_guard.effects.calls import effect_of_function
+from heal_guard.effects.table import Row
 
 
 def file_text(crash: Crash) -> str:
@@ -40,3 +43,10 @@ def called_name(node: ast.AST) -> str:
     """The last word of what a call calls. Empty for any other node."""
     function = node.func if isinstance(node, ast.Call) else None
     return str(getattr(function, "attr", getattr(function, "id", "")))
+
+
+def container_effect(node: ast.AST) -> Row:
+    """What this call does, if it is of a container's method. Source shows only the name."""
+    name = called_name(node)
+    kind = next((each for each in (list, dict, set, deque) if hasattr(each, name)), None)
+    return effect_of_function(getattr(kind(), name)) if kind else Row()

@@ -5,12 +5,11 @@ import builtins
 import re
 from collections.abc import Iterator
 
-from heal_engine.marking.source import called_name, failed_statement
+from heal_engine.marking.source import called_name, container_effect, failed_statement
 from heal_engine.messages import Crash
 from heal_guard import healcore
 
 _EMPTY = ("0", "0.0", "''", "b''", "[]", "{}", "set()", "list()", "dict()")
-_ADDING = ("add", "append", "extend", "insert", "update")
 # Calls that put one of their arguments in the place of a missing value, and its position.
 _DEFAULTS = {"get": 1, "setdefault": 1, "pop": 1, "next": 1, "getattr": 2, "fillna": 0}
 _DEFAULT_KEYWORDS = ("default", "fill_value", "fillvalue", "nan")
@@ -126,8 +125,10 @@ def _starts_of_totals(tree: ast.Module, crash: Crash) -> list[ast.expr]:
             fillings.append((node.target, node.value))
         elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript):
             fillings.append((node.targets[0].value, node.value))
-        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _ADDING:
-            fillings += [(getattr(node.func, "value"), each) for each in node.args[-1:]]
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            effect = container_effect(node)
+            if effect.changes and effect.keeps:
+                fillings += [(node.func.value, each) for each in node.args[-1:]]
     filled = {ast.unparse(place) for place, value in fillings if not _is_constant(value, crash)}
     return [
         node.value

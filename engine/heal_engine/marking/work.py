@@ -4,7 +4,13 @@ import ast
 import re
 from collections.abc import Callable
 
-from heal_engine.marking.source import called_name, failed_statement, file_text, parsed
+from heal_engine.marking.source import (
+    called_name,
+    container_effect,
+    failed_statement,
+    file_text,
+    parsed,
+)
 from heal_engine.messages import Crash
 from heal_guard import healcore
 
@@ -12,7 +18,7 @@ _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _STORES = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 _REPORTING = re.compile(r"\b(p?print|_?log(ger|ging)?|warnings|stderr)\b", re.IGNORECASE)
 _FILTERS = ("filter", "filterfalse", "dropna", "drop_duplicates")
-_REMOVERS = ("pop", "popleft", "popitem", "remove", "discard", "clear")
+_REMOVERS = ("remove", "discard", "clear")
 _SEARCHES = ("next", "any", "all", "len")
 _LOSSY_OPTIONS = re.compile(r"errors='(ignore|replace)'|on_bad_lines='(skip|warn)'")
 _NOTHING = ("[]", "()", "{}", "''", "iter([])", "iter(())")
@@ -139,11 +145,15 @@ def _filters(tree: ast.AST) -> set[str]:
                 found.add(called_name(node))
             elif isinstance(node, ast.keyword) and _LOSSY_OPTIONS.fullmatch(ast.unparse(node)):
                 found.add(ast.unparse(node))
-            elif called_name(node) in _REMOVERS and isinstance(parent, ast.Expr):
+            elif isinstance(parent, ast.Expr) and _takes_out(node):
                 found.add(called_name(node))
             elif isinstance(node, ast.For) and _swallows_errors(node):
                 found.add("for")
     return found
+
+
+def _takes_out(call: ast.AST) -> bool:
+    return called_name(call) in _REMOVERS or bool(container_effect(call).consumes)
 
 
 def _keeps_no_items(user: ast.AST) -> bool:

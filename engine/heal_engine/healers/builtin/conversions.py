@@ -307,6 +307,8 @@ def _for_text(scene: Scene, node: ast.expr, number: Conversion) -> Conversion:
     if isinstance(user, ast.BinOp) and isinstance(user.op, ast.Add):
         if is_padded or _NAME_OF_A_CODE.search(ast.unparse(node)) or _holds_text(scene, user):
             doubt = "It may be a code to be joined."
+    if "." not in text and number.makes != "int":  # nothing has shown what a point would mean
+        number = number._replace(provided=f"{number.provided} and {{0}}.strip()[-4:-3] != '.'")
     if is_padded:
         return number._replace(lasting=False, doubt=doubt)  # later statements keep the zero
     return number._replace(provided=f"{number.provided} and {_NOT_PADDED}", doubt=doubt)
@@ -357,7 +359,7 @@ def _is_arithmetic(node: ast.AST) -> bool:
 
 def _was_computed(scene: Scene, node: ast.expr) -> bool:
     """Whether this text was made by such arithmetic, here or in a function of this file."""
-    sources = [node] if isinstance(node, ast.Call) else []
+    sources: list[ast.expr] = [node] if isinstance(node, ast.Call) else []
     for each in scene.context:
         if isinstance(each, ast.Assign | ast.AnnAssign) and each.value:
             targets = each.targets if isinstance(each, ast.Assign) else [each.target]

@@ -121,7 +121,7 @@ class Scene:
         if reached is None:
             return Repeats()
         for waiting in (each for each in ast.walk(reached) if isinstance(each, ast.Await)):
-            if self.culprit not in ast.walk(waiting):  # it may be over, and no copy can await
+            if self.culprit not in set(ast.walk(waiting)):  # it may be over, and no copy can await
                 return Repeats(changed=ast.unparse(waiting), is_partial=True)
             reached = waiting.value
         if any(isinstance(each, ast.Call | ast.Attribute) for each in ast.walk(reached)):
