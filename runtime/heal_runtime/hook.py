@@ -61,18 +61,18 @@ class Hook:
             doubt_passes = self._config.is_unattended and link.director is None
             try:
                 try:
-                    fate, passes = predict(frame, error, place, doubt_passes)
+                    fate, passes, native_caller = predict(frame, error, place, doubt_passes)
                 except RecursionError:
                     if isinstance(error, RecursionError):
                         raise
                     with room_on_stack(frame):
-                        fate, passes = predict(frame, error, place, doubt_passes)
+                        fate, passes, native_caller = predict(frame, error, place, doubt_passes)
                 if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
                     memory.let_pass(error, passes)
                     return None
                 watch, in_doubt = self._guard.watch, fate is Fate.UNDECIDED
                 if in_doubt and doubt_passes:
-                    self._unhealed.note(error)
+                    self._unhealed.note(error, native_caller)
                     memory.let_pass(error, passes)
                     return None
                 if doubt_passes and self._episodes.find(error) is None:

@@ -1,10 +1,11 @@
 """Frameworks and tools, as `heal_bench.checks` tries them."""
 
 import sys
+from importlib.util import find_spec
 
 import pytest
 
-from heal_bench.checks import frameworks, tools
+from heal_bench.checks import frameworks, libraries, tools
 from heal_bench.environments import environment
 
 
@@ -25,7 +26,27 @@ def test_every_host(host):
 
 @pytest.mark.long
 @pytest.mark.parametrize("version", ["3.11", "3.13"])
-@pytest.mark.parametrize("tool", tools.TOOLS)
+@pytest.mark.parametrize("tool", tools.USUAL_TOOLS)
 def test_every_tool(tool, version):
-    python = environment(version, ["cloudpickle", "coverage", "numba"])
+    python = environment(version, ["cloudpickle", "coverage", "numba", "pony"])
     assert tools.difference(tool, str(python)) == ""
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not find_spec("torch"), reason="torch is too large to install unasked")
+def test_torch_compiles_the_same_graphs():
+    assert tools.difference("torch", sys.executable) == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("library", ["dask", "jinja2", "pydantic"])
+def test_only_a_fatal_error_counts_as_fatal(library):
+    assert libraries.problem(library, sys.executable) is None
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", ["3.11", "3.13"])
+@pytest.mark.parametrize("library", libraries.LIBRARIES)
+def test_every_library(library, version):
+    needs = {name for each in libraries.LIBRARIES.values() for name in each.needs}
+    assert libraries.problem(library, str(environment(version, sorted(needs)))) is None

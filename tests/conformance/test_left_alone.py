@@ -7,8 +7,6 @@ import pytest
 from support.command import run
 from support.harness import healed, plain
 
-NOT_HEALED_THERE = "could not be healed where it arose"
-
 
 def doubts(result):
     return [(crash.site, crash.may_be_handled) for crash in result.paused]
@@ -53,16 +51,20 @@ def test_an_undecided_error_does_not_pause_an_unattended_run(project):
     [
         "with ThreadPoolExecutor() as pool: future = pool.submit(work)\nfuture.result()",
         pytest.param(
+            "db = sqlite3.connect(':memory:')\ndb.create_function('f', 0, work)\ndb.execute('select f()')",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
             "multiprocessing.get_context('fork').Pool(1).apply(work)", marks=pytest.mark.slow
         ),
     ],
 )
 def test_one_that_proves_fatal_pauses_then_and_the_run_says_where_it_arose(project, ending):
-    start = "import multiprocessing\nfrom concurrent.futures import ThreadPoolExecutor\n"
+    start = "import multiprocessing, sqlite3\nfrom concurrent.futures import ThreadPoolExecutor\n"
     folder = project(f"{start}def work(): raise RuntimeError\n{ending}\n")
     result = run(folder, "--yes", "--healer", "none")
     assert [crash["may_be_handled"] for crash in result.crashes] == [False]
-    assert f"RuntimeError {NOT_HEALED_THERE}, at main.py:3" in result.err
+    assert "Error arose at main.py:3. It could not be healed there" in result.err
     assert result.code == 1
 
 

@@ -123,15 +123,85 @@ TOOLS = {
         def inverse(n):
             return 1 / n
         print(total(numpy.arange(5.0)), numba.njit(inverse)(4), numba.njit(lambda x: x + 1)(1))
+        def scaler(factor):
+            @numba.njit(parallel=True)
+            def scaled(values):
+                result = 0.0
+                for n in numba.prange(len(values)):
+                    result += values[n] * factor
+                return result
+            return scaled
+        @numba.njit
+        def squares(values, offset=1.0):
+            def moved(x):
+                return x + offset
+            return [moved(each) for each in values]
+        @numba.experimental.jitclass([("count", numba.int64)])
+        class Counter:
+            def __init__(self, count):
+                self.count = count
+        @numba.stencil
+        def smooth(a):
+            return a[-1] + a[1]
+        ones = numpy.ones(3)
+        print(scaler(2.0)(ones), squares(ones), Counter(2).count, smooth(ones))
         print(numba.vectorize(["float64(float64)"])(inverse)(numpy.ones(2)), total.py_func([2]))
         """,
         ("numba",),
+    ),
+    "torch": Tool(
+        """
+        import torch
+        def scaler(factor):
+            def scaled(x):
+                for _ in range(2):
+                    x = x * factor
+                return x
+            return scaled
+        class Net(torch.nn.Module):
+            def forward(self, x):
+                def shifted(y):
+                    return y + x
+                with torch.no_grad():
+                    if x.dim() == 1:
+                        x = scaler(2)(x)
+                return shifted(x) + sum(each for each in [x, x]) + (lambda y: y)(x)
+        def broken_up(x):
+            x = x + 1
+            print("between two graphs")
+            return x * 2
+        for whole in (Net(), scaler(3)):
+            compiled = torch.compile(whole, backend="eager", fullgraph=True)
+            print(compiled(torch.ones(2)), compiled(torch.ones(3)), compiled(torch.ones(2)))
+        print(torch.compile(broken_up, backend="eager")(torch.ones(2)))
+        print(torch.export.export(Net(), (torch.ones(2),), strict=True).module()(torch.ones(2)))
+        print(dict(torch._dynamo.utils.counters["stats"]))
+        """,
+        ("numpy", "torch"),
+    ),
+    "pony": Tool(
+        """
+        from pony import orm
+        database = orm.Database("sqlite", ":memory:")
+        class Item(database.Entity):
+            size = orm.Required(int)
+        database.generate_mapping(create_tables=True)
+        def larger(least):
+            return Item.select(lambda item: item.size > least).count()
+        with orm.db_session:
+            Item(size=1), Item(size=3)
+            print(larger(2), orm.sum(item.size for item in Item))
+        """,
+        ("pony",),
     ),
     "sitecustomize": Tool(
         "import sitecustomize, sys\nprint(sitecustomize.__file__, sys.was_customized, sys.path)",
         variables=(("PYTHONPATH", "own site"),),
     ),
 }
+
+
+USUAL_TOOLS = [name for name in TOOLS if name != "torch"]  # which is a download of gigabytes
 
 
 def difference(name: str, python: str) -> str:
@@ -163,7 +233,7 @@ def difference(name: str, python: str) -> str:
 def main() -> int:
     options = running.arguments(__doc__, list(TOOLS)).parse_args()
     failed = False
-    for name in options.parts or TOOLS:
+    for name in options.parts or USUAL_TOOLS:
         needs = TOOLS[name].needs
         python = running.interpreter(options.python, needs)
         found = difference(name, python)

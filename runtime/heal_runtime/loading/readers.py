@@ -15,6 +15,9 @@ from typing import Any, Callable
 from heal_runtime.instrument.compiler import PATCHING
 from heal_runtime.loading.originals import uninstrumented, uninstrumented_function
 
+# By the id of the plain code that torch was given: that code, and the code of the real frame.
+_running_as: dict[int, tuple[CodeType, CodeType]] = {}
+
 
 def adapt_standard_library() -> None:
     _adapt_dis(dis)
@@ -54,9 +57,23 @@ def _adapt_torch_frames(module: Any) -> None:
     compile_code = module._compile
 
     def compile_plain(code: CodeType, *args: Any, **kwargs: Any) -> Any:
-        return compile_code(uninstrumented(code), *args, **kwargs)
+        plain = uninstrumented(code)
+        if plain is not code:
+            _running_as[id(plain)] = plain, code
+        return compile_code(plain, *args, **kwargs)
 
     module._compile = compile_plain
+
+
+def _adapt_torch_guards(module: Any) -> None:
+    """Its guards read the real frame's variables by position, and that has more of them."""
+    get_index = module.get_framelocals_idx
+
+    def get_real_index(code: CodeType, name: str) -> Any:
+        _, running = _running_as.get(id(code), (code, code))
+        return get_index(running, name)
+
+    module.get_framelocals_idx = get_real_index
 
 
 def _adapt_torch_calls(module: Any) -> None:
@@ -76,5 +93,6 @@ ADAPTERS: dict[str, Callable[[Any], None]] = {
     "numba.core.bytecode": _adapt_numba,
     "pony.orm.decompiling": _adapt_pony,
     "torch._dynamo.convert_frame": _adapt_torch_frames,
+    "torch._dynamo.guards": _adapt_torch_guards,
     "torch._dynamo.variables.functions": _adapt_torch_calls,
 }

@@ -100,10 +100,14 @@ def takes_all(generator: FrameType) -> bool:
     return False
 
 
+def is_waited_for(future: Any) -> bool:
+    """Whether a thread is in `wait` or `as_completed` for it."""
+    waiters = peek(future, "_waiters")
+    return is_a(waiters, list) and bool(waiters)
+
+
 def collecting(future: Any) -> Collector | None:
     """The loop over `as_completed` that will get this future."""
-    if not is_a(peek(future, "_waiters"), list) or not future._waiters:
-        return None
     for innermost in list(sys._current_frames().values()):
         for frame in filter(sources.holds, (innermost, *callers(innermost))):
             for loop in position_of(frame).loops:

@@ -12,7 +12,7 @@ import gc
 import sys
 from itertools import islice
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType, ModuleType
-from typing import Any, Iterable
+from typing import Any
 
 from heal_guard.resolve import UNKNOWN, bases, class_attribute, is_a, is_known, peek, resolve
 from heal_runtime.predict import protocols
@@ -25,7 +25,8 @@ _TRANSPARENT = frozenset(
     """
     abc array asyncio bisect builtins bz2 codecs collections contextvars csv datetime decimal
     elementtree functools heapq imp io itertools json lsprof lzma marshal math nt operator pickle
-    posix pyexpat random re sre string struct sys thread time types typing warnings xml
+    posix pyexpat random re signal sre string struct sys thread time types typing warnings
+    weakref xml
     cytoolz markupsafe numpy pandas regex scipy simplejson sklearn sqlalchemy torch wrapt
     wrappers yaml
     """.split()
@@ -33,7 +34,7 @@ _TRANSPARENT = frozenset(
 # Their methods that call back, for when the receiver is out of reach, as in `rows().sort(key=f)`.
 _TRANSPARENT_METHODS = frozenset(
     """
-    dump extend format format_map join load sort sub subn update writelines writerow writerows
+    dump extend format format_map join load read sort sub subn update writelines writerow writerows
     """.split()
 )
 _ITERATING = (
@@ -46,6 +47,8 @@ _ITERATING = (
     "SEND",
 )
 _CALLING = ("CALL", "PRECALL")
+_COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
+_CACHE = type(functools.lru_cache(None)(len))
 _WRAPPERS = (MethodType, staticmethod, classmethod)
 _HEAP_TYPE, _VARARGS = 0x200, 0x4
 _MOST_WRAPPERS = 5
@@ -54,7 +57,7 @@ _MOST_WRAPPERS = 5
 def may_catch(frame: FrameType, kind: Any) -> bool:
     """Whether native code may take an error of this kind that leaves `frame`."""
     caller = frame.f_back
-    if caller is None:
+    if caller is None or frame.f_code.co_name in _COMPREHENSIONS:
         return False
     operation = frames.operation_at(caller.f_code, caller.f_lasti)
     if operation.startswith(_CALLING):
@@ -77,23 +80,38 @@ class _Gap:
 
     def in_call(self) -> bool:
         calls = self._calls()
-        if any(self._starts_frame(self._value(call.func)) for call in calls):
+        if any(map(self._calls_frame, calls)):
             return False
         if any(map(self._call_may_catch, calls)):
             return True
         # `list(cursor)` runs the cursor's callbacks.
-        operands = [node for call in calls for each in call.args for node in ast.walk(each)]
+        natives = filter(self._is_native, calls)
+        operands = [node for call in natives for each in call.args for node in ast.walk(each)]
         return not any(map(self._is_handed_frame, calls)) and self._iterator_may_catch(operands)
 
     def in_iteration(self) -> bool:
-        return self._iterator_may_catch(self._nodes)
+        iterator = self._names(".0")  # a comprehension's own
+        return self._iterator_may_catch(self._nodes, iterator)
 
     def _calls(self) -> list[ast.Call]:
         """The call that the caller is making. Where there are no columns, all that it may be."""
         calls = [node for node in self._nodes if isinstance(node, ast.Call)]
         end = _end_of_instruction(self._caller)
-        exact = [call for call in calls if end and (call.end_lineno, call.end_col_offset) == end]
-        return exact or list(filter(self._is_handed_frame, calls)) or calls
+        if end is None:
+            return list(filter(self._is_handed_frame, calls)) or calls
+        return [call for call in calls if (call.end_lineno, call.end_col_offset) == end]
+
+    def _calls_frame(self, call: ast.Call) -> bool:
+        callee = self._value(call.func)
+        if is_known(callee):
+            return self._starts_frame(callee)
+        return getattr(call.func, "attr", None) == self._frame.f_code.co_name
+
+    def _is_native(self, call: ast.Call) -> bool:
+        callee = self._value(call.func)
+        if not is_known(callee):
+            return getattr(call.func, "attr", None) in _TRANSPARENT_METHODS
+        return _native_package(callee) is not None
 
     def _call_may_catch(self, call: ast.Call) -> bool:
         callee = self._value(call.func)
@@ -106,28 +124,28 @@ class _Gap:
             return _is_verdict_to_pydantic(self._kind)
         return _is_opaque(package)
 
-    def _iterator_may_catch(self, nodes: Iterable[ast.AST]) -> bool:
+    def _iterator_may_catch(self, nodes: list[ast.AST], *others: object) -> bool:
         """Whether a native iterator among these may have called the frame's function."""
         if self._is_protocol() or any(map(self._names_frame, nodes)):
             return False
-        values = [*map(self._value, nodes), self._names(".0")]  # a comprehension's iterator
-        for value in filter(is_known, values):
-            if _is_opaque(_native_package(value)) or _is_opaque(
-                _package_of_method(value, "__next__")
+        for value in filter(is_known, [*map(self._value, nodes), *others]):
+            if any(
+                map(_is_opaque, (_native_package(value), _package_of_method(value, "__next__")))
             ):
                 return True
-        unknown = [
-            n.func for n in nodes if isinstance(n, ast.Call) and self._value(n.func) is UNKNOWN
-        ]
-        return any(getattr(each, "attr", "") == "execute" for each in unknown)
+        # A query on a connection that is out of reach.
+        queries = [node for node in nodes if getattr(node, "attr", None) == "execute"]
+        return not all(is_known(self._value(node)) for node in queries)
 
     def _may_be_native_method(self, function: ast.expr) -> bool:
         """Of a receiver that only running code would find, as in `connect().execute(query)`."""
         code = self._frame.f_code
         if not isinstance(function, ast.Attribute) or function.attr in _TRANSPARENT_METHODS:
             return False
+        if _top(self._frame.f_globals.get("__name__")) in _TRANSPARENT:
+            return False  # numpy's native `sum` turns to Python code of its own
         is_wrapper = code.co_flags & _VARARGS and code.co_freevars
-        if code.co_name.endswith(function.attr) or is_wrapper or self._is_protocol():
+        if is_wrapper or self._is_protocol():
             return False
         receiver = frames.FrameNames(self._frame)(code.co_varnames[0]) if code.co_argcount else None
         return not any(map(self._starts_frame, (receiver, peek(receiver, function.attr))))
@@ -158,7 +176,16 @@ class _Gap:
         return any(code is self._frame.f_code for code in _first_code(callee))
 
     def _value(self, node: ast.AST) -> Any:
-        return resolve(node, self._lookup, self._class_name)
+        value = resolve(node, self._lookup, self._class_name)
+        if is_known(value) or not isinstance(node, ast.Attribute):
+            return value
+        # A method of Cython's, which only its own code binds; or as in `Decoder(kind).decode`.
+        is_made = isinstance(node.value, ast.Call)
+        owner = self._value(getattr(node.value, "func") if is_made else node.value)
+        if not is_known(owner) or (is_made and not is_a(owner, type)):
+            return UNKNOWN
+        method = class_attribute(owner if is_a(owner, type) else type(owner), node.attr)
+        return method if callable(method) or not is_made else UNKNOWN
 
     def _lookup(self, name: str) -> Any:
         value = self._names(name)
@@ -179,6 +206,8 @@ def _unwrapped(callee: Any) -> Any:
             callee = peek(callee, "__func__")
         elif is_a(callee, functools.partial):
             callee = peek(callee, "func")
+        elif type(callee) is _CACHE:
+            callee = peek(callee, "__wrapped__")
     return callee
 
 
@@ -198,7 +227,7 @@ def _native_package(callee: Any) -> str | None:
         return None
     if is_a(callee, type):
         made_by = [_package_of_member(callee, name) for name in ("__new__", "__init__")]
-        return next(filter(_is_opaque, made_by), None)
+        return next(filter(_is_opaque, made_by), made_by[-1])
     if is_a(callee, BuiltinFunctionType) and type(peek(callee, "__module__")) is not str:
         owner = callee.__self__
         if is_a(owner, ModuleType):

@@ -42,6 +42,7 @@ _misses: dict[Hashable, int] = {}
 class Prediction(NamedTuple):
     fate: Fate
     passes: int = 0  # how many more frames in scope this very error leaves before that
+    native_caller: FrameType | None = None  # gets the error from native code, perhaps as another
 
 
 class _Passage(NamedTuple):
@@ -73,16 +74,16 @@ def predict(
     walk = _Walk(start, error)
     try:
         fate = walk.up_from(start, Flight(type(error), error), tasks.current_task())
-        if fate is not Fate.HANDLED and walk.end_at_native_code():
-            fate = Fate.UNDECIDED
+        native_caller = None if fate is Fate.HANDLED else walk.end_at_native_code()
     finally:
         walk.standstill.end()
+    fate = Fate.UNDECIDED if native_caller else fate
     will_pass = fate is Fate.HANDLED or (fate is Fate.UNDECIDED and doubt_passes)
     if will_pass and walk.is_repeatable and place is not None:
         check = walk.check() if walk.unsettled and _is_worth_a_check(place) else None
         if check or not walk.unsettled:
             memory.learn(place, type(error), walk.callers(), walk.passes, check)
-    return Prediction(fate, walk.passes)
+    return Prediction(fate, walk.passes, native_caller)
 
 
 def _is_worth_a_check(place: Hashable) -> bool:
@@ -105,8 +106,8 @@ class _Walk:
         self.unsettled: list[_Passage] = []
         self._exits: list[_Exit] = []
 
-    def end_at_native_code(self) -> bool:
-        """Cut the way short where native code may catch the error, if there is such a place.
+    def end_at_native_code(self) -> FrameType | None:
+        """Cut the way short where native code may catch the error, and give that code's caller.
 
         This needs the source of every caller, so it waits until no handler has been found.
         """
@@ -119,9 +120,9 @@ class _Walk:
                 self._exact.add(height + 1)
                 self.unsettled = [each for each in self.unsettled if each.height <= height]
                 self.passes, self.is_repeatable = passes, is_repeatable
-                return True
+                return caller
             seen.add(key)
-        return False
+        return None
 
     def callers(self) -> list[tuple[FrameType, bool]]:
         return [
@@ -244,9 +245,9 @@ class _Walk:
             mapping = futures.mapping(future)
             if mapping is not None:
                 return self._in_other_thread(mapping, flight, futures.takes_all(mapping))
-            collector = futures.collecting(future)
-            if collector is not None:
-                return self._through_collector(collector, flight)
+            if futures.is_waited_for(future):
+                collector = futures.collecting(future)
+                return self._through_collector(collector, flight) if collector else Fate.UNDECIDED
             self.standstill.give_way()
         return Fate.UNDECIDED
 
