@@ -108,7 +108,7 @@ class Environment:
         if type(package) is not str:
             return
         parts = package.split(".")
-        parts = [*parts[: len(parts) + 1 - node.level], node.module]
+        parts = [*parts[: len(parts) + 1 - node.level], node.module or ""]
         module = sys.modules.get(".".join(filter(None, parts)))
         for alias in node.names:
             self.assigned[alias.asname or alias.name] = peek(module, alias.name)
