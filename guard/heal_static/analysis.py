@@ -55,6 +55,8 @@ class Analysis(Interpreter):
     def _follow(self, heal: ast.Module) -> None:
         live, *callers = self.snapshot.frames
         self.frame = self._frame_of(live)
+        if self.frame.scope is None:
+            raise Unreadable("a crash in a comprehension or a lambda is not followed")
         outline = self.sources.get(self.frame.path).outline
         step = outline.by_key.get(self.snapshot.site) or self._step_at(self.snapshot.site[0])
         result = self._resume(step, lambda: self._heal(heal, step))
@@ -97,7 +99,6 @@ class Analysis(Interpreter):
 
     def _resume(self, step: Step, at_target: Work) -> Value:
         self.at_target, self.loops = at_target, []
-        self.frame.scope = self.frame.scope or step.scope
         self.state.control = None if self.state.is_certain else possibly(self.state.control)
         try:
             return self.run_body(_path_to(step.scope.node, step.node))

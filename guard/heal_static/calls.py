@@ -84,7 +84,7 @@ class Calls(Functions):
 
     def _method(self, number: int, name: str, call: Call) -> Value:
         state = self.state
-        thing, this = state.things[number], one(number, call.receiver and call.receiver.taint)
+        thing, this = state.things[number], one(number, (call.receiver or PLAIN).taint)
         call = replace(call, receiver=this)
         is_class = thing.kind == "class"
         shared = self.on_class(number if is_class else thing.of_class, name)

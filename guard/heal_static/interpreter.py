@@ -270,7 +270,8 @@ class Interpreter(Calls):
 
     def _turns(self, node: ast.For | ast.While, state: State | None, test: _Test) -> State | None:
         """The state when the loop ends by its own test."""
-        known, ended = len(self.state.things), []
+        known = len(self.state.things)
+        ended: list[State] = []
         seen: object = None
         for turn in range(_MOST_TURNS + _FEW_ITEMS):
             if state is None:

@@ -2,12 +2,14 @@
 
 import sys
 import textwrap
+import time
 
 import pytest
 
 from heal_engine.deciding import Decision, GivenHeal
 from heal_engine.heal import Heal
 from heal_guard.policy import Policy
+from heal_static.verdict import analyse
 from support import harness
 
 
@@ -236,6 +238,33 @@ def test_an_unknown_verdict_names_its_cause_and_lists_what_may_be_reached(projec
     assert [(each.call, each.is_definite) for each in found.findings] == [
         ("os.remove(each)", False)
     ]
+
+
+@pytest.mark.slow
+def test_astroid_finds_a_method_that_live_values_do_not(project):
+    program = """
+        import os
+        class Bin:
+            def empty(self, name):
+                os.remove(name)
+        def finish(name, place=Bin()):
+            place.empty(name)
+        def main():
+            name = {}["name"]  #> raise
+            finish(name)
+        main()
+    """
+    snapshots = []
+
+    def keep(crash, paused):
+        snapshots.append(paused.snapshot(Heal("name = 'a'", "", "derived", "user")))
+
+    harness.healed(sys.executable, project(program), at_pause=keep)
+    deadline = time.monotonic() + 50  # the first request only starts the worker
+    while not (found := analyse(snapshots[0], "name = 'a'", Policy(), 5).findings):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    assert [(each.call, each.is_definite) for each in found] == [("os.remove(name)", False)]
 
 
 def test_what_a_worker_thread_returns_is_followed_in_the_main_one(project):

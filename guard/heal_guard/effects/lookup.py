@@ -59,12 +59,6 @@ class Index:
                 self._by_name.setdefault(name, []).append((package, "".join(owner), row))
         self.names = self._by_name.keys()
 
-    def may_hold(self, package: str, name: str) -> bool:
-        """Whether a function of this name, written in this package, is worth a closer look."""
-        entries = self._by_name.get(name, ())
-        # A method may be inherited from, or overridden in, another package.
-        return any(each == package or (owner and name[:2] != "__") for each, owner, _ in entries)
-
     def kinds_of_method(self, name: str) -> list[str]:
         return [row.kind for row in self.rows_of_method(name)]
 
