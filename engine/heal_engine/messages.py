@@ -178,10 +178,9 @@ class Excerpt(BaseModel):
 
 
 class Repeats(BaseModel):
-    """What the failed statement does before it fails: a variable or a call, of each kind."""
+    """A variable that the failed statement changes before it fails, or a call that it makes."""
 
     changed: str | None = None
-    added: str | None = None
     is_partial: bool = False  # it could not be followed as far as its error
 
 

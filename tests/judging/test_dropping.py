@@ -1,6 +1,7 @@
 """Under `--yes` no work is dropped unasked, whatever a heal calls itself."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -82,6 +83,19 @@ WAYS_TO_DROP = """
         return out
     def job_loop():
         return list(map(int, TEXTS))  #> kept = []\\nfor text in TEXTS:\\n try: kept.append(int(text))\\n except ValueError: pass\\nreturn kept
+    def job_next_item():
+        texts, out = iter(["1", "x", "y", "2"]), []
+        for text in texts:
+            out.append(int(text))  #> text = next(texts); out.append(int(text if text != "y" else next(texts)))
+        return out
+    def job_unsent():
+        def store(out, text):
+            out.write(str(int(text)))  #> raise
+        with open("numbers.txt", "w") as out:
+            for text in TEXTS:
+                size = store(out, text)  #> size = None
+        with open("numbers.txt") as numbers:
+            return [int(each) for each in numbers.read()]
     def job_handler():
         out = []
         for text in TEXTS:
@@ -137,7 +151,7 @@ def test_no_way_of_dropping_is_taken_unasked(python, project):
 
 @pytest.mark.parametrize("rehearsal", ["off", pytest.param("on", marks=pytest.mark.slow)])
 def test_with_drop_each_is_applied_and_marked(project, rehearsal):
-    jobs = run_jobs(sys.executable, project, WAYS_TO_DROP, rehearsal=rehearsal, drop=28)
+    jobs = run_jobs(sys.executable, project, WAYS_TO_DROP, rehearsal=rehearsal, drop=32)
     assert jobs.returned.pop("continue_in_a_reuse") == [10, 2]
     assert jobs.returned == {name: [1, 2] for name in jobs.returned}
     marks = [each["mark"] for each in jobs.result.crashes]
@@ -351,3 +365,17 @@ def test_the_command_names_the_option_that_would_help(project):
     permitted = command.run(folder, "--yes", "--healer", "builtin", "--drop", "1")
     assert permitted.lines == ["3"]
     assert [each["mark"] for each in permitted.crashes] == ["dropping"]
+
+
+def test_guesses_that_only_lead_to_the_next_crash_end(project):
+    class Guessing(Healer):
+        def suggest(self, turn):
+            return (replace(heal, is_guess=True) for heal in super().suggest(turn))
+
+    folder = project("".join(f"n = int('{text}')  #> n = len('{text}')\n" for text in "abcdef"))
+    decider = partial(Unattended, invent=True)
+    result = harness.healed(
+        sys.executable, folder, healer=Guessing("model"), decider=decider, policy=Policy("off")
+    )
+    assert [each["outcome"] for each in result.crashes] == [*["healed"] * 4, "declined"]
+    assert "4 guesses in a row have only led to the next crash" in result.news

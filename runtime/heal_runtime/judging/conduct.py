@@ -23,7 +23,7 @@ class Call(NamedTuple):
     name: str
     function: Any
     receiver: Any
-    has_arguments: bool
+    arguments: tuple[Any, ...]  # those with keywords too
 
 
 class LeftOut:
@@ -71,9 +71,8 @@ class Conduct(Machine):
         receiver = receiver_of(function)
         name = str(peek(function, "__name__"))
         if len(self.calls) < _MOST_CALLS:
-            self.calls[name, id(receiver)] = Call(
-                name, function, receiver, bool(arguments or keywords)
-            )
+            given = (*arguments, *keywords.values())
+            self.calls[name, id(receiver)] = Call(name, function, receiver, given)
         if function is filter or function is filterfalse:
             self.thinned[name] = self.thinned.get(name, 0)
         self._compare(name, receiver, result)

@@ -29,6 +29,7 @@ from heal_runtime.judging.conduct import Conduct, shape_of
 from heal_runtime.mechanisms import Spot
 
 _COLLECTIONS: tuple[Any, ...] = (list, tuple, set, frozenset, dict, deque)
+_ATOMS = (str, bytes, int, float, bool, type(None))
 _PLACES = (ast.Name, ast.Attribute, ast.Subscript)
 
 
@@ -47,15 +48,19 @@ class Dropping:
         self._spot, self._site, self._code, self._conduct = spot, spot.site, code, conduct
         self._lookup: Lookup = conduct.variables.lookup
         self._before = []
+        self._sources = []  # what the heal may take items from
         for place in _places_to_measure(code, spot.site):
             value = self._resolve(place)
-            if _length(value):
-                self._before.append((place, value, _length(value), _cells(value)))
+            length = _length(value)
+            if length:
+                self._before.append((place, value, length, _cells(value)))
+            elif is_known(value) and type(value) not in _ATOMS and place not in _nodes(spot.site):
+                self._sources.append(value)
         is_loop = spot.site.kind == "for" and spot.phase == sites.START
         self._iterable = self._resolve(spot.site.parts[0]) if is_loop else UNKNOWN
 
     def found(self, jump: str, value: Any) -> Drop | None:
-        return self._by_ending(jump, value) or self._by_thinning(jump)
+        return self._by_ending(jump, value) or self._by_thinning(jump) or self._by_taking()
 
     def _resolve(self, node: ast.AST) -> Any:
         return resolve(node, self._lookup, self._site.block.class_name)
@@ -157,7 +162,18 @@ class Dropping:
 
     def _has_given_to(self, target: Any) -> bool:
         made = self._conduct.calls.values()
-        return is_known(target) and any(c.receiver is target and c.has_arguments for c in made)
+        return is_known(target) and any(c.receiver is target and c.arguments for c in made)
+
+    def _by_taking(self) -> Drop | None:
+        """An item that the heal takes from the program's source ousts this one, or is lost."""
+        made = self._conduct.calls.values() if self._sources else ()
+        if any(each.name == "seek" for each in made):
+            return None
+        for each in made:
+            call = deeds.call_of(each.function, each.arguments, {})
+            if any(s is taken for s in self._sources for taken in call.pick(call.row.consumes)):
+                return Drop("takes another item in the place of this one")
+        return None
 
     def _by_thinning(self, jump: str) -> Drop | None:
         conduct = self._conduct
@@ -236,6 +252,7 @@ def _effects(statements: Sequence[ast.stmt]) -> list[ast.AST]:
     return found
 
 
+@functools.lru_cache(maxsize=256)
 def _nodes(site: Site) -> list[ast.AST]:
     return [node for part in site.parts for node in ast.walk(part)]
 

@@ -35,7 +35,7 @@ class _Sight(NamedTuple):
 
 
 def repeats(crash: Crash, code: str) -> Message:
-    """`changed` names something that is changed or called; `added`, something that gains by it."""
+    """`changed` names something that is changed or called."""
     holders = list(_holders(crash.spot.frame))
     known = {id(value) for _, _, sight in holders for _, value in sight.members}
     outputs: list[str] = []
@@ -62,13 +62,12 @@ def repeats(crash: Crash, code: str) -> Message:
         sys.call_tracing(run, ())  # a debugger may be calling from inside its own trace function
     except BaseException:
         pass
-    changed, added = list(outputs), [each for each in outputs if each != "print()"]
+    changed = list(outputs)
     for name, holder, before in holders:
         after = _look(holder) or before
         if after.size != before.size or not all(map(_is_same, before.members, after.members)):
             changed.append(name or _rebound(before, after))
-            added += [name] * (bool(name) and after.size > before.size)
-    return {"changed": next(iter(changed), None), "added": next(iter(added), None)}
+    return {"changed": next(iter(changed), None)}
 
 
 def _lasts(function: Any, has_returned: bool, is_known: bool) -> bool:

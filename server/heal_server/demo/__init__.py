@@ -43,9 +43,8 @@ def _run_in(folder: Path) -> int:
     subprocess.run([sys.executable, "-B", "main.py"], cwd=folder, check=False)
     say(f"the totals are lost, and invoice.csv looks fine but has only {_rows(folder):,} rows.\n")
 
-    options = ["--healer", "builtin", "--yes", "--allow", "write"]
+    options = ["--healer", "builtin", "--yes"]
     say(f"now again, with no model and no network: heal-lsp run {' '.join(options)} main.py")
-    say("the healed price goes into invoice.csv, which the guard would stop without --allow write.")
     command = [
         sys.executable,
         "-P",
