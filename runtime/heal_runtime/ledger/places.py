@@ -11,7 +11,7 @@ from itertools import repeat
 from types import FrameType, GeneratorType
 from typing import Any
 
-from heal_guard.resolve import instance_dict, is_a, qualified_name
+from heal_guard.resolve import class_attribute, instance_dict, is_a, qualified_name
 from heal_runtime.healing.iterators import is_iterator
 from heal_runtime.instrument.compiler import PATCHING
 from heal_runtime.ledger import native
@@ -26,6 +26,7 @@ _BLOCK_BYTES = 1 << 20
 _MOST_BYTES = 2 << 30  # that are counted for one entry; the program may have used `seek`
 _MOST_FILES = 64
 
+_EXITS = ("__exit__", "__aexit__")
 _INDEXED = (type(iter([])), type(iter(())))
 # These take one item from their first source for each that they give, and none ahead.
 _IN_STEP = frozenset(
@@ -42,7 +43,12 @@ def loop_iterators(frame: FrameType) -> list[Any]:
     if not PATCHING:  # each rewritten loop lies in one of ours, which repeats its iterator
         held = [gc.get_referents(each)[-1] for each in held if type(each) is repeat]
         held = [each.iterator if type(each) is Held else each for each in held]
-    return [each for each in held if is_iterator(each)]
+    # From 3.14 a `with` keeps its manager, which may be a file, just above its `__exit__`.
+    return [
+        each
+        for below, each in zip([None, *held], held)
+        if is_iterator(each) and not any(class_attribute(type(each), n) is below for n in _EXITS)
+    ]
 
 
 def place_of(iterator: Any) -> Message:
