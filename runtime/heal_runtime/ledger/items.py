@@ -29,11 +29,11 @@ class Item(NamedTuple):
 class Found(NamedTuple):
     items: list[Item]  # innermost first
     # The variables that may differ from one item to the next, in which to look for secrets.
-    changing: list[tuple[str, Any]]
+    changing: dict[tuple[str, int], tuple[str, Any]]
 
 
 def find_items(spot: Spot, error: BaseException) -> Found:
-    found = Found([], [])
+    found = Found([], {})
     for entry in reversed(frames.traceback_entries(error)[1:]):
         if _is_comprehension(entry.tb_frame) and sources.holds(entry.tb_frame):
             found.items.append(_comprehension_item(entry.tb_frame))
@@ -43,6 +43,8 @@ def find_items(spot: Spot, error: BaseException) -> Found:
             break
         _search(frame, spot, error, found)
     del found.items[_MOST_ITEMS:]
+    for item in found.items:
+        found.changing.update(_by_identity(item.variables))
     return found
 
 
@@ -68,10 +70,11 @@ def _search(frame: FrameType, spot: Spot, error: BaseException, found: Found) ->
             items[-1].place.pop("line", None)
     found.items.extend(reversed(items))
     is_function = frames.is_function(frame)
-    if is_function:
-        found.changing.extend(variables.items())
-    elif loops:
-        found.changing.extend(_picked(variables, loops[0].assigned).items())
+    if loops:
+        found.changing.update(_by_identity(_picked(variables, loops[0].assigned)))
+    if is_function:  # of a loop's own function, the tables and files stay the same
+        own = {k: v for k, v in variables.items() if not loops or type(v) in (str, bytes)}
+        found.changing.update(_by_identity(own))
     if is_function and _is_called_for_each_item(frame):
         names = frame.f_code.co_varnames[: frame.f_code.co_argcount]
         arguments = _picked(variables, [name for name in names if name not in ("self", "cls")])
@@ -126,6 +129,11 @@ def _is_comprehension(frame: FrameType) -> bool:
 
 def _tree(frame: FrameType) -> Any:
     return sources.by_path[frame.f_code.co_filename].index.tree
+
+
+def _by_identity(variables: Mapping[str, Any]) -> dict[tuple[str, int], tuple[str, Any]]:
+    """A row is often under one name in several frames, and is to be searched once."""
+    return {(name, id(value)): (name, value) for name, value in variables.items()}
 
 
 def _picked(variables: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import types
 from contextlib import suppress
 from json import dumps
 from time import monotonic, time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Callable, NamedTuple
 
 from heal_guard.resolve import class_attribute, is_a, peek
 from heal_runtime import link
@@ -76,8 +76,7 @@ class Ledger:
             last = _Search(redactor, files, now + (now - started) * _WAITS_PER_SEARCH)
             self._searches[crash.spot.site] = last
         redactor = last.redactor.copy()
-        held = [pair for item in found.items for pair in item.variables.items()]
-        learn_secrets(redactor, held + found.changing)
+        learn_secrets(redactor, found.changing.values())
         return redactor
 
     def heal_text(self, crash: Crash, code: str) -> str:
@@ -145,19 +144,22 @@ class Turn:
         is_next_item = self._crash.spot.phase == sites.NEXT  # each `next()` fails for another
         has_come_back = streak is not None and streak.crash_id == episode.id and not is_next_item
         continues = self._has_paused or has_come_back or len(episode.frames) > 1
-        summary = self._crash.summary()
-        named = {key: summary[key] for key in ("site", "raised_at", "error")}
+        named = self._part(self._names)
         self._ledger.append(
             {**self._fields, "crash": episode.id, "continues": continues, **named, **fields}
         )
 
-    def _part(self, describe: Any) -> Message:
+    def _part(self, describe: Callable[[], Message]) -> Message:
         """An entry that lacks a part is better than none, and far better than a lost heal."""
         try:
-            return dict(describe())
+            return describe()
         except Exception as error:
             say_once(f"an entry of the ledger lacks a part: {error!r}")
             return {}
+
+    def _names(self) -> Message:
+        summary = self._crash.summary()
+        return {key: summary[key] for key in ("site", "raised_at", "error")}
 
     def _crashed(self) -> Message:
         crash = self._crash
