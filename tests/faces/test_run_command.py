@@ -74,7 +74,7 @@ def test_a_value_is_invented_only_when_asked_for(project):
     assert "1 guessing or inventing a value" in result.err
 
 
-def test_a_crash_that_may_be_handled_later_is_declined_unattended(project):
+def test_a_crash_that_may_be_handled_later_does_not_pause_unattended(project):
     folder = project("""
         from concurrent.futures import ThreadPoolExecutor
         def work(n):
@@ -83,7 +83,7 @@ def test_a_crash_that_may_be_handled_later_is_declined_unattended(project):
             print(type(pool.submit(work, "1").exception()).__name__)
     """)
     result = run(folder, "--yes")
-    assert (result.lines, result.crashes[0]["may_be_handled"]) == (["TypeError"], True)
+    assert (result.lines, result.crashes) == (["TypeError"], [])
 
 
 def test_a_given_heal_serves_the_first_crash_and_matching_ones(project):
