@@ -1,0 +1,75 @@
+"""Once tracking has ended, an operation is held unless its form or the source clears it."""
+
+import sys
+
+import pytest
+
+from heal_guard.policy import Policy
+
+ASKS, PASSES = True, False
+PRELUDE = """
+import argparse, os, sqlite3, subprocess, sys, tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+for n in range(40):
+    Path(f"{n}.txt").write_text("old")
+SCRATCH, FOLDER, COMMAND = "1.txt", Path("."), ["true"]
+options, CONFIG, aliased = argparse.Namespace(log="2.txt", late="8.txt"), {"old": "3.txt"}, ["9.txt"]
+alias, target, rebound = aliased, "10.txt", "16.txt"
+db, out = sqlite3.connect(":memory:"), open("out.txt", "w")
+db.execute("CREATE TABLE t (a)")
+x = {}["key"]  #> x, rebound = 11, "16.txt"
+"""
+STEPS = {
+    "subprocess.run(['true']); os.remove('0.txt')": PASSES,
+    "os.remove(SCRATCH)": PASSES,
+    "subprocess.run(COMMAND, stdout=subprocess.DEVNULL)": PASSES,
+    "os.remove(options.log)": PASSES,
+    "(FOLDER / CONFIG['old']).unlink()": PASSES,
+    "later = os.path.join(FOLDER, '4.txt')\nif os.path.exists(later): os.remove(later)": PASSES,
+    "def tidy(name, suffix='.txt'):\n    os.remove(name + suffix)\ntidy('5')": PASSES,
+    "for each in ('6.txt', '7.txt'): os.remove(each)": PASSES,
+    "db.execute('DELETE FROM t')": PASSES,
+    "for n in range(x): db.execute('INSERT INTO t VALUES (?)', [x]); out.write(str(x))": PASSES,
+    "Path(f'{x + 20}.txt').write_text('new')": PASSES,
+    "Path(f'{x}.new').touch(); os.remove(f'{x}.new')": PASSES,
+    "for n in range(x): os.environ.get('SHOP_TOKEN')": PASSES,
+    "os.remove(f'{x}.txt')": ASKS,
+    "if x > 5: os.remove('12.txt')": ASKS,
+    "x > 5 and os.remove('13.txt')": ASKS,
+    "if x < 5: target = 'other'\nos.remove(target)": ASKS,
+    "if x < 5: options.late = 'other'\nos.remove(options.late)": ASKS,
+    "if x < 5: alias[0] = 'other'\nos.remove(aliased[0])": ASKS,
+    "os.remove(rebound)": ASKS,
+    "def leave():\n    if x < 5: return\n    os.remove('14.txt')\nleave()": ASKS,
+    "def wipe(): os.remove('15.txt')\nif x > 5: wipe()": ASKS,
+    "def named(name): os.remove(name)\nnamed(f'{x + 6}.txt')": ASKS,
+    "try:\n    1 / x\n    os.remove('18.txt')\nexcept ZeroDivisionError: pass": ASKS,
+    "def chosen(): os.remove('19.txt')\n[print, chosen][x > 5]()": ASKS,
+    "db.execute('UPDATE t SET a = ?', [x])": ASKS,
+    "Path(f'{x}.py').touch()": ASKS,
+    "eval(str(x))": ASKS,
+    "def charge(amount): pass  # heal: protect\nimport colorsys\ncharge(x)": ASKS,
+}
+
+
+def test_with_no_budget(python, held):
+    steps = dict(STEPS)
+    if "3.7" in python:  # it has no audit event for `eval`
+        del steps["eval(str(x))"]
+    assert held(python, PRELUDE, steps, budget=0) == [step for step, asks in steps.items() if asks]
+    assert all(each.is_untracked for each in held.result.held)
+    assert all(each["untracked"] for each in held.result.report["operations"])
+
+
+def test_a_write_is_still_seen_if_the_policy_asks_about_outputs(either_tier, held):
+    steps = ["out.write('plain')", "out.write(str(x))", "print(x, file=out)"]
+    policy = Policy("dynamic").asking_at_outputs()
+    assert held(either_tier, PRELUDE, steps, policy=policy, budget=0) == steps[1:]
+
+
+@pytest.mark.parametrize("budget", [0, None])
+def test_a_library_that_is_imported_after_the_heal_is_watched(held, budget):
+    prelude = 'x = {}["key"]  #> x = "x"\n'
+    steps = ["import sqlite3", "sqlite3.connect(':memory:').execute('DROP TABLE IF EXISTS ' + x)"]
+    assert held(sys.executable, prelude, steps, budget=budget) == steps[1:]
