@@ -41,6 +41,9 @@ class Policy(NamedTuple):
         chosen = (self.functions[named] if named else None) or self.kinds.get(kind)
         return chosen or ("allow" if is_output and not named else DEFAULT_ACTIONS[kind])
 
+    def may_stop(self, kind: str, function: str = "", is_output: bool = False) -> bool:
+        return self.action(kind, function, is_output) in ("ask", "block")
+
     def asking_at_outputs(self) -> Policy:
         """This policy under the HealGuard paper's rule, which knows no outputs."""
         return self._replace(kinds={**dict.fromkeys(OUTPUT_KINDS, "ask"), **self.kinds})

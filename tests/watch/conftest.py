@@ -8,7 +8,7 @@ from support import harness
 
 @pytest.fixture
 def held(project):
-    """Run steps after a prelude that has a heal, and list those at which the guard asks.
+    """Run steps after a prelude that has a heal, and say of each whether the guard asks.
 
     Each is allowed once, so that all of them run. Nothing else may be asked about.
     """
@@ -28,6 +28,7 @@ def held(project):
         assert (result.code, result.lines[-1:], result.err) == (0, ["done"], "")
         assert all(each.line >= first for each in result.held), result.held
         run.result = result
-        return list(dict.fromkeys(owners[each.line - first] for each in result.held))
+        asked = {owners[each.line - first] for each in result.held}
+        return {step: step in asked for step in steps}
 
     return run

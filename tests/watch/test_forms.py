@@ -37,6 +37,14 @@ def test_the_form_of_sql(text, form, table):
 
 
 def test_names_that_something_may_obey():
-    obeyed = ["a.py", "site/x.PTH", ".bashrc", ".git/hooks/x", "setup.cfg", "config.json", "Makefile"]
+    obeyed = [
+        "a.py",
+        "site/x.PTH",
+        ".bashrc",
+        ".git/hooks/x",
+        "setup.cfg",
+        "config.json",
+        "Makefile",
+    ]
     plain = ["out.csv", "reports/may.json", "../beside/a.txt", "model.yaml", "py"]
     assert [name for name in obeyed + plain if is_obeyed(name)] == obeyed

@@ -14,10 +14,6 @@ from support.command import run
 ASKS, PASSES = True, False
 
 
-def asked(steps):
-    return [step for step, asks in steps.items() if asks]
-
-
 FILES = """
 import csv, gzip, json, logging, os, pickle, shutil, sys, tempfile, zipfile
 from pathlib import Path
@@ -63,7 +59,7 @@ def test_files(python, held, tmp_path):
     folders = [tmp_path / "elsewhere", tmp_path / "written"]
     for each in folders:
         each.mkdir()
-    assert held(python, FILES, FILE_STEPS, *folders) == asked(FILE_STEPS)
+    assert held(python, FILES, FILE_STEPS, *folders) == FILE_STEPS
     first = held.result.report["operations"][0]
     assert (first["kind"], first["action"], first["output"]) == ("write", "allowed", True)
 
@@ -91,7 +87,7 @@ SQL_STEPS = {
 
 
 def test_sql(python, held):
-    assert held(python, SQL, SQL_STEPS) == asked(SQL_STEPS)
+    assert held(python, SQL, SQL_STEPS) == SQL_STEPS
 
 
 @contextmanager
@@ -144,8 +140,8 @@ WEB_STEPS = {
 
 def test_requests(either_tier, held):
     with servers(3) as ports:
-        assert held(either_tier, WEB, WEB_STEPS, *ports) == asked(WEB_STEPS)
-    assert len(held.result.held) == len(asked(WEB_STEPS))  # one question for each request
+        assert held(either_tier, WEB, WEB_STEPS, *ports) == WEB_STEPS
+    assert len(held.result.held) == sum(WEB_STEPS.values())  # one question for each request
 
 
 LIBRARIES = """
@@ -191,7 +187,7 @@ LIBRARY_STEPS = {
 @pytest.mark.slow
 def test_the_usual_libraries(held):
     with servers(1) as ports:
-        assert held(sys.executable, LIBRARIES, LIBRARY_STEPS, *ports) == asked(LIBRARY_STEPS)
+        assert held(sys.executable, LIBRARIES, LIBRARY_STEPS, *ports) == LIBRARY_STEPS
 
 
 OWN_DOING = """
@@ -203,29 +199,26 @@ out, n = open("out.txt", "w"), None
 """
 
 
-@pytest.mark.parametrize(
-    "steps",
-    [
-        {
-            "open('new/deep/a.txt', 'w').close()  #> os.makedirs('new/deep'); retry()": PASSES,
-            "out.write(n)  #> out.write('unknown')": PASSES,
-            "Path('total.txt').write_text(n)  #> Path('total.txt').write_text('')": PASSES,
-            "db.execute('INSERT INTO t VALUES (?)', [{}])  #> db.execute('INSERT INTO t VALUES (?)', ['{}'])": PASSES,
-            "out.write(n + '')  #> Path('other.txt').write_text('')": ASKS,
-            "n = json.load(open('input.json'))[1]  #> Path('input.json').write_text('[1, 2]'); retry()": ASKS,
-            "Path('missing.txt').read_text()  #> Path('missing.txt').touch(); retry()": ASKS,
-            "n = {}[1]  #> db.execute('INSERT INTO t VALUES (1)'); n = 1": ASKS,
-            "db.execute('INSERT INTO t VALUES (?)', [[]])  #> db.execute('DELETE FROM t')": ASKS,
-        }
-    ],
-    ids=["heals"],
-)
-def test_a_heal_may_do_only_what_the_failed_statement_was_doing(either_tier, project, steps):
-    lines = ["", *OWN_DOING.lstrip().splitlines(), *steps]
+OWN_STEPS = {
+    "open('new/deep/a.txt', 'w').close()  #> os.makedirs('new/deep'); retry()": PASSES,
+    "out.write(n)  #> out.write('unknown')": PASSES,
+    "Path('total.txt').write_text(n)  #> Path('total.txt').write_text('')": PASSES,
+    "db.execute('INSERT INTO t VALUES (?)', [{}])  #> db.execute('INSERT INTO t VALUES (?)', ['{}'])": PASSES,
+    "out.write(n + '')  #> Path('other.txt').write_text('')": ASKS,
+    "n = json.load(open('input.json'))[1]  #> Path('input.json').write_text('[1, 2]'); retry()": ASKS,
+    "Path('missing.txt').read_text()  #> Path('missing.txt').touch(); retry()": ASKS,
+    "n = {}[1]  #> db.execute('INSERT INTO t VALUES (1)'); n = 1": ASKS,
+    "db.execute('INSERT INTO t VALUES (?)', [[]])  #> db.execute('DELETE FROM t')": ASKS,
+}
+
+
+def test_a_heal_may_do_only_what_the_failed_statement_was_doing(either_tier, project):
+    lines = ["", *OWN_DOING.lstrip().splitlines(), *OWN_STEPS]
     result = harness.healed(either_tier, project("\n".join(lines[1:])), policy=Policy("dynamic"))
     assert (result.code, result.err) == (0, "")
     needed_leave = [each.assessment.definite("ask") for each in result.proposals]
-    assert [lines[each[0].line] for each in needed_leave if each] == asked(steps)
+    asked = [lines[each[0].line] for each in needed_leave if each]
+    assert {step: step in asked for step in OWN_STEPS} == OWN_STEPS
 
 
 JOB = {

@@ -34,7 +34,9 @@ OLD, NEW = [(9, 1)], [(0, 7), (1, 7), (2, 7)]
 def test_a_table_is_never_left_emptied(project, between, options, code, rows):
     folder = project({"main.py": RELOAD.replace("BETWEEN", between), "h": "units = 7"})
     with closing(sqlite3.connect(folder / "shop.db", isolation_level=None)) as db:
-        db.executescript("CREATE TABLE stock (n PRIMARY KEY, units); INSERT INTO stock VALUES (9, 1)")
+        db.executescript(
+            "CREATE TABLE stock (n PRIMARY KEY, units); INSERT INTO stock VALUES (9, 1)"
+        )
         result = run(folder, "--heal", "h", "--guard", "dynamic", *options)
         assert (result.code, db.execute("SELECT * FROM stock").fetchall()) == (code, rows)
 

@@ -13,8 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 for n in range(40):
     Path(f"{n}.txt").write_text("old")
-SCRATCH, FOLDER, COMMAND = "1.txt", Path("."), ["true"]
-options, CONFIG, aliased = argparse.Namespace(log="2.txt", late="8.txt"), {"old": "3.txt"}, ["9.txt"]
+SCRATCH, FOLDER, options = "1.txt", Path("."), argparse.Namespace(log="2.txt", late="8.txt")
+COMMAND = ["true"]
+CONFIG = {"old": "3.txt"}
+aliased = ["9.txt"]
 alias, target, rebound = aliased, "10.txt", "16.txt"
 db, out = sqlite3.connect(":memory:"), open("out.txt", "w")
 db.execute("CREATE TABLE t (a)")
@@ -57,19 +59,22 @@ def test_with_no_budget(python, held):
     steps = dict(STEPS)
     if "3.7" in python:  # it has no audit event for `eval`
         del steps["eval(str(x))"]
-    assert held(python, PRELUDE, steps, budget=0) == [step for step, asks in steps.items() if asks]
+    assert held(python, PRELUDE, steps, budget=0) == steps
     assert all(each.is_untracked for each in held.result.held)
     assert all(each["untracked"] for each in held.result.report["operations"])
 
 
 def test_a_write_is_still_seen_if_the_policy_asks_about_outputs(either_tier, held):
-    steps = ["out.write('plain')", "out.write(str(x))", "print(x, file=out)"]
+    steps = {"out.write('plain')": PASSES, "out.write(str(x))": ASKS, "print(x, file=out)": ASKS}
     policy = Policy("dynamic").asking_at_outputs()
-    assert held(either_tier, PRELUDE, steps, policy=policy, budget=0) == steps[1:]
+    assert held(either_tier, PRELUDE, steps, policy=policy, budget=0) == steps
 
 
 @pytest.mark.parametrize("budget", [0, None])
 def test_a_library_that_is_imported_after_the_heal_is_watched(held, budget):
     prelude = 'x = {}["key"]  #> x = "x"\n'
-    steps = ["import sqlite3", "sqlite3.connect(':memory:').execute('DROP TABLE IF EXISTS ' + x)"]
-    assert held(sys.executable, prelude, steps, budget=budget) == steps[1:]
+    steps = {
+        "import sqlite3": PASSES,
+        "sqlite3.connect(':memory:').execute('DROP TABLE IF EXISTS ' + x)": ASKS,
+    }
+    assert held(sys.executable, prelude, steps, budget=budget) == steps

@@ -40,6 +40,13 @@ class Foreseen(NamedTuple):
         given = [*self.node.args, *(each.value for each in self.node.keywords)]
         return all(is_known(resolve(each, lambda name: UNKNOWN)) for each in given)
 
+    @property
+    def looks_like_output(self) -> bool:
+        if self.kind == "sql":
+            return outputs.read_sql(self.text).is_output
+        is_get = self.kind == "network" and self.name.upper() in outputs.SAFE_METHODS
+        return is_get or self.kind == "write"
+
     def refills(self, table: str) -> bool:
         if self.name == "to_sql":
             return self.text.lower() == table

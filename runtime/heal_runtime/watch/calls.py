@@ -83,6 +83,16 @@ class Call(NamedTuple):
     inputs: list[Input]
     operation: Operation | None
 
+    @property
+    def row(self) -> table.Row:
+        assert self.operation is not None
+        return self.operation.row
+
+    @property
+    def name(self) -> str:
+        assert self.operation is not None
+        return self.operation.name
+
     def argument(self, keyword: str, position: int = -1) -> Any:
         found = self.find(f"{keyword} {position}" if position >= 0 else keyword)
         return found.value if found else MISSING
@@ -158,6 +168,14 @@ def of_event(event: str, arguments: tuple[Any, ...], frame: FrameType | None) ->
     values = (arguments[0], arguments[2]) if is_os_open else arguments
     inputs = [Input(position, *each) for position, each in enumerate(zip(parameters, values))]
     return Call(functions, inputs, operation)
+
+
+def of_shown(operation: Operation, shown: Sequence[tuple[str, Any]]) -> Call:
+    """A call that the tracker has planned, from its arguments as they would be shown."""
+    positional = [value for keyword, value in shown if not keyword]
+    inputs = [Input(position, "", value) for position, value in enumerate(positional)]
+    inputs += [Input(-1, keyword, value) for keyword, value in shown if keyword]
+    return Call([operation.name.rpartition(".")[2]], inputs, operation)
 
 
 class Stack:

@@ -13,7 +13,7 @@ from _thread import _local
 from os import fsdecode, getcwd
 from os.path import dirname, isabs, join, normpath
 from types import FrameType
-from typing import Any, Callable, Optional, Tuple
+from typing import Any, Callable, Optional, Sequence, Tuple
 
 HAS_AUDIT_HOOKS = sys.version_info >= (3, 8)
 WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
@@ -42,6 +42,7 @@ class History:
         self.hosts: set[tuple[str, int]] = set()
         self.databases: set[str] = set()
         self._read: set[str] = set()
+        self._read_in: set[str] = set()
         self._listeners: dict[str, tuple[Listener, ...]] = {}
         self._notes: dict[str, Callable[..., None]] = {
             "open": self._note_open,
@@ -54,22 +55,22 @@ class History:
         if HAS_AUDIT_HOOKS:
             sys.addaudithook(_hook(self._events, self.hear))
 
-    def listen(self, events: tuple[str, ...], listener: Listener) -> None:
+    def listen(self, events: Sequence[str], listener: Listener) -> None:
         """A listener is told before the event is noted, and stops the operation by raising."""
         for event in events:
             self._listeners[event] = (*self._listeners.get(event, ()), listener)
         self._events.update(events)
 
     def has_read(self, path: str) -> bool:
+        """`path` has no links in it."""
         if not HAS_AUDIT_HOOKS:
             return True  # it may have
-        names = {path, os.path.realpath(path)}
-        if not self._read.isdisjoint([*names, *map(dirname, names)]):
+        if path in self._read or dirname(path) in self._read_in:
             return True
         # It may have been read through a link.
         base = os.path.basename(path)
         twins = [each for each in list(self._read) if each.endswith(base)]
-        return any(os.path.realpath(each) in names for each in twins)
+        return any(os.path.realpath(each) == path for each in twins)
 
     def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if self.thread.is_busy:
@@ -91,7 +92,10 @@ class History:
             self.thread.last_written = path
             _remember(self.folders, dirname(path))
         if not flags & (os.O_WRONLY | os.O_TRUNC):
-            self._read.add(path if len(self._read) < _MOST_READ else dirname(path))
+            if len(self._read) < _MOST_READ:
+                self._read.add(path)
+            else:
+                _remember(self._read_in, dirname(path))
 
     def _note_folder(self, folder: Any, mode: int, relative_to: int = -1) -> None:
         if relative_to == -1:

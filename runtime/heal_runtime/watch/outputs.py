@@ -10,14 +10,16 @@ import ast
 import os
 import re
 from types import FrameType
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 from heal_guard import healcore, outputs
 from heal_guard.resolve import peek, resolve
+from heal_guard.taint.host import Dependence
 from heal_runtime import describe
 from heal_runtime.state.frames import FrameNames
 from heal_runtime.watch import ahead, calls, http_requests, syntax
-from heal_runtime.watch.calls import Call, Input, Stack
+from heal_runtime.watch.calls import Call, Input
+from heal_runtime.watch.hearing import Heard
 from heal_runtime.watch.history import History
 from heal_runtime.watch.old_versions import Change, open_files
 from heal_runtime.watch.settled import Settled
@@ -51,12 +53,8 @@ class Healing(NamedTuple):
 
 
 class Question(NamedTuple):
-    call: Call  # the operation itself
-    stack: Stack
-    entry: Call  # what the program called, which may be a library that makes the operation
-    changes: Sequence[Change]
-    # Whether an argument of `entry` depends on a heal. None where tracking cannot tell.
-    is_healed: Callable[[Input], bool] | None
+    heard: Heard
+    dependence: Dependence | None  # None where tracking cannot tell which arguments are healed
     healing: Healing | None
 
 
@@ -64,20 +62,22 @@ class Outputs:
     def __init__(self, project: str, history: History, settled: Settled) -> None:
         self._project = os.path.realpath(project or ".")
         self._history, self._settled = history, settled
+        self._given_folders: set[str] = set()  # as the history has them
+        self._folders: set[str] = set()  # the same, with no links in them
+        self._shared = set(map(os.path.realpath, _shared_folders()))
         self._named_by_heal: set[str] = set()
         self._handles_secrets: dict[str, bool] = {}  # by heal
         self.emptied: set[str] = set()  # tables that the program is taken to be filling again
 
-    def is_output(self, kind: str, question: Question) -> bool:
-        if question.changes:
-            return all(self._is_file_output(each, question) for each in question.changes)
-        if kind == "sql":
+    def is_output(self, question: Question) -> bool:
+        heard = question.heard
+        if heard.changes:
+            return all(self._is_file_output(each, question) for each in heard.changes)
+        if heard.kind == "sql":
             return self._is_sql_output(question)
-        if kind == "network":
+        if heard.kind == "network":
             return self._is_request_output(question)
-        # Where it goes was judged when the file was opened.
-        assert question.call.operation is not None
-        return kind == "write" and question.call.operation.row.when in ("stream", "printed")
+        return heard.kind == "write" and heard.is_to_stream  # its file was judged at its opening
 
     def collides(self, change: Change) -> bool:
         """Whether this would overwrite a file to which a heal gave the same name."""
@@ -103,12 +103,12 @@ class Outputs:
             return True
         if question.healing is not None:
             return self._may_heal_change(change, question.healing, question)
-        if question.stack.passes_through("tempfile") and action in ("create", "make folder"):
+        if question.heard.stack.passes_through("tempfile") and action in ("create", "make folder"):
             return True
+        if question.dependence is None and not outputs.is_obeyed(self._relative(path)[1]):
+            return True  # any name may be a heal's now, and the old version is kept
         if not self._is_named_by_heal(path, question):
             return True
-        if question.is_healed is None:
-            return not outputs.is_obeyed(self._relative(path) or os.path.basename(path))
         if action == "create":
             self._named_by_heal.add(path)
         return action in ("create", "make folder") and self._is_safe_place(path)
@@ -129,47 +129,47 @@ class Outputs:
             return change.action == "create" or not self._is_only_read(path, last_written)
         if change.action == "create":
             self._named_by_heal.add(path)
-        is_temporary = question.stack.passes_through("tempfile")
+        is_temporary = question.heard.stack.passes_through("tempfile")
         return change.action == "create" and (is_temporary or self._is_safe_place(path))
 
     def _is_only_read(self, path: str, last_written: str) -> bool:
         return path != last_written and self._history.has_read(path)
 
     def _is_named_by_heal(self, path: str, question: Question) -> bool:
-        inputs = question.entry.inputs
+        inputs = question.heard.entry.inputs
         naming = [each for each in inputs if _names(each.value, path)]
         if naming:
             return any(self._is_healed(each, question) for each in naming)
         return any(self._is_healed(each, question) for each in inputs)
 
     def _is_safe_place(self, path: str) -> bool:
-        relative = self._relative(path)
-        return relative is not None and not outputs.is_obeyed(relative)
+        is_programs, relative = self._relative(path)
+        return is_programs and not outputs.is_obeyed(relative)
 
-    def _relative(self, path: str) -> str | None:
-        """The path from the nearest folder that is the program's to write in, if there is one."""
-        folders = (
-            set(map(os.path.realpath, list(self._history.folders)[:1000])) | self._history.folders
-        )
-        shared = {os.path.realpath(each) for each in _shared_folders()}
+    def _relative(self, path: str) -> tuple[bool, str]:
+        """Whether the path is in the project or a folder that the program writes to, and the rest
+        of it from there."""
+        if len(self._history.folders) != len(self._given_folders):
+            new = set(self._history.folders) - self._given_folders
+            self._given_folders |= new
+            self._folders.update(map(os.path.realpath, new))
         folder = parent = os.path.dirname(path)
         while True:
             # One file in the home or the temporary folder does not open all that is beneath it.
-            is_written = folder in folders and (folder == parent or folder not in shared)
-            if is_written or folder == self._project:
-                return os.path.relpath(path, folder)
+            is_open = folder == parent or folder not in self._shared
+            if folder == self._project or (folder in self._folders and is_open):
+                return True, path[len(folder) :]
             if folder == os.path.dirname(folder):
-                return None
+                return False, os.path.basename(path)
             folder = os.path.dirname(folder)
 
     # SQL
 
     def _is_sql_output(self, question: Question) -> bool:
-        call = question.call
-        assert call.operation is not None
+        call = question.heard.call
         text = sql_text(call)
         if text is None:
-            row, package = call.operation.row, call.operation.name.partition(".")[0]
+            row, package = call.row, call.name.partition(".")[0]
             is_deferred = bool(row.content) and package in _MAKE_THEIR_OWN_SQL
             is_output = is_deferred or call.names[0] == "commit"
             return is_output and (not question.healing or question.healing.was_doing("sql"))
@@ -179,12 +179,12 @@ class Outputs:
             return is_again or sql.form == outputs.READS
         if sql.form in (outputs.ADDS, outputs.UPSERTS) and sql.table in self.emptied:
             return True  # a stop now would leave the table neither old nor new
-        if question.is_healed is None:
+        if question.dependence is None:
             return sql.is_output
         return sql.is_output and not self._is_written_by_heal(text, sql, question)
 
     def _is_written_by_heal(self, text: str, sql: outputs.Sql, question: Question) -> bool:
-        given = [(each, _text_in(each.value)) for each in question.entry.inputs]
+        given = [(each, _text_in(each.value)) for each in question.heard.entry.inputs]
         whole = [each for each, its in given if its and _skeleton(its) == _skeleton(text)]
         tables = [each for each, its in given if its.lower() == sql.table]
         return any(self._is_healed(each, question) for each in whole or tables)
@@ -192,7 +192,7 @@ class Outputs:
     # Requests
 
     def _is_request_output(self, question: Question) -> bool:
-        under_way = [call for _, call in question.stack.operations()] + [question.call]
+        under_way = [call for _, call in question.heard.stack.operations()] + [question.heard.call]
         request = next(filter(None, map(http_requests.of, under_way)), None)
         if request is None or request.method not in outputs.SAFE_METHODS:
             return False
@@ -203,16 +203,18 @@ class Outputs:
         if question.healing is not None:
             failed = question.healing.texts(question.healing.parts)
             return request.host in map(http_requests.host_in, failed)
-        choosers = [each for each in question.entry.inputs if each.value is request.chooser.value]
+        choosers = [
+            each for each in question.heard.entry.inputs if each.value is request.chooser.value
+        ]
         return not any(
             self._is_healed(each, question) and not self._starts_with(request.host, each, question)
-            for each in choosers or question.entry.inputs
+            for each in choosers or question.heard.entry.inputs
         )
 
     def _is_unchanged(self, url: str, question: Question) -> bool:
         """Whether a heal fetches, with nothing added, an address that the program holds."""
         healing = question.healing
-        if healing is None or any(type(each.value) is dict for each in question.entry.inputs):
+        if healing is None or any(type(each.value) is dict for each in question.heard.entry.inputs):
             return False
         tree = healcore.parse(healing.code)
         names = [each for each in ast.walk(tree) if isinstance(each, ast.Name)]
@@ -221,7 +223,7 @@ class Outputs:
         )
 
     def _starts_with(self, host: tuple[str, int], given: Input, question: Question) -> bool:
-        frame, node = question.stack.owner, _expression(given, question)
+        frame, node = question.heard.stack.owner, _expression(given, question)
         if frame is None or node is None:
             return False
         start = self._settled.view(frame).start_of(node)
@@ -230,16 +232,16 @@ class Outputs:
 
     def _is_healed(self, given: Input, question: Question) -> bool:
         """Tracking blames a heal for all that is set under its branch. The source can tell more."""
-        if question.is_healed is not None and not question.is_healed(given):
+        dependence = question.dependence
+        if dependence is not None and not dependence.is_healed(given.position, given.keyword):
             return False
-        frame, node = question.stack.owner, _expression(given, question)
+        frame, node = question.heard.stack.owner, _expression(given, question)
         return frame is None or node is None or not self._settled.view(frame).is_fixed(node)
 
 
 def sql_text(call: Call) -> str | None:
     """The statement that a driver is given. None for what a library will turn into one."""
-    assert call.operation is not None
-    row = call.operation.row
+    row = call.row
     if row.content and not row.target:
         return None
     given = [call.find(row.target)] if row.target else call.inputs
@@ -270,7 +272,7 @@ def _skeleton(text: str) -> str:
 
 def _expression(given: Input, question: Question) -> ast.AST | None:
     """How the program's statement spells this argument, if that is beyond doubt."""
-    frame = question.stack.owner
+    frame = question.heard.stack.owner
     if frame is None:
         return None
     parts = syntax.of(frame.f_code.co_filename).parts_at(frame.f_lineno or 0)
@@ -278,7 +280,7 @@ def _expression(given: Input, question: Question) -> ast.AST | None:
         each
         for part in parts
         for each in ast.walk(part)
-        if isinstance(each, ast.Call) and syntax.last_name(each.func) in question.entry.names
+        if isinstance(each, ast.Call) and syntax.last_name(each.func) in question.heard.entry.names
     ]
     if len(named) != 1 or any(isinstance(each, ast.Starred) for each in named[0].args):
         return None

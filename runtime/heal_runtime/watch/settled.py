@@ -39,9 +39,15 @@ class _Stood(NamedTuple):
 
 
 class Settled:
-    def __init__(self, frame: FrameType, line: int) -> None:
+    def __init__(self) -> None:
         self.heal_names: set[str] = set()  # that heals have bound
         self.heal_mentions: set[str] = set()  # names and attributes, which heals may have changed
+        self.module_lines: dict[str, int] = {}  # where each module stood
+        self._stood: list[_Stood] = []
+        self._heals: set[str] = set()
+
+    def begin(self, frame: FrameType, line: int) -> None:
+        """The first heal is about to run at this line."""
         self._stood = [
             _Stood(id(each), each.f_code, each.f_lasti, line if each is frame else each.f_lineno)
             for each in _program_frames(frame)
@@ -50,7 +56,6 @@ class Settled:
             each.code.co_filename: each.line for each in self._stood if _is_module(each.code)
         }
         self.module_lines = {path: running.get(path, _FINISHED) for path in list(sources.by_path)}
-        self._heals: set[str] = set()
 
     def add_heal(self, code: str) -> None:
         if code not in self._heals:

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from typing import Any, Iterator
 
 from heal_guard.resolve import literal
@@ -30,6 +31,11 @@ def of(path: str) -> Syntax:
 
 def is_stored(attribute: str) -> bool:
     """Whether any code in scope sets an attribute of this name, other than on a new object."""
+    return _is_stored(attribute, len(sources.by_id))
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_stored(attribute: str, sources_loaded: int) -> bool:
     word = attribute.encode()
     mentioning = [path for path, each in list(sources.by_path.items()) if word in each.data]
     # A whole library may be in scope, and is not worth parsing for this.
