@@ -37,7 +37,7 @@ FILE_STEPS = {
     "os.makedirs(x + '/deep'); os.makedirs(x, exist_ok=True); Path(x, 'a').touch()": PASSES,
     "shutil.rmtree(x)": PASSES,
     "(written / x).write_text('1')": PASSES,
-    "if x:\n    name = 'old.txt'\n    open(name, 'w').close()": PASSES,
+    "if x:\n    report = 'old.txt'\n    open(report, 'w').close()": PASSES,
     "if x: os.rename('input.txt', 'input.done')": PASSES,
     "open(x + '.txt', 'w').close()": ASKS,
     "Path(x + '.new').write_text('2')": ASKS,
@@ -45,8 +45,8 @@ FILE_STEPS = {
     "open(x + '.log', 'a').close()": ASKS,
     "shutil.copy('old.txt', x + '.onto')": ASKS,
     "os.rename(x + '.moved', 'moved')": ASKS,
-    "(elsewhere / x).write_text('1')": ASKS,
     "(elsewhere / (x + 'd')).mkdir()": ASKS,
+    "(elsewhere / x).write_text('1')": ASKS,
     "Path(x + '.py').touch()": ASKS,
     "os.mkdir('.' + x)": ASKS,
     "os.remove(x + '.gone')": ASKS,
@@ -187,7 +187,9 @@ LIBRARY_STEPS = {
 @pytest.mark.slow
 def test_the_usual_libraries(held):
     with servers(1) as ports:
-        assert held(sys.executable, LIBRARIES, LIBRARY_STEPS, *ports) == LIBRARY_STEPS
+        assert (
+            held(sys.executable, LIBRARIES, LIBRARY_STEPS, *ports, budget=10**10) == LIBRARY_STEPS
+        )
 
 
 OWN_DOING = """

@@ -35,7 +35,7 @@ STEPS = {
     "for n in range(x): db.execute('INSERT INTO t VALUES (?)', [x]); out.write(str(x))": PASSES,
     "Path(f'{x + 20}.txt').write_text('new')": PASSES,
     "Path(f'{x}.new').touch(); os.remove(f'{x}.new')": PASSES,
-    "for n in range(x): os.environ.get('SHOP_TOKEN')": PASSES,
+    "for n in range(x):\n    os.environ.get('SHOP_TOKEN')": PASSES,
     "os.remove(f'{x}.txt')": ASKS,
     "if x > 5: os.remove('12.txt')": ASKS,
     "x > 5 and os.remove('13.txt')": ASKS,

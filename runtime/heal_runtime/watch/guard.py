@@ -23,10 +23,6 @@ if TYPE_CHECKING:
     from heal_runtime.watch.old_versions import Keeper
     from heal_runtime.watch.operations import Watch
 
-_OWN_WRITERS = (
-    *("importlib._bootstrap", "_frozen_importlib", "_heal_importer"),
-    *("heal_runtime.loading", "heal_runtime.ledger", "heal_runtime.judging", "heal_runtime.watch"),
-)
 _stat = os.stat  # before a test can mock it
 
 
@@ -88,8 +84,6 @@ class Guard:
 
     def _on_file(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         is_reading = event == "open" and not arguments[2] & WRITING_FLAGS
-        if not is_reading and _is_own(frame):
-            return
         if self._keeper is None:
             if is_reading or not self._record_has(journal.FOLDER):
                 return
@@ -118,9 +112,3 @@ class Guard:
             self.watch.tracking.end()
         if self._keeper is not None:
             self._keeper.end()
-
-
-def _is_own(frame: FrameType | None) -> bool:
-    """Whether it is Python that writes its bytecode, or heal-lsp its cache or its ledger."""
-    name = str(frame.f_globals.get("__name__")) if frame else ""
-    return name.startswith(_OWN_WRITERS)

@@ -23,6 +23,12 @@ FILE_EVENTS = (
     *("os.link", "os.symlink", "sqlite3.connect"),
 )
 
+# These read and write files for Python or for heal-lsp: bytecode, the cache, the ledger.
+_NOT_THE_PROGRAMS = (
+    *("importlib._bootstrap", "_frozen_importlib", "_heal_importer", "heal_runtime.loading"),
+    *("heal_runtime.ledger", "heal_runtime.state", "heal_runtime.rehearsal"),
+    *("heal_runtime.judging.allowance", "heal_runtime.watch.guard", "heal_runtime.watch.stopping"),
+)
 _MOST_READ = 50_000  # past this many files, only their folders are remembered
 _MOST_PLACES = 50_000
 
@@ -73,7 +79,8 @@ class History:
         return any(os.path.realpath(each) == path for each in twins)
 
     def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        if self.thread.is_busy:
+        module = frame.f_globals.get("__name__") if frame else None
+        if self.thread.is_busy or (type(module) is str and module.startswith(_NOT_THE_PROGRAMS)):
             return
         for listener in self._listeners.get(event, ()):
             listener(event, arguments, frame)

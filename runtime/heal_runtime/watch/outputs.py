@@ -186,7 +186,7 @@ class Outputs:
     def _is_written_by_heal(self, text: str, sql: outputs.Sql, question: Question) -> bool:
         given = [(each, _text_in(each.value)) for each in question.heard.entry.inputs]
         whole = [each for each, its in given if its and _skeleton(its) == _skeleton(text)]
-        tables = [each for each, its in given if its.lower() == sql.table]
+        tables = [each for each, its in given if its and its.lower() == sql.table]
         return any(self._is_healed(each, question) for each in whole or tables)
 
     # Requests
