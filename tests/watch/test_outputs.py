@@ -59,7 +59,9 @@ def test_files(python, held, tmp_path):
     folders = [tmp_path / "elsewhere", tmp_path / "written"]
     for each in folders:
         each.mkdir()
-    assert held(python, FILES, FILE_STEPS, *folders) == FILE_STEPS
+    # Python 3.7 cannot tell where the program wrote before the heal.
+    steps = {**FILE_STEPS, "(written / x).write_text('1')": "3.7" in python}
+    assert held(python, FILES, steps, *folders) == steps
     first = held.result.report["operations"][0]
     assert (first["kind"], first["action"], first["output"]) == ("write", "allowed", True)
 

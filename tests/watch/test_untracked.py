@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from heal_guard.policy import Policy
+from support import harness
 
 ASKS, PASSES = True, False
 PRELUDE = """
@@ -71,10 +72,16 @@ def test_a_write_is_still_seen_if_the_policy_asks_about_outputs(either_tier, hel
 
 
 @pytest.mark.parametrize("budget", [0, None])
-def test_a_library_that_is_imported_after_the_heal_is_watched(held, budget):
-    prelude = 'x = {}["key"]  #> x = "x"\n'
-    steps = {
-        "import sqlite3": PASSES,
-        "sqlite3.connect(':memory:').execute('DROP TABLE IF EXISTS ' + x)": ASKS,
+def test_a_library_that_is_imported_after_the_heal_is_watched(project, monkeypatch, budget):
+    if budget is not None:
+        monkeypatch.setenv("HEAL_LSP_GUARD_BUDGET", str(budget))
+    files = {
+        "main.py": 'import names\nnames.table = {}["key"]  #> names.table = "x"\nimport job',
+        "names.py": "",
+        "job.py": """
+            import names, sqlite3
+            sqlite3.connect(":memory:").execute("DROP TABLE IF EXISTS " + names.table)
+        """,
     }
-    assert held(sys.executable, prelude, steps, budget=budget) == steps
+    result = harness.healed(sys.executable, project(files), policy=Policy("dynamic"))
+    assert [(each.kind, each.site) for each in result.held] == [("sql", "job.py:2")]

@@ -46,7 +46,11 @@ def run_in(
     run = Run(
         lambda recorder: Engine(healer, GivenHeal(said.append), recorder, policy), said.append
     )
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    streams: dict[str, Any] = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+    }
     process = run.start(
         [python, "main.py", *arguments],
         Scope([str(folder)], []),

@@ -145,7 +145,7 @@ def of_frame(frame: FrameType) -> Call:
     given += [("", each) for each in rest] if type(rest) is tuple else []
     callee, inputs = Callee(package_of(frame.f_globals.get("__name__")), code.co_name), []
     if positional[:1] in (["self"], ["cls"]):
-        receiver = given.pop(0)[1]
+        receiver: Any = given.pop(0)[1]
         inputs.append(Input(-1, "self", receiver))
         callee = callee._replace(
             owners=owners_of(receiver if is_a(receiver, type) else type(receiver))

@@ -10,11 +10,13 @@ import ctypes
 import functools
 import gc
 import sys
-from _thread import _local
+from itertools import takewhile
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, Callable
 
 from heal_guard.resolve import is_a, qualified_name
+from heal_runtime.loading import sources
+from heal_runtime.state.frames import callers
 
 # Takes the caller's frame, the arguments and the keywords.
 Observer = Callable[[FrameType, tuple, dict], None]  # type: ignore[type-arg]
@@ -112,7 +114,8 @@ def classes() -> list[type]:
     found: list[type] = [object]
     seen = {id(object)}
     for kind in found:
-        for each in type.__subclasses__(kind):
+        subclasses: list[type] = type.__subclasses__(kind)
+        for each in subclasses:
             if id(each) not in seen:
                 seen.add(id(each))
                 found.append(each)
@@ -120,18 +123,16 @@ def classes() -> list[type]:
 
 
 def after_imports(action: Callable[[], None]) -> None:
-    """Call `action` whenever an import has ended that was not a part of another."""
+    """Call `action` whenever an import has ended, unless it is a part of a library's import."""
     bootstrap: Any = sys.modules["_frozen_importlib"]
-    find_and_load, thread = bootstrap._find_and_load, _Importing()
+    find_and_load, own_frame = bootstrap._find_and_load, sys._getframe
 
     def _find_and_load(*arguments: Any) -> Any:
         count = len(sys.modules)
-        thread.depth += 1
         try:
             return find_and_load(*arguments)
         finally:
-            thread.depth -= 1
-            if not thread.depth and len(sys.modules) != count:
+            if len(sys.modules) != count and not _is_in_librarys_import(own_frame()):
                 action()
 
     if sys.version_info >= (3, 8):  # tracebacks and warnings pass over a frame of this file
@@ -140,5 +141,6 @@ def after_imports(action: Callable[[], None]) -> None:
     bootstrap._find_and_load = _find_and_load
 
 
-class _Importing(_local):
-    depth = 0
+def _is_in_librarys_import(frame: FrameType) -> bool:
+    libraries = takewhile(lambda each: not sources.holds(each), callers(frame))
+    return any(each.f_code.co_name == "_find_and_load" for each in libraries)

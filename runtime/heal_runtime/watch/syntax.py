@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import ast
 import functools
+import operator
+from itertools import takewhile
 from typing import Any, Iterator
 
 from heal_guard.resolve import literal
@@ -243,7 +245,7 @@ class Syntax:
             elif isinstance(outer, (ast.For, ast.AsyncFor)) and arm:
                 yield outer.iter
             elif isinstance(outer, ast.BoolOp):
-                yield from outer.values[: outer.values.index(child)]
+                yield from takewhile(functools.partial(operator.is_not, child), outer.values)
             elif isinstance(outer, (*COMPREHENSIONS, ast.Lambda)):
                 yield None
             elif isinstance(outer, ast.ExceptHandler) or type(outer).__name__ == "match_case":

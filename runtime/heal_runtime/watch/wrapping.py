@@ -14,7 +14,7 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, Callable
 
 from heal_guard.effects.lookup import OPERATIONS, Callee, Operation, identify, owners_of
-from heal_guard.resolve import file_of, instance_dict, is_a
+from heal_guard.resolve import file_of, instance_dict, is_a, peek
 from heal_runtime.loading import sources
 from heal_runtime.watch import patching
 from heal_runtime.watch.calls import Subject, is_audited
@@ -57,8 +57,7 @@ class Wrappers:
     def _scan(self) -> None:
         with self._lock:
             modules = patching.modules()
-            # The program's own may have been in the middle of their imports.
-            holders = [each for each in modules if _is_programs(each) or self._is_new(each)]
+            holders: list[Any] = [each for each in modules if _may_grow(each) or self._is_new(each)]
             holders += filter(self._is_new, patching.classes())
             for holder in holders:
                 self._wrap_members(holder)
@@ -134,5 +133,7 @@ def _can_wrap(kind: type, name: str, value: Any) -> bool:
     return not (is_slot or is_own) and hasattr(type(value), "__get__")
 
 
-def _is_programs(module: ModuleType) -> bool:
-    return instance_dict(module).get("__file__") in sources.by_path
+def _may_grow(module: ModuleType) -> bool:
+    members = instance_dict(module)
+    is_importing = peek(members.get("__spec__"), "_initializing") is True
+    return is_importing or members.get("__name__") == "__main__"

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from heal_engine import wording
 from heal_engine.errors import UsageError
@@ -65,7 +66,11 @@ def _check_healing(python: str, version: tuple[int, ...], folder: Path, trial: _
     (folder / "trial.py").write_text(_PROGRAM, encoding="utf-8")
     said: list[str] = []
     run = Run(lambda recorder: trial, said.append)
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    streams: dict[str, Any] = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+    }
     process = run.start(
         [python, "trial.py"], Scope([str(folder)], []), Policy(), None, (), cwd=folder, **streams
     )
