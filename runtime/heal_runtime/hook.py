@@ -84,6 +84,8 @@ class Hook:
                     memory.let_pass(error, passes)
                 return resume
             except RecursionError:
+                if memory.OVERFLOWS_ONCE and not isinstance(error, RecursionError):
+                    raise
                 return None  # a caller has more room
             except Exception as failure:
                 say_once(f"could not pause, so the program's error goes on: {failure!r}")

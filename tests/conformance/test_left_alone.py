@@ -260,3 +260,26 @@ def test_the_standard_readers_of_bytecode_get_what_python_makes(python, project)
         print(total(["4"]))
     """)
     assert healed(python, folder).lines == [*plain(python, folder).lines, "4"]
+
+
+def test_a_recursion_through_handled_errors_ends_as_under_plain_python(python, project):
+    folder = project("""
+        class Half:
+            @property
+            def axis(self): return self.data
+            def __getattr__(self, name):
+                if name == "data": return object.__getattribute__(self, name)
+                return self.axis.holds(name)
+        def start(depth): return start(depth - 1) if depth else Half().shape
+        def finite(depth):
+            try: {}[0]
+            except KeyError: return finite(depth - 1) if depth else "deep"
+        __import__("sys").setrecursionlimit(200)
+        for depth in range(6):
+            try: start(depth)
+            except RecursionError: print("too deep")
+        print(finite(185))
+    """)
+    assert (
+        healed(python, folder).lines == plain(python, folder).lines == ["too deep"] * 6 + ["deep"]
+    )

@@ -66,6 +66,8 @@ class Rewritten(Mechanism):
 class Support(Inert):
     """`K` in the rewritten source of one file."""
 
+    TooDeep: Any = () if memory.OVERFLOWS_ONCE else RecursionError
+
     def __init__(self, source: SourceFile, on_error: OnError) -> None:
         self._source, self._on_error = source, on_error
         self._loops: dict[tuple[int, int], ref[Held]] = {}

@@ -248,7 +248,8 @@ def _run_helper(
     function: Any, call: ast.Call, environment: Environment, is_awaited: bool = False
 ) -> Ways | None:
     """None if its source cannot be had, or this call would not run it."""
-    is_too_deep = environment.depth >= DEEPEST_HELPER
+    is_short_of_stack = environment.handling and environment.handling.kind is RecursionError
+    is_too_deep = environment.depth >= (1 if is_short_of_stack else DEEPEST_HELPER)
     entered = None if is_too_deep else enter_call_node(function, call, environment)
     if entered is None:
         return None

@@ -7,13 +7,17 @@ handles. It holds for every error of one class, or for as long as a check of som
 from __future__ import annotations
 
 import atexit
-from sys import _getframe
+from sys import _getframe, version_info
 from types import CodeType, FrameType
 from typing import Any, Callable, Hashable
 
 # Is given the error, and the depth at which it would itself find the failed frame.
 Check = Callable[[BaseException, int], bool]
 
+# Up to 3.9 a thread is told only once that it is too deep, and 50 frames later Python aborts.
+# So there the program must get that error, even if it was our call that went over the limit.
+OVERFLOWS_ONCE = version_info < (3, 10)
+_NO_ROOM = (MemoryError,) if OVERFLOWS_ONCE else (RecursionError, MemoryError)
 _MOST_STEPS = 50_000
 _MOST_UNDER_ONE_KEY = 16
 _MOST_CHECKS = 8  # at one step
@@ -59,7 +63,8 @@ def stand_before(ask: Callable[[FrameType, Any, Any, Any], object], depth: int) 
 def recall(error: BaseException, place: Hashable, detail: Any) -> object:
     """Runs for every error in every frame in scope, so each instruction counts.
 
-    What this raises takes the place of the program's error, as only a signal's should.
+    What this raises takes the place of the program's error, as only a signal's should,
+    or a `RecursionError` that Python will not repeat.
     """
     state = _state
     if error is state.passing:
@@ -89,11 +94,11 @@ def recall(error: BaseException, place: Hashable, detail: Any) -> object:
             frame = frame.f_back
     except (KeyError, AttributeError, ValueError):  # a way that it has not gone before
         state.passing = None
-    except (RecursionError, MemoryError):
+    except _NO_ROOM:
         return None
     try:
         return state.ask(_getframe(state.depth - 1), error, place, detail)
-    except (RecursionError, MemoryError):
+    except _NO_ROOM:
         return None
 
 
