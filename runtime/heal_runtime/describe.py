@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 import types
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -99,12 +100,19 @@ def redactor_for(stack: list[StackEntry]) -> Redactor:
 
 def relative_path(path: str) -> str:
     """Relative to the longest `sys.path` entry that holds it."""
+    try:
+        folder = os.getcwd()
+    except OSError:
+        folder = ""
+    return _relative_path(path, tuple(each for each in sys.path if isinstance(each, str)), folder)
+
+
+@lru_cache(maxsize=256)  # each reused heal asks four times
+def _relative_path(path: str, entries: tuple[str, ...], _working_directory: str) -> str:
     for resolved in (os.path.abspath, os.path.realpath):
         try:
             whole = resolved(path)
-            roots = [
-                os.path.join(resolved(entry), "") for entry in sys.path if isinstance(entry, str)
-            ]
+            roots = [os.path.join(resolved(entry), "") for entry in entries]
         except OSError:  # the working directory is gone
             break
         root = max((root for root in roots if whole.startswith(root)), key=len, default=None)
