@@ -91,6 +91,12 @@ class OldVersions:
                     f"put back {shown(step.path)}, which was half rewritten. "
                     f"The partial file is {partial}"
                 )
+        kept = {str(each.path) for each in self.steps if each.step == journal.KEPT}
+        if has_failed and (others := len(kept.difference(put_back))):
+            news.append(
+                f"since its first heal the run has replaced or removed {others:,} file(s). "
+                f"To put them back: heal-lsp undo {self._folder.parent.name}"
+            )
         paths = {path for step in self.steps for path in step.paths}
         self._end = _End(files={str(each): _fingerprint(each) for each in paths}, put_back=put_back)
         with suppress(OSError):  # `undo` then takes the run for one that was killed

@@ -156,7 +156,8 @@ class Crash:
 
     def run(self, rule: Rule) -> Outcome:
         is_watched = link.director is None or link.director.is_watching
-        self._guard.keep_old_versions()
+        if is_watched:
+            self._guard.keep_old_versions()
         watch = self._guard.started() if is_watched else None
         spot, error = self.spot, self.error
         judge = Judge(spot, error, rule.code, rule.label or {}, rule.terms, self._record)

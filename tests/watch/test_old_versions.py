@@ -81,6 +81,7 @@ REWRITE = """
 Path("whole").write_text("new")
 Path("pieces").write_text("header")
 with open("pieces", "a") as file: file.write("first piece")
+os.remove("anew"); anew = open("anew", "w")
 with open("half", "w") as file:
     file.write("partial"); file.flush()
     """
@@ -92,11 +93,12 @@ with open("half", "w") as file:
     ids=["stop", "later crash", "kill"],
 )
 def test_a_failed_run_puts_back_what_it_left_half_rewritten(project, failure, code):
-    old = dict.fromkeys(["whole", "pieces", "half"], "old")
+    old = dict.fromkeys(["whole", "pieces", "anew", "half"], "old")
     folder = project({"main.py": HEALED + REWRITE + failure, **HEAL, **old})
     result = healed(folder, "--guard", "dynamic")
     assert result.code == code
-    assert [(folder / each).read_text() for each in old] == ["new", "old", "old"]
+    assert [(folder / each).read_text() for each in old] == ["new", "old", "old", "old"]
+    assert "replaced or removed 1 file" in result.err
     partial = re.search(r"put back half, .*The partial file is (.*)", result.err).group(1)
     assert Path(partial).read_text() == "partial"
 

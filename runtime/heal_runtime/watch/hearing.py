@@ -17,7 +17,8 @@ from heal_guard.resolve import is_a
 from heal_runtime.loading import sources
 from heal_runtime.watch import calls
 from heal_runtime.watch.calls import Call, Stack
-from heal_runtime.watch.old_versions import Change, open_files
+from heal_runtime.watch.files import open_for_writing
+from heal_runtime.watch.old_versions import Change
 from heal_runtime.watch.patching import WRAPPER_CODE
 
 _BUFFERS = (io.BufferedWriter, io.BufferedRandom)
@@ -110,7 +111,7 @@ class Layers:
     """Tells the program's writes to a file from those of one of its layers to the next."""
 
     def __init__(self) -> None:
-        texts = (each for each, _ in open_files() if type(each) is io.TextIOWrapper)
+        texts = (each for each, _ in open_for_writing() if type(each) is io.TextIOWrapper)
         self._under_text: weakref.WeakSet[Any] = weakref.WeakSet(each.buffer for each in texts)
 
     def is_flush(self, stream: Any, data: Any, caller: FrameType | None) -> bool:

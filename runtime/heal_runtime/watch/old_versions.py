@@ -7,12 +7,12 @@ copy is complete, so a kill at any moment loses nothing.
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import stat
 import sys
 from _thread import RLock
+from contextlib import suppress
 from itertools import count
 from json import dumps
 from typing import Any, Callable, NamedTuple
@@ -20,7 +20,7 @@ from typing import Any, Callable, NamedTuple
 from heal_runtime import link
 from heal_runtime.config import RunConfig
 from heal_runtime.notices import say_once
-from heal_runtime.watch import journal, patching
+from heal_runtime.watch import files, journal, patching
 from heal_runtime.watch.history import WRITING_FLAGS, History, absolute
 
 LARGEST_FILE = 1 << 30
@@ -29,7 +29,6 @@ MOST_BYTES = 2 << 30  # for one process
 _CHUNK = 1 << 20
 _BINARY = getattr(os, "O_BINARY", 0)
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
-_FILE_OBJECTS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
 
 class Change(NamedTuple):
@@ -93,21 +92,18 @@ class Keeper:
             self._thread.is_busy = False
 
     def _begin(self, history: History) -> None:
-        if self._folder and link.director is None:
-            try:
-                os.mkdir(self._folder, 0o700)
-            except OSError:
-                pass  # another process has made it, or else each copy will say why it fails
+        if link.director is not None:  # a rehearsal's copy changes no file
+            return
+        with suppress(OSError):  # another process has made it, or else each copy will say why not
+            os.mkdir(self._folder, 0o700)
         _before(io.FileIO, "truncate", lambda file: self._guarded(self._truncating, file))
         for path in list(history.databases):
             self._note_database(path)
-        files = open_files()
-        for file, _ in files if link.director is None else ():
-            try:
+        opened = files.open_for_writing()
+        for file, _ in opened:
+            with suppress(OSError, RuntimeError, ValueError):
                 file.flush()  # so that its length is what a crash would have left
-            except (OSError, RuntimeError, ValueError):
-                pass
-        for file, path in files:
+        for file, path in opened:
             if type(file) is io.FileIO and "r" in file.mode:
                 self._rewrite(path, os.stat(path))
             elif type(file) is io.FileIO:
@@ -119,17 +115,19 @@ class Keeper:
             return []
         if event == "open":
             is_writing = type(arguments[0]) is not int and arguments[2] & WRITING_FLAGS
-            return [self._open(_resolved(arguments[0]), arguments[2])] if is_writing else []
+            return [self._open(files.resolved(arguments[0]), arguments[2])] if is_writing else []
         if event == "os.truncate":
-            return [self._open(_resolved(arguments[0]), os.O_TRUNC)]
+            return [self._open(files.resolved(arguments[0]), os.O_TRUNC)]
         if event == "os.rename":
             source, target, source_folder, target_folder = arguments
-            return self._rename(_entry(source, source_folder), _entry(target, target_folder))
+            return self._rename(
+                files.entry(source, source_folder), files.entry(target, target_folder)
+            )
         if event in ("os.remove", "os.rmdir"):
-            return [self._remove(_entry(*arguments))]
+            return [self._remove(files.entry(*arguments))]
         if event == "os.mkdir":
-            return [self._create(_entry(arguments[0], arguments[2]), journal.FOLDER_MADE)]
-        return [self._create(_entry(arguments[1], arguments[-1]), journal.MADE)]  # a link
+            return [self._create(files.entry(arguments[0], arguments[2]), journal.FOLDER_MADE)]
+        return [self._create(files.entry(arguments[1], arguments[-1]), journal.MADE)]  # a link
 
     def _status(self, path: str) -> os.stat_result | None:
         try:
@@ -160,10 +158,13 @@ class Keeper:
 
     def _open(self, path: str, flags: int) -> Change:
         status = self._status(path)
+        if status is None and not flags & os.O_CREAT:
+            return Change("nothing", path)
+        if status is None and self._steps.get(path) in (journal.KEPT, journal.WHOLE):
+            self._begin_rewriting(path)  # the program has removed it to write it anew
+            return Change("create", path)
         if status is None:
-            return (
-                self._create(path, journal.MADE) if flags & os.O_CREAT else Change("nothing", path)
-            )
+            return self._create(path, journal.MADE)
         if stat.S_ISDIR(status.st_mode) or flags & os.O_EXCL:
             return Change("nothing", path)
         if stat.S_ISFIFO(status.st_mode) or stat.S_ISCHR(status.st_mode):
@@ -189,15 +190,18 @@ class Keeper:
     def _rewrite(self, path: str, status: os.stat_result) -> Change:
         change = self._replace("overwrite", path, status)
         if self._steps.get(path) in (journal.KEPT, journal.WHOLE):
-            self._note(journal.REWRITING, path)
-            self._rewriting[path] = sys.exc_info()[1]
-            if not self._watches_closing:
-                self._watches_closing = True
-                _before(io.FileIO, "close", self._on_close)
+            self._begin_rewriting(path)
         return change
 
+    def _begin_rewriting(self, path: str) -> None:
+        self._note(journal.REWRITING, path)
+        self._rewriting[path] = sys.exc_info()[1]
+        if not self._watches_closing:
+            self._watches_closing = True
+            _before(io.FileIO, "close", self._on_close)
+
     def _truncating(self, file: io.FileIO) -> None:
-        path = _path_of(file)
+        path = files.path_of(file)
         if path and path not in self._rewriting:
             self._rewrite(path, os.stat(path))
 
@@ -206,7 +210,7 @@ class Keeper:
             self._guarded(self._closing, file, sys.exc_info()[1])
 
     def _closing(self, file: io.FileIO, error: BaseException | None) -> None:
-        path = _path_of(file)
+        path = files.path_of(file)
         if path not in self._rewriting:
             return
         is_calm = self._rewriting.pop(path) is error or error is None
@@ -279,7 +283,8 @@ class Keeper:
                     journal.KEPT, path, copy_name=name, mode=stat.S_IMODE(status.st_mode), **facts
                 )
         except OSError as error:
-            _discard(os.path.join(self._folder, name))
+            with suppress(OSError):
+                os.remove(os.path.join(self._folder, name))
             return f"{error.strerror} (the copies go to {self._folder}; HEAL_LSP_CACHE moves them)"
         self._bytes += status.st_size
         return ""
@@ -309,52 +314,6 @@ class Keeper:
             os.close(descriptor)
 
 
-def open_files() -> list[tuple[Any, str]]:
-    """Each layer of each file that is open for writing, with its path."""
-    found = []
-    for each in [each for each in gc.get_objects() if issubclass(type(each), _FILE_OBJECTS)]:
-        try:
-            path = _path_of(each) if type(each) in _FILE_OBJECTS and each.writable() else ""
-        except (AttributeError, OSError, ValueError):  # closed, or no file beneath it
-            continue
-        if path:
-            found.append((each, path))
-    return found
-
-
-def _path_of(file: Any) -> str:
-    """Empty for a console, a pipe or a file with no name."""
-    descriptor = file.fileno()
-    status = os.fstat(descriptor)
-    if descriptor in (1, 2) or not stat.S_ISREG(status.st_mode):
-        return ""
-    for name in (file.name, descriptor):  # the program may have changed its folder since
-        try:
-            if os.path.samestat(os.stat(_resolved(name)), status):
-                return _resolved(name)
-        except OSError:
-            pass
-    return ""
-
-
-def _resolved(file: Any) -> str:
-    """The path that opening this name leads to; for a descriptor, its file's."""
-    if type(file) is not int:
-        return os.path.realpath(os.fsdecode(file))
-    if sys.platform == "darwin":
-        import fcntl
-
-        return os.fsdecode(fcntl.fcntl(file, 50, bytes(1024)).rstrip(b"\0"))  # F_GETPATH
-    return os.readlink(f"/proc/self/fd/{file}")
-
-
-def _entry(name: Any, folder: int) -> str:
-    """The path of a folder's entry itself, which may be a link."""
-    text = os.fsdecode(name).rstrip(os.sep)
-    parent, base = os.path.split(text if folder < 0 else os.path.join(_resolved(folder), text))
-    return os.path.normpath(os.path.join(os.path.realpath(parent), base))
-
-
 def _before(kind: type, name: str, action: Callable[[Any], object]) -> None:
     def observe(frame: object, arguments: tuple[Any, ...], keywords: object) -> None:
         action(arguments[0])
@@ -378,10 +337,3 @@ def _copy(source: str, target: str) -> None:
 def _write_all(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]
-
-
-def _discard(path: str) -> None:
-    try:
-        os.remove(path)
-    except OSError:
-        pass

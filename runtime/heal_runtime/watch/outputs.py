@@ -19,12 +19,14 @@ from heal_runtime import describe
 from heal_runtime.state.frames import FrameNames
 from heal_runtime.watch import ahead, calls, http_requests, syntax
 from heal_runtime.watch.calls import Call, Input
+from heal_runtime.watch.files import open_for_writing
 from heal_runtime.watch.hearing import Heard
 from heal_runtime.watch.history import History
-from heal_runtime.watch.old_versions import Change, open_files
+from heal_runtime.watch.old_versions import Change
 from heal_runtime.watch.settled import Settled
 
 _MAKE_THEIR_OWN_SQL = ("sqlalchemy", "pandas")  # which is judged when it comes to the driver
+_TIDY_THEIR_OWN = ("tempfile", "logging.handlers")  # temporary files, and a rotated log
 _LONGEST_PATH = 4096
 
 
@@ -98,7 +100,8 @@ class Outputs:
         if action in ("nothing", "other") or not change.is_kept:
             return action == "nothing"
         if action == "remove":
-            return change.was_made
+            is_tidying = any(map(question.heard.stack.passes_through, _TIDY_THEIR_OWN))
+            return change.was_made or (is_tidying and question.healing is None)
         if change.was_made and (action != "overwrite" or change.size == 0):
             return True
         if question.healing is not None:
@@ -121,7 +124,7 @@ class Outputs:
             return is_its_folder or self._is_safe_place(path)
         if change.action == "move":
             return path == last_written
-        if any(path == each for _, each in open_files()):
+        if change.action != "create" and any(path == each for _, each in open_for_writing()):
             return True
         if not healing.was_doing("write"):
             return False
