@@ -296,7 +296,7 @@ NOT_REACHED = {
     ),
 }
 MAIN = """
-    import sys
+    import sqlite3, sys
     import jinja2, numpy, pandas, pydantic, sqlalchemy.orm
     for name in FLOWS:
         __import__(name)
@@ -322,5 +322,6 @@ def test_a_flow_through_a_library_is_seen_and_no_other(project, monkeypatch, tmp
     result = harness.healed(sys.executable, folder, policy=Policy(mode="dynamic"), timeout=300)
     assert result.code == 0, result.err
     assert "Traceback" not in result.err
-    origins = {Path(each.trail[0].path).stem[5:].replace("_", " ") for each in result.held}
-    assert origins == set(REACHED)
+    held = {(Path(each.trail[0].path).stem, Path(each.path).stem) for each in result.held}
+    assert {origin for origin, place in held if origin != place} == set()
+    assert {origin[5:].replace("_", " ") for origin, _ in held} == set(REACHED)
