@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,6 @@ def run_in(
     python: str,
     mode: str,
     environment: Mapping[str, str] | None = None,
-    arguments: Sequence[str] = (),
 ) -> Trial:
     said: list[str] = []
     healer = GivenHealer(read_heal(folder / "heal.py"))
@@ -52,13 +51,15 @@ def run_in(
         "stderr": subprocess.STDOUT,
     }
     process = run.start(
-        [python, "main.py", *arguments],
+        [python, "main.py"],
         Scope([str(folder)], []),
         policy,
         environment,
         boundaries=(),
         cwd=folder,
-        **streams,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     )
     try:
         output = process.communicate(timeout=_SECONDS)[0].decode(errors="replace")

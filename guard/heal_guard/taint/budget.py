@@ -1,7 +1,7 @@
 """The work that tracking may do in one process. When it is spent, tracking ends for good.
 
 Work is counted and never timed, so a run gets the same answers on a slow machine as on a fast one.
-The costs below were measured, and a unit is about a tenth of a microsecond.
+The costs below were measured, and a unit is 0.1 to 0.2 microseconds.
 """
 
 from __future__ import annotations
@@ -11,12 +11,14 @@ import os
 OBJECT = 3  # met in a search
 EVENT = 6  # that is of no interest
 MEMBER = 15  # whose taint is read, settled or swept
-NODE = 30  # of an expression that is evaluated, or of a file that is cut into steps
+NODE = 30  # of an expression that is evaluated
 STEP = 150  # of the program; the start or end of one of its functions; a change by a heal
+CALL = 300  # that is planned, whether it is written out or made by an operator
+QUESTION = 1500  # from the watch, about a protected operation
 SWITCH = 5000  # events are switched on, and off again
 
-TOTAL = int(os.environ.get("HEAL_LSP_GUARD_BUDGET", "16000000"))
-SECONDS_A_UNIT = 1e-7
+TOTAL = int(os.environ.get("HEAL_LSP_GUARD_BUDGET", "12000000"))
+SECONDS_A_UNIT = 2e-7
 
 
 class Spent(Exception):

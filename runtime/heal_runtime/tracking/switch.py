@@ -98,9 +98,9 @@ class Tracking(RuntimeHost):
         """How the call that the frame is making depends on a heal. Afterwards, see `ended`."""
         if self.tracker.ended is not None:
             return None
-        return self.guarded(
-            dependence.of_call, self.tracker, frame, kind, names, receiver, is_within
-        )  # type: ignore[no-any-return]
+        question = frame, kind, names, receiver, is_within
+        found: Dependence | None = self.guarded(dependence.of_call, self.tracker, *question)
+        return found
 
     def may_have_protected_functions(self) -> bool:
         return any(b"heal:" in each.data for each in list(sources.by_path.values()))

@@ -6,6 +6,7 @@ import ast
 import functools
 from typing import Any
 
+from heal_guard.taint import budget
 from heal_guard.taint.models import storing, untaken
 from heal_guard.taint.models.evaluation import Evaluation, rule
 from heal_guard.taint.models.operators import Mapping, truth
@@ -51,6 +52,7 @@ class _Loop:
 
     def turn(self, level: int, source: Value) -> None:
         ev, clause = self._ev, self._node.generators[level]
+        ev.spend(budget.STEP)
         control, shape = ev.control, ev.members.shape(source)
         self._decided_by(shape)
         members = None if self._live is not None else ev.members.apart(source)

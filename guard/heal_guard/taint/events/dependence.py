@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any, Sequence
 
 from heal_guard.resolve import MISSING, UNKNOWN
+from heal_guard.taint import budget
 from heal_guard.taint.events.tracker import Tracker
 from heal_guard.taint.host import Dependence
 from heal_guard.taint.models import protected, records
@@ -26,6 +27,7 @@ def of_call(
     is_within: bool,
 ) -> Dependence | None:
     """`frame` calls a function of one of these names, which is the operation or leads to it."""
+    tracker.budget.spend(budget.QUESTION)
     owner = tracker.program.way_up(frame).owner
     if owner is None:
         return None
@@ -46,9 +48,8 @@ def of_call(
             call, taint = each, its
             break
     if taint is None and kind == "sql":
-        taint = records.unflushed(
-            tracker.members, tracker.program.way_up(sys._getframe()).libraries
-        )
+        under_way = tracker.program.way_up(sys._getframe()).libraries
+        taint = records.unflushed(tracker.members, under_way)
     if taint is None:
         return None
     is_judged = kind in plan.judged

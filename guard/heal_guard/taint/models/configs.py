@@ -108,7 +108,7 @@ def _get_section(ev: Evaluation, call: Call) -> Value | None:
 @model(f"{_PARSER}.__getitem__")
 def _proxy(ev: Evaluation, call: Call) -> Value | None:
     section = _Section(ev, call)
-    proxies = (attributes_of(section.parser) or {}).get("_proxies")
+    proxies: Any = (attributes_of(section.parser) or {}).get("_proxies")
     if not section.is_plain or not is_a(proxies, dict) or section.name not in proxies:
         return None
     return Value(proxies[section.name], section.read([]))

@@ -89,7 +89,7 @@ class Evaluation:
         return taint and taint.then(self.state.unit.path, self.plan.step.line, text)
 
     def new_call(self, node: ast.AST, function: Any, name: str, taint: Taint | None) -> Call:
-        self.spend(budget.STEP)
+        self.spend(budget.CALL)
         call = Call(node, function, name, self.control or taint)
         call.is_certain, call.repeats = self.is_certain, self.repeats
         return call

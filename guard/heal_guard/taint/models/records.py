@@ -54,7 +54,7 @@ def _validated(ev: Evaluation, call: Call, kind: Any, sources: list[Value]) -> V
 
 
 def _without_none(annotation: Any) -> Any:
-    choices = getattr(annotation, "__args__", ())
+    choices: Any = getattr(annotation, "__args__", ())
     return choices[0] if choices[1:] == (type(None),) else annotation
 
 

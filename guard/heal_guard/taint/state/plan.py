@@ -10,7 +10,7 @@ from heal_guard.flow.outline import Step
 from heal_guard.resolve import UNKNOWN
 from heal_guard.taint.values import CodeKey, Taint, Value
 
-Effect = Callable[[], None]
+Effect = Callable[[], object]
 
 
 class Call:
