@@ -98,7 +98,16 @@ def test_a_header_that_the_database_has(database):
 
 
 @pytest.mark.slow
-def test_a_header_that_a_library_has(database):
+def test_a_row_from_sqlalchemy():
+    sqlalchemy = pytest.importorskip("sqlalchemy")
+    with sqlalchemy.create_engine("sqlite://").connect() as connection:
+        query = "SELECT ? AS user, ? AS password, ? AS quota"
+        row = connection.exec_driver_sql(query, tuple(ROW)).one()
+    assert_only_the_password_is_hidden(shown(row=row))
+
+
+@pytest.mark.slow
+def test_a_frame_a_series_and_an_array():
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame([ROW], columns=HEADER)
     assert_only_the_password_is_hidden(shown(frame=frame))

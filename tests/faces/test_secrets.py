@@ -4,16 +4,20 @@ import json
 import socket
 import sys
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 
+from heal_engine.context import Sources
 from heal_engine.deciding import Unattended
+from heal_engine.healers.agents.workspace import SourceCopier
 from heal_engine.healers.choose import choose_healer
 from heal_engine.healers.recording import Recording
 from heal_engine.healers.trajectory import Trajectory
 from heal_engine.options import HealerOptions, ModelOptions
 from heal_runtime.link import Endpoint, LinkClosed
 from heal_runtime.listener import Listener
+from heal_runtime.secrets.redaction import Redactor
 from support import harness
 from support.command import run
 from support.model import ScriptedModel, call, calls, submits
@@ -86,6 +90,14 @@ def test_a_secret_that_the_user_types_into_a_heal_is_not_written_down(project):
     assert result.lines == ["zq-typed zq-from-a-file"]
     assert "password = '<redacted>'" in result.crashes[0]["heal"]
     assert "zq" not in result.err + json.dumps(result.report)
+
+
+def test_an_agents_copy_of_a_file_off_the_stack_lacks_what_the_program_knows(project, tmp_path):
+    folder = project({"tools/seed.py": "connect('db', 'me', 'swordfish')"})
+    crash = SimpleNamespace(roots=[str(folder)], operands=[], stack=[], edited={})
+    sources = Sources(crash, Redactor({}, ["swordfish"]).text)
+    SourceCopier(Redactor({})).copy(sources, tmp_path / "copy")
+    assert (tmp_path / "copy/tools/seed.py").read_text() == "connect('db', 'me', '<redacted>')"
 
 
 @pytest.mark.parametrize("family", ["unix", "loopback"])
