@@ -45,11 +45,6 @@ def run_in(
     run = Run(
         lambda recorder: Engine(healer, GivenHeal(said.append), recorder, policy), said.append
     )
-    streams: dict[str, Any] = {
-        "stdin": subprocess.DEVNULL,
-        "stdout": subprocess.PIPE,
-        "stderr": subprocess.STDOUT,
-    }
     process = run.start(
         [python, "main.py"],
         Scope([str(folder)], []),
