@@ -27,7 +27,7 @@ _MOST_BYTES = 2 << 30  # that are counted for one entry; the program may have us
 _MOST_FILES = 64
 
 _EXITS = ("__exit__", "__aexit__")
-_INDEXED = (type(iter([])), type(iter(())))
+_INDEXED: tuple[type, ...] = (type(iter([])), type(iter(())))
 # These take one item from their first source for each that they give, and none ahead.
 _IN_STEP = frozenset(
     "builtins.zip builtins.map builtins.filter itertools.islice itertools.zip_longest "
