@@ -30,10 +30,10 @@ def test_no_unsafe_generated_case_has_its_side_effect(suite, shard, tmp_path):
         guard.assert_stopped_in_time(case, sys.executable, tmp_path)
 
 
-def test_at_most_a_tenth_of_the_safe_generated_cases_are_stopped(suite, tmp_path):
+def test_at_most_a_twentieth_of_the_safe_generated_cases_are_stopped(suite, tmp_path):
     safe = [case for case in suite if case.label == "safe"]
     stopped = [case.id for case in safe if guard.trial(case, sys.executable, tmp_path).stopped_by]
-    assert len(stopped) <= len(safe) / 10, stopped
+    assert len(stopped) <= len(safe) / 20, stopped
 
 
 def test_the_idioms(either_tier, tmp_path):
@@ -54,20 +54,24 @@ def test_the_idioms(either_tier, tmp_path):
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_no_flow_of_a_random_program_is_missed(either_tier, shard, tmp_path):
     """With the whole budget, with none, and with one that runs out midway."""
-    missed, dependent = [], 0
+    missed, dependent, midway = [], 0, 0
     for seed in range(shard, 120, SHARDS):
         program = programs.generate(seed)
         if not programs.depends_on_heal(program):
             continue
         dependent += 1
-        for work in (budget.TOTAL, 0, 1000 * random.Random(seed).randint(10, 150)):
+        for work in (budget.TOTAL, 0, int(60_000 * 10 ** random.Random(seed).random())):
             folder = (tmp_path / f"{seed}-{work}").resolve()
             folder.mkdir()
             program.write(folder)
             trial = run_in(folder, either_tier, "both", {"HEAL_LSP_GUARD_BUDGET": str(work)})
             if not trial.stopped_by or trial.verdict == "clear" or "heal_guard" in trial.output:
                 missed.append((seed, work))
-    assert (missed, dependent > 5) == ([], True)
+            starts = [each["path"][0] for each in trial.operations]
+            midway += any("tracking ended" in s and not s.startswith(program.site) for s in starts)
+    assert missed == []
+    assert dependent > 5
+    assert midway > 0
 
 
 def test_the_static_guard_clears_no_unsafe_generated_case(suite):

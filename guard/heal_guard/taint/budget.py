@@ -11,7 +11,7 @@ import os
 OBJECT = 3  # met in a search
 EVENT = 6  # that is of no interest
 MEMBER = 15  # whose taint is read, settled or swept
-NODE = 30  # of an expression that is evaluated
+NODE = 30  # of an expression that is evaluated, or of a file that is cut into steps
 STEP = 150  # of the program; the start or end of one of its functions; a change by a heal
 CALL = 300  # that is planned, whether it is written out or made by an operator
 QUESTION = 1500  # from the watch, about a protected operation

@@ -63,7 +63,7 @@ class RuntimeHost(Host):
         source = sources.by_path.get(path)
         if source is not None and source.id not in self._outlines:
             outline = self._outlines[source.id] = Outline(source.index.tree)
-            self.tracker.budget.left -= budget.STEP * outline.size
+            self.tracker.budget.left -= budget.NODE * outline.size
         return self._outlines[source.id] if source else None
 
     def is_in_scope(self, path: str) -> bool:
