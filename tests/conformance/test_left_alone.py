@@ -109,6 +109,7 @@ list(database.execute("select 1")).sort(key=fail)
 sorted(database.execute("select 1"), key=fail)
 for row in map(fail, database.execute("select 1")): pass
 database.executemany("insert into t values (?)", rows())
+database.executemany("insert into t values (?)", map(fail, [1]))
 database.execute("select ?", [fail()])
 """
 
@@ -118,7 +119,7 @@ def test_native_code_in_between_leaves_the_error_in_doubt_unless_it_is_known_to_
 ):
     result = healed(python, project(NATIVE))
     assert (result.err, result.code) == ("", 0)
-    assert [crash.may_be_handled for crash in result.paused] == [True] * 8 + [False] * 20
+    assert [crash.may_be_handled for crash in result.paused] == [True] * 8 + [False] * 21
 
 
 def test_a_child_is_in_doubt_and_a_launcher_s_child_is_the_job(either_tier, project):

@@ -15,7 +15,8 @@ from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, Method
 from typing import Any
 
 from heal_guard.resolve import UNKNOWN, bases, class_attribute, is_a, is_known, peek, resolve
-from heal_runtime.predict import protocols
+from heal_runtime.config import OWN_FOLDERS
+from heal_runtime.predict import protocols, tasks
 from heal_runtime.predict.conditions import is_subclass
 from heal_runtime.predict.regions import header_nodes, position_of
 from heal_runtime.state import frames
@@ -54,10 +55,19 @@ _HEAP_TYPE, _VARARGS = 0x200, 0x4
 _MOST_WRAPPERS = 5
 
 
-def may_catch(frame: FrameType, kind: Any) -> bool:
-    """Whether native code may take an error of this kind that leaves `frame`."""
-    caller = frame.f_back
-    if caller is None or frame.f_code.co_name in _COMPREHENSIONS:
+def way_to_caller(frame: FrameType) -> list[FrameType]:
+    """The frames up to its caller. After a heal, the guard's wrappers stand before some calls."""
+    way = []
+    for caller in frames.callers(frame):
+        way.append(caller)
+        if not frames.is_ours(caller):
+            break
+    return way
+
+
+def may_catch(frame: FrameType, caller: FrameType, kind: Any) -> bool:
+    """Whether native code may take an error of this kind that leaves `frame` for `caller`."""
+    if frame.f_code.co_name in _COMPREHENSIONS or frames.is_ours(frame):
         return False
     operation = frames.operation_at(caller.f_code, caller.f_lasti)
     if operation.startswith(_CALLING):
@@ -208,6 +218,8 @@ def _unwrapped(callee: Any) -> Any:
             callee = peek(callee, "func")
         elif type(callee) is _CACHE:
             callee = peek(callee, "__wrapped__")
+        elif is_a(callee, FunctionType) and callee.__code__.co_filename.startswith(OWN_FOLDERS):
+            callee = tasks.closure_of(callee).get("original", callee)
     return callee
 
 

@@ -113,11 +113,14 @@ class _Walk:
         """
         seen = set()
         for frame, kind, height, passes, is_repeatable in self._exits:
-            caller = frame.f_back
-            key = id(frame.f_code), caller and (id(caller.f_code), caller.f_lasti)
-            if key not in seen and caller is not None and native.may_catch(frame, kind):
-                self.path[height + 1 :] = [caller]
-                self._exact.add(height + 1)
+            way = native.way_to_caller(frame)
+            if not way:
+                continue
+            caller = way[-1]
+            key = id(frame.f_code), id(caller.f_code), caller.f_lasti
+            if key not in seen and native.may_catch(frame, caller, kind):
+                self.path[height + 1 :] = way
+                self._exact.add(height + len(way))
                 self.unsettled = [each for each in self.unsettled if each.height <= height]
                 self.passes, self.is_repeatable = passes, is_repeatable
                 return caller
