@@ -91,7 +91,9 @@ class OldVersions:
                     f"put back {shown(step.path)}, which was half rewritten. "
                     f"The partial file is {partial}"
                 )
-        kept = {str(each.path) for each in self.steps if each.step == journal.KEPT}
+        kept = {
+            str(each.path) for each in self.steps if each.step == journal.KEPT and _has_effect(each)
+        }
         if has_failed and (others := len(kept.difference(put_back))):
             news.append(
                 f"since its first heal the run has replaced or removed {others:,} file(s). "

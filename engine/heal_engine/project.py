@@ -180,7 +180,11 @@ def untrusted_environment(folder: Path) -> str | None:
     root = Path(project_root(str(folder)))
     program = Path(python).resolve()
     is_installed = program.name.startswith(("python", "pypy")) and not program.is_relative_to(root)
-    if is_installed or _was_made_in_place(path) or trust.is_granted(root, str(path)):
+    # With a `pyvenv.cfg`, an installed Python runs the environment's own code as it starts.
+    is_bare_link = (
+        is_installed and not any(path.glob("pyvenv.cfg")) and not any(path.glob("*/pyvenv.cfg"))
+    )
+    if is_bare_link or _was_made_in_place(path) or trust.is_granted(root, str(path)):
         return None
     return str(path)
 

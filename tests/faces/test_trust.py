@@ -112,9 +112,9 @@ def test_the_users_own_environment_needs_no_consent(project, monkeypatch, option
     folder = project({})
     command = [sys.executable, "-m", "venv", "--without-pip", option, ".venv"]
     subprocess.run(command, cwd=folder, check=True)
-    if option == "--symlinks":
-        folder = folder.rename(folder.with_name("renamed"))
     assert find_python(None, str(folder)) == str(folder / ".venv/bin/python")
+    with pytest.raises(UsageError, match="was made elsewhere"):
+        find_python(None, str(folder.rename(folder.with_name("unpacked"))))
 
 
 def test_a_folder_neither_widens_what_a_model_reads_nor_raises_what_it_spends(project):
