@@ -63,6 +63,8 @@ def _form(text: str) -> str:
 def _kind(value: object, is_total: bool) -> str:
     if value is MISSING or value is UNKNOWN:
         return repr(value)
+    if callable(value):  # the watch puts functions of its own in front of `file.write` and others
+        return "callable"
     # A running total starts as 0 and turns into a float, and the crash is still the same.
     return "number" if is_total and type(value) in (int, float) else qualified_name(type(value))
 
