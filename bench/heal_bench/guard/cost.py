@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
 
+from heal_engine.records import forget
 from heal_runtime.config import STOPPED
 
 JOBS = ("rows", "records", "frame", "objects")
@@ -47,8 +48,10 @@ def run_job(job: str, records: int, python: str, guard: str) -> Measured:
             )
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
+        seconds = monotonic() - started
+        forget(folder.resolve())  # a benchmark leaves no record in the user's cache
         return Measured(
-            seconds=monotonic() - started,
+            seconds=seconds,
             peak=usage.ru_maxrss,
             code=process.returncode,
             printed=(folder / "out").read_text().splitlines(),
