@@ -87,6 +87,7 @@ def test_a_worker_s_error_is_fatal_if_the_main_thread_is_sure_to_meet_it(python,
         with ThreadPoolExecutor(2) as pool:
             pool.submit(work, 1).result()
             list(pool.map(work, [0, 1]))
+            list(pool.map(work, (time.sleep(n / 5) or n for n in (1, 2))))
             collect(pool)
             try: list(pool.map(work, [0, 1]))
             except ZeroDivisionError: print("handled")
@@ -97,4 +98,4 @@ def test_a_worker_s_error_is_fatal_if_the_main_thread_is_sure_to_meet_it(python,
     """)
     result = healed(python, folder)
     assert result.lines == ["handled"] * 2
-    assert [crash.may_be_handled for crash in result.paused] == [False] * 3 + [True] * 2
+    assert [crash.may_be_handled for crash in result.paused] == [False] * 4 + [True] * 2

@@ -20,7 +20,8 @@ from heal_runtime.state.frames import CO_GENERATOR, FrameNames, callers
 
 # A worker often fails before the thread that gave it the work has got round to waiting.
 _LOOKS, _SECONDS_BETWEEN_LOOKS = 10, 0.01
-_POOLS = "concurrent.futures.thread"
+_LOOKS_DURING_MAP = 1000
+_FUTURES, _POOLS = "concurrent.futures._base", "concurrent.futures.thread"
 _JUMPS = (ast.Break, ast.Continue, ast.Return)
 _STOP_EARLY = ("all", "any", "islice", "next", "takewhile")
 
@@ -39,10 +40,24 @@ class Collector(NamedTuple):
 def looks(start: FrameType) -> Iterator[None]:
     place = start.f_code.co_filename, start.f_lineno
     yield
+    # No result of a `map` can be asked for until it has handed out all its work.
+    for _ in range(_LOOKS_DURING_MAP):
+        if not _is_mapping():
+            break
+        sleep(_SECONDS_BETWEEN_LOOKS)
+        yield
     for _ in range(0 if place in _unawaited else _LOOKS):
         sleep(_SECONDS_BETWEEN_LOOKS)
         yield
     _unawaited.add(place)
+
+
+def _is_mapping() -> bool:
+    return any(
+        frame.f_code.co_name == "map" and frame.f_globals.get("__name__") == _FUTURES
+        for innermost in list(sys._current_frames().values())
+        for frame in (innermost, *callers(innermost))
+    )
 
 
 def in_asyncio(future: Any) -> Any:
@@ -149,7 +164,7 @@ class Standstill:
         """End if a thread wants a future for something else than its result."""
         for frame in list(sys._current_frames().values()) if self._is_held else ():
             caller = frame.f_back if frame.f_code.co_name == "__enter__" else None
-            if caller and caller.f_globals.get("__name__") == "concurrent.futures._base":
+            if caller and caller.f_globals.get("__name__") == _FUTURES:
                 if caller.f_code.co_name != "result":
                     self.end()
 
