@@ -45,6 +45,8 @@ def fill(name, value, target):
     target["inner"][name] = value
 def put(value, target):
     target.assign("a", value)
+def scale(samples, gain):
+    samples *= gain
 def look_up(table, key):
     return table.get(key)
 """
@@ -63,6 +65,19 @@ CHECKED = """
 class Checked(pydantic.BaseModel, validate_assignment=True):
     a: int
     b: int
+"""
+VALIDATED = """
+class Limits(pydantic.BaseModel):
+    low: int
+    high: int
+    width: int = 0
+    @pydantic.field_validator("high", mode="before")
+    def parse(cls, high):
+        return int(high)  #> return 9
+    @pydantic.model_validator(mode="after")
+    def measure(self):
+        self.width = self.high - self.low
+        return self
 """
 JINJA = """
 pages = {"a": "{{ x }} {{ site }}", "b": "{{ y|shout }}", "c": "{% include 'a' %}"}
@@ -158,6 +173,10 @@ REACHED = {
         """,
         "pair = Pair(a=healed, b=2)\nsink(pair.b)",
     ),
+    "a healed validator": (VALIDATED, "limits = Limits(low=1, high='x')\nsink(limits.high)"),
+    "a derived field": (VALIDATED, "limits = Limits(low=healed, high=2)\nsink(limits.width)"),
+    "a store not made": (FRAME, "if healed > 5:\n    frame.loc[0, 'a'] = 0\nsink(frame.a.sum())"),
+    "a view as an argument": (ARRAY, "slots.scale(array[1:], healed)\nsink(array.sum())"),
     "a template variable": (JINJA, "sink(env.get_template('a').render(x=healed))"),
     "a template global": (
         JINJA,
@@ -244,6 +263,22 @@ NOT_REACHED = {
         MODEL,
         "raw = {'Mode': 1}\n1 / 0  #> raw['quota'] = 1\nshare = Share(**raw)\nsink(share.mode)",
     ),
+    "another field than a validator heals": (
+        VALIDATED,
+        "limits = Limits(low=1, high='x')\nsink(limits.low)",
+    ),
+    "another field than is validated": (
+        VALIDATED,
+        "limits = Limits(low=1, high=healed)\nsink(limits.low)",
+    ),
+    "another option than the heal stores for the statement": (
+        CONFIG,
+        "config['a']['x'] = 5  #> config['a']['x'] = '5'\nsink(config['a']['y'])",
+    ),
+    "an option that is read in a branch": (
+        CONFIG,
+        "if healed:\n    config['a']['z'].strip(), config['a']['y'].zfill(healed)\nsink(config['b']['x'])",
+    ),
     "another template variable": (
         JINJA,
         "page = env.get_template('b')\nsink(page.render({'x': healed, 'y': 1}))",
@@ -324,4 +359,6 @@ def test_a_flow_through_a_library_is_seen_and_no_other(project, monkeypatch, tmp
     assert "Traceback" not in result.err
     held = {(Path(each.trail[0].path).stem, Path(each.path).stem) for each in result.held}
     assert {origin for origin, place in held if origin != place} == set()
-    assert {origin[5:].replace("_", " ") for origin, _ in held} == set(REACHED)
+    reached = {origin[5:].replace("_", " ") for origin, _ in held}
+    assert sorted(set(REACHED) - reached) == []
+    assert sorted(reached - set(REACHED)) == []

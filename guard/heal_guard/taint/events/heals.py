@@ -43,6 +43,8 @@ class HealRun:
 
     def item(self, owner: Any, key: Any, value: Any) -> None:
         storing.item(self._next(), self._node, Value(owner), Value(key), _value(value))
+        if not is_a(owner, CONTAINERS):
+            self._methods.add(untaken.STORE)
 
     def update(self, obj: Any) -> None:
         """`obj` is on the left of `+=` or its like."""

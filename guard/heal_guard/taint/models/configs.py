@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from heal_guard.resolve import is_a, is_known, peek
+from heal_guard.resolve import UNKNOWN, is_a, is_known, peek
 from heal_guard.taint.models import reading
 from heal_guard.taint.models.evaluation import Evaluation
 from heal_guard.taint.models.operators import Mapping
@@ -85,11 +85,13 @@ def _get_option(ev: Evaluation, call: Call) -> Value | None:
     if not section.is_plain or type(section.args[0].obj) is not str or "vars" in call.keywords:
         return None
     others = [each for name, each in call.keywords.items() if name != "_impl"]
-    taint = section.read([section.args[0].obj.lower()]) or ev.members.any_deep(
-        section.args + others
-    )
+    name = section.args[0].obj.lower()
+    taint = section.read([name]) or ev.members.any_deep(section.args + others)
     ev.at_risk(taint, "value")
-    return Value(taint=taint)
+    text = section.options().get(name)
+    is_text = call.name in ("get", "__getitem__") and "_impl" not in call.keywords
+    is_as_written = type(text) is str and "%" not in text and "$" not in text
+    return Value(text if is_text and is_as_written else UNKNOWN, taint)
 
 
 @model(f"{_PARSER}.{{items,options,has_section}}")

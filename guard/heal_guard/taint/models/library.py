@@ -4,6 +4,7 @@ the table of effects says which of its arguments it may change."""
 from __future__ import annotations
 
 import ast
+import functools
 import io
 import sys
 import types
@@ -78,6 +79,9 @@ def _method_of(ev: Evaluation, call: Call, cause: Taint, obj: Any, is_itself: bo
     function = peek(obj, call.name) if is_itself else MISSING
     if is_program(ev, function.__func__ if is_a(function, types.MethodType) else function):
         return
+    may_be_text = not is_itself and hasattr(str, call.name) and not hasattr(type(obj), call.name)
+    if may_be_text and not ev.members.any_deep(call.inputs()[1:]):
+        return  # as in `os.environ["HOME"].strip()` under a branch
     row = calls.UNLISTED
     if is_known(function):
         row = calls.effect_of_function(function)
@@ -114,20 +118,28 @@ def _make_changes(
             if type(value.obj) is list and id(value.obj) in ev.heap.shadows:
                 storing.rearranged(ev, value.obj, [], None)
         elif value.obj is UNKNOWN:
-            for node in _nodes_of(call, value) if "*" not in row.changes else ():
-                changes.change_unseen(ev, node, cause)
+            for node in _nodes_of(call, value):
+                changes.when_seen(ev, node, functools.partial(_argument_in, ev, row, cause))
         elif row.kind == "write" or (is_a(value.obj, io.IOBase) and "*" in row.changes):
             changes.write(ev, value.obj, cause)
-        elif "*" not in row.changes or not changes.is_plain(ev, value.obj):
+        elif (
+            "*" not in row.changes
+            or not changes.is_plain(ev, value.obj)
+            or (is_receiver and is_a(value.obj, CONTAINERS))
+        ):
             changes.change(ev, value.obj, cause)
         elif classes.is_mutable(value.obj):
             changes.watch(ev, value.obj, cause)
-            changes.change(
-                ev, value.obj, cause if is_receiver and is_a(value.obj, CONTAINERS) else None
-            )
     if "outside" in row.changes:
         write_if_in_memory(ev, sys.stdout, taint)
         write_if_in_memory(ev, sys.stderr, taint)
+
+
+def _argument_in(ev: Evaluation, row: Row, cause: Taint, obj: Any, is_itself: bool) -> None:
+    """The call was given `obj` or a part of it. An array's part is a view, and most are copies."""
+    is_array = hasattr(type(obj), "__array__") or is_a(obj, (bytearray, memoryview))
+    if "*" not in row.changes or (is_array and not row.kind):
+        changes.change(ev, obj, cause)
 
 
 def changed_by(row: Row, receiver: Any, args: Any, keywords: Any) -> list[Any]:

@@ -14,7 +14,6 @@ from heal_guard.taint.state.members import Members
 from heal_guard.taint.state.plan import Call
 from heal_guard.taint.values import Draft, Taint, Value
 
-_VALIDATORS = ("validators", "field_validators")
 _SERIALIZERS = ("field_serializers", "model_serializers", "computed_fields")
 
 
@@ -37,20 +36,26 @@ def _validated(ev: Evaluation, call: Call, kind: Any, sources: list[Value]) -> V
         return None
     anything = ev.members.any_deep(sources)
     ev.at_risk(anything, "value")
-    validators = [each for group in _decorators(kind, _VALIDATORS) for each in group.values()]
-    checked = {name for each in validators for name in each.info.fields}
     parts = {}
     for name, field in fields.items():
         keys = {name, field.validation_alias or name} if _is_plain(field) else set()
         found = [reading.entry(ev, call.node, source, key) for source in sources for key in keys]
         tainted = [each for each in found if ev.members.deep(each)]
-        if not keys or name in checked or "*" in checked:
-            parts[name] = Value(taint=anything)
-        elif tainted:
-            inner = _validated(ev, call, _without_none(field.annotation), tainted)
-            parts[name] = inner or Value(taint=ev.members.any_deep(tainted))
-            parts[name] = parts[name].under(tainted[0].taint)
-    return Value(draft=Draft(kind, {name: parts.get(name, Value()) for name in fields}))
+        inner = _validated(ev, call, _without_none(field.annotation), tainted) if tainted else None
+        parts[name] = inner or Value(taint=ev.members.any_deep(tainted) if keys else anything)
+        parts[name] = parts[name].under(tainted[0].taint if tainted else None)
+    chosen = None
+    for validator in _decorators(kind, "field_validators", "model_validators"):
+        key = ev.store.deferred.key_of(validator.func)
+        results = ev.plan.expect(key)
+        names = getattr(validator.info, "fields", ())
+        if not names:  # it is given the record, and its steps are followed
+            chosen = chosen or next(filter(None, (each.taint for each in results)), None)
+        is_given_more = key is None or validator.func.__code__.co_argcount > 2
+        for name in parts.keys() if "*" in names else parts.keys() & names:
+            own = anything if is_given_more else ev.members.deep(parts[name])
+            parts[name] = Value(taint=own or ev.members.any_deep(results))
+    return Value(taint=chosen, draft=Draft(kind, parts))
 
 
 def _without_none(annotation: Any) -> Any:
@@ -65,12 +70,15 @@ def _fields(kind: Any) -> dict[str, Any] | None:
     is_open = kind.model_config.get("extra") == "allow" or kind.__pydantic_root_model__
     if is_open or kind.__pydantic_custom_init__:
         return None
-    has_validators = any(_decorators(kind, ("model_validators", "root_validators")))
-    return None if has_validators else dict(kind.model_fields)
+    modes = {each.info.mode for each in _decorators(kind, "model_validators")}
+    if modes - {"after"} or _decorators(kind, "root_validators", "validators"):
+        return None
+    return dict(kind.model_fields)
 
 
-def _decorators(kind: Any, names: tuple[str, ...]) -> list[dict[str, Any]]:
-    return [getattr(class_attribute(kind, "__pydantic_decorators__"), name) for name in names]
+def _decorators(kind: Any, *groups: str) -> list[Any]:
+    found = class_attribute(kind, "__pydantic_decorators__")
+    return [each for group in groups for each in getattr(found, group).values()]
 
 
 def _is_plain(field: Any) -> bool:
@@ -87,7 +95,7 @@ def _copy(ev: Evaluation, call: Call) -> Value | None:
     assert call.receiver is not None
     record, update = call.receiver, call.keywords.get("update", Value({}))
     own, kind = attributes_of(record.obj), type(record.obj)
-    if record.obj is UNKNOWN or _fields(kind) is None or any(_decorators(kind, _SERIALIZERS)):
+    if record.obj is UNKNOWN or _fields(kind) is None or _decorators(kind, *_SERIALIZERS):
         return None
     if call.args or call.keywords.keys() - {"update", "mode"} or not reading.is_dict(update):
         return None

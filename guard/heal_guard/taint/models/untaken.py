@@ -37,6 +37,7 @@ from heal_guard.taint.state.attributes import holder_of
 from heal_guard.taint.state.members import stored
 from heal_guard.taint.values import ATOMS, CONTAINERS, Taint, Value
 
+STORE = (0, "__setitem__")  # among the calls that a heal made: any store into a library's object
 _DEEPEST_CALL = 4
 # These methods of a container leave its members as they are.
 _GROWING = ("append", "extend", "add", "move_to_end")
@@ -97,11 +98,21 @@ class _Marker:
         for node in writes.members:
             for owner in self._objects(node.value):
                 self._member(node, owner)
+            if not self._objects(node.value) and STORE not in self._ev.made_by_heal:
+                self._through_accessor(node.value)
         for name in writes.updated:
             for obj in self._objects(name):
                 self._changed(obj, "extend")
         for call in writes.calls:
             self._call(call)
+
+    def _through_accessor(self, node: ast.AST) -> None:
+        """In `frame.loc[0] = 1`, only the library's code would tell what is stored into."""
+        while isinstance(node, (ast.Attribute, ast.Subscript)) and not self._objects(node):
+            node = node.value
+        for obj in self._objects(node):
+            if not changes.is_plain(self._ev, obj):
+                changes.change(self._ev, obj, self._taint)
 
     def _definition(self, step: Step) -> None:
         """A function that the code would have defined, and presumably called."""
