@@ -9,6 +9,7 @@ from typing import Any
 from heal_guard.resolve import is_plain_key, resolve
 from heal_runtime.healing import endings
 from heal_runtime.instrument import sites
+from heal_runtime.judging.items import reads_records
 from heal_runtime.judging.judge import Terms
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames
@@ -16,6 +17,8 @@ from heal_runtime.state.operands import Signatures, operand_nodes
 
 # So many bad items in a row, or turns of a `while` loop that change nothing, look like no end.
 STALL_LIMIT = 1000
+# A reader of another kind that gives the very same error so often is broken, and not at bad items.
+_BROKEN_LIMIT = 20
 
 
 @dataclass
@@ -29,10 +32,14 @@ class Rule:
     _state: object = None
     _stalled: int = 0
 
-    def exhausted(self, spot: Spot) -> str | None:
+    def exhausted(self, spot: Spot, is_same_error: bool) -> str | None:
         """Why this heal should not be used on the spot once more."""
         used = spot.streak.heals.count(self.code) if spot.streak else 0
-        if used >= (STALL_LIMIT if spot.phase == sites.NEXT else self.tries):
+        limit = self.tries
+        if spot.phase == sites.NEXT:
+            is_broken = is_same_error and not reads_records(spot.iterator)
+            limit = _BROKEN_LIMIT if is_broken else STALL_LIMIT
+        if used >= limit:
             return "the statement failed again after it" + (f", {used} times" if used > 1 else "")
         loop = spot.site.node if spot.site.kind == "while" else endings.loop_of(spot)
         if isinstance(loop, ast.While):

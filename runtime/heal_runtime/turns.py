@@ -54,15 +54,15 @@ class Turns:
         crash = Crash(spot, error, episode, signatures, in_doubt, self._config, self._guard)
         with debugger.turn(self._config.debugging):
             entry = self._ledger.begin(crash)
-            if not self._reuse(crash):
+            if not self._reuse(crash, is_same_crash):
                 entry.pausing()
                 self._pause(crash, signals)
             entry.end()
             return self._conclude(crash)
 
-    def _reuse(self, crash: Crash) -> bool:
+    def _reuse(self, crash: Crash, is_same_crash: bool) -> bool:
         for rule in self._rules.matching(crash.signatures):
-            exhausted = rule.exhausted(crash.spot)
+            exhausted = rule.exhausted(crash.spot, is_same_crash)
             outcome = Outcome("failed", exhausted) if exhausted else crash.run(rule)
             if crash.over:
                 event = {"event": "reused", "crash": crash.summary(), "status": outcome.status}

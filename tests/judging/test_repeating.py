@@ -222,4 +222,4 @@ def test_a_reader_that_stays_broken_ends_the_run(python, project):
     """)
     result = harness.healed(python, folder, reuse=True)
     assert result.code == 1
-    assert "the statement failed again after it" in result.news
+    assert "the statement failed again after it, 20 times" in result.news

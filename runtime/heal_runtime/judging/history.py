@@ -54,6 +54,7 @@ class Reader:
     def __init__(self, lookup: Lookup, class_name: str | None, depth: int = 0) -> None:
         self._outer, self._class_name, self._depth = lookup, class_name, depth
         self._bound: dict[str, Any] = {}
+        self._calls: dict[ast.Call, tuple[Any, deeds.Call]] = {}
         self._is_live = depth == 0
         self.found: list[Deed] = []
 
@@ -103,14 +104,20 @@ class Reader:
             return Made()
         if isinstance(node, ast.JoinedStr) and node.values:
             return literal(node.values[0])  # enough to tell what SQL it is
-        if isinstance(node, ast.BinOp) and type(self.value(node.left)) is str:
-            return self.value(node.left)
+        if isinstance(node, ast.BinOp):
+            left = self.value(node.left)
+            return left if type(left) is str else UNKNOWN
         if isinstance(node, (ast.Attribute, ast.Subscript)):
             if type(self._lookup(mangle(course.root_name(node), self._class_name))) is Made:
                 return Made()
         return resolve(node, self._lookup, self._class_name)
 
     def _call(self, node: ast.Call) -> tuple[Any, deeds.Call]:
+        if node not in self._calls:
+            self._calls[node] = self._resolve_call(node)
+        return self._calls[node]
+
+    def _resolve_call(self, node: ast.Call) -> tuple[Any, deeds.Call]:
         args = [self.value(each) for each in node.args]
         keywords = {each.arg: self.value(each.value) for each in node.keywords if each.arg}
         if isinstance(node.func, ast.Attribute):

@@ -42,7 +42,7 @@ def not_one_item(spot: Spot, turn: Turn, left: list[Level]) -> str | None:
         return NO_ITEM
     if any(map(_BATCH_NAMES.search, targets)):
         return BATCH
-    if spot.phase == sites.NEXT and not _reads_records(spot.iterator):
+    if spot.phase == sites.NEXT and not reads_records(spot.iterator):
         return BATCH if any(is_batch(names(each)) for each in targets) else _unknown(spot)
     own = names_of_the_turn(turn)
     values = [names(each) for each in own]
@@ -63,7 +63,7 @@ def _unknown(spot: Spot) -> str:
     return f"there is no telling how much the {type(spot.iterator).__name__} has lost with it"
 
 
-def _reads_records(iterator: Any) -> bool:
+def reads_records(iterator: Any) -> bool:
     """Whether a failed `next()` costs this iterator one item and no more."""
     return type(iterator) in (map, filter, enumerate) or owners_of(type(iterator))[0][0] == "csv"
 
