@@ -174,7 +174,7 @@ def test_filtered_items_are_counted_one_by_one(project):
 
 
 NEVER = """
-    import csv, io, json, math, pathlib, queue, sqlite3, urllib.error
+    import csv, io, json, math, pathlib, queue, sqlite3, sys, urllib.error
     class Throttled(Exception): pass
     class BadOrder(Exception): pass
     def fail(error):
@@ -241,6 +241,37 @@ NEVER = """
                 int(text)  #> raise
         for numbers in [["1", "x"]]:
             load(numbers)  #> continue
+    def job_batch_of_values():
+        def score(texts):
+            return sum(map(int, texts))  #> raise
+        for group in [("1", "x", "2")]:
+            print(score(group))  #> continue
+    def job_batch_by_a_slice():
+        for start in range(1):
+            print(max(map(int, "1x2"[start : start + 3])))  #> continue
+    def job_batch_opened():
+        for name in ["main"]:
+            print(json.load(open(name + ".py")))  #> continue
+    def job_batch_stored_in_bulk():
+        rows = []
+        for month in ["[1,"]:
+            rows.extend(json.loads(month))  #> continue
+    def job_no_items_but_stages():
+        class Load:
+            def run(self): pass
+        class Save:
+            def run(self): int("x")  #> raise
+        for task in [Load(), Save()]:
+            task.run()  #> continue
+    def job_half_a_line():
+        for text in ["x"]:
+            print(text, end=",", file=sys.stderr)
+            print(int(text))  #> continue
+    def job_row_of_a_table():
+        out = []
+        for row in csv.reader(["1,x,3", "1,1,1"]):
+            out.append(max(map(int, row)))  #> continue
+        return out
     def job_no_loop():
         print(int("x"))  #> pass
     def job_no_items():
@@ -311,7 +342,12 @@ def test_what_not_even_drop_permits(python, project):
     for kind, words in reasons.items():
         assert jobs.refusals(words) == {n for n in jobs.returned if n.startswith(kind + "_")}
     finished = {name: value for name, value in jobs.returned.items() if value != DIED}
-    assert finished == {"own_fault": [1], "whole_in_a_transaction": [1], "from_a_queue": [1]}
+    assert finished == {
+        "own_fault": [1],
+        "whole_in_a_transaction": [1],
+        "from_a_queue": [1],
+        "row_of_a_table": [1],
+    }
 
 
 @pytest.mark.slow
@@ -379,3 +415,22 @@ def test_guesses_that_only_lead_to_the_next_crash_end(project):
     )
     assert [each["outcome"] for each in result.crashes] == [*["healed"] * 4, "declined"]
     assert "4 guesses in a row have only led to the next crash" in result.news
+
+
+@pytest.mark.slow
+def test_a_key_that_the_next_items_lack_too_is_a_slip(python, project):
+    program = """
+        def job_misspelt():
+            total = 0
+            for row in ({"price": n} for n in range(20)):
+                total += row["prise"]  #> continue
+            return total
+        def job_optional():
+            total = 0
+            for row in ({"price": n} if n % 2 else {} for n in range(20)):
+                total += row["price"]  #> continue
+            return total
+    """
+    jobs = run_jobs(python, project, program, rehearsal="on", drop=100)
+    assert jobs.returned == {"misspelt": DIED, "optional": 100}
+    assert jobs.refusals("the next items fail alike") == {"misspelt"}

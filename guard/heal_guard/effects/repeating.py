@@ -18,6 +18,18 @@ PIECEMEAL = Index(
     ]
 )
 
+# One call of these stores many items.
+IN_BULK = Index(
+    [
+        Row(
+            names="""builtins.list.extend io.IOBase.writelines csv.writer.writerows *.*.executemany
+            pandas.{concat,*.to_csv,*.to_sql,*.to_parquet} psycopg2.{execute_values,execute_batch}
+            sqlalchemy.Session.{add_all,bulk_save_objects,bulk_insert_mappings}
+            django.QuerySet.{bulk_create,bulk_update} pymongo.Collection.insert_many"""
+        )
+    ]
+)
+
 # A second call of one of these holds the item twice, where a second `set.add` changes nothing.
 ADDING = Index(
     [

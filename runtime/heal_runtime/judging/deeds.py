@@ -22,6 +22,7 @@ SENT = "sent"  # it made a request that does more than ask
 TAKEN = "taken"  # it took from a queue, a cursor or an iterator
 ADDED = "added"  # it added to the program's own state, or did what the table does not list
 SET = "set"  # it stored something, and would only store the same again
+OPENED = "opened"  # it opened a file to read it
 OUTSIDE = (STORED, SENT, TAKEN)
 
 _CAN_RUN_TWICE = re.compile(r"\b(IGNORE|REPLACE|ON\s+CONFLICT|ON\s+DUPLICATE|IF\s+NOT)\b", re.I)
@@ -106,7 +107,7 @@ def effects_of(call: Call, is_statement: bool) -> list[Effect]:
         stores = _unlisted(call, is_statement)
     else:
         stores = _changes(call)
-    return [*stores, *_takings(call, call.pick(call.row.consumes))]
+    return [*stores, *_takings(call, call.pick(call.row.consumes)), *_openings(call)]
 
 
 def effects_of_failed(call: Call, error: BaseException) -> list[Effect]:
@@ -119,6 +120,7 @@ def effects_of_failed(call: Call, error: BaseException) -> list[Effect]:
     said = str(error.args[0]) if error.args and type(error.args[0]) is str else ""
     takings = [each for each in takings if f"'{type(each.target).__name__}'" not in said]
     takings = [each for each in takings if not (is_exhausted and row.consumes)]
+    takings += _openings(call)
     if row.kind == "network":
         return takings + [Effect(SENT)] * (not _only_asks(call) and _may_have_arrived(error))
     if row is UNLISTED:
@@ -127,6 +129,15 @@ def effects_of_failed(call: Call, error: BaseException) -> list[Effect]:
         return takings
     stores = [each for each in effects_of(call, True) if each.kind != TAKEN]
     return takings + [each for each in stores if not _is_empty(each.target)]
+
+
+def _openings(call: Call) -> list[Effect]:
+    row = call.row
+    if row.when == "opens":
+        modes = call.pick(f"{row.subject} {row.position}")
+        return [Effect(OPENED)] * all(type(mode) is str and "r" in mode for mode in modes)
+    reads_a_path = row.consumes == "*" and not any(map(is_source, call.args))
+    return [Effect(OPENED)] * (reads_a_path or row.when == "key-file")
 
 
 def _writes(call: Call) -> list[Effect]:
@@ -139,6 +150,8 @@ def _writes(call: Call) -> list[Effect]:
     if not row.when:
         return [Effect(SET if row.form == "fills" else STORED)]
     effects = []
+    if row.when == "printed" and not str(call.keywords.get("end", "\n")).endswith("\n"):
+        effects.append(Effect(SET))  # half a line, which a program's output may be made of
     for stream in call.pick(row.target):
         if type(stream) is Made or not is_known(stream):
             is_path = call.receiver is not stream and call.keywords.get("mode") == "a"
@@ -163,7 +176,7 @@ def _statements(call: Call, is_statement: bool) -> list[Effect]:
     if call.row.direct_only or (texts and outputs.read_sql(texts[0]).form == outputs.READS):
         return []  # a commit, or a query
     if not texts and call.row.target and not is_statement:
-        return []
+        return [Effect(ADDED)]  # it may be a query, or not
     can_run_twice = bool(texts and _CAN_RUN_TWICE.search(texts[0]))
     return [Effect(SET if can_run_twice else STORED, call.receiver)]
 

@@ -144,7 +144,8 @@ class Reader:
         has_a_purpose = is_statement and not (
             call.row is UNLISTED and (is_told_nothing or is_on_own)
         )
-        self._note(deeds.effects_of(call, has_a_purpose), node, call)
+        effects = deeds.effects_of(call, has_a_purpose)
+        self._note([] if is_told_nothing and _is_progress(call) else effects, node, call)
         self._called_back(call)
 
     def _called_back(self, call: deeds.Call) -> None:
@@ -211,6 +212,10 @@ class Reader:
 
 
 _BUILTINS = vars(sys.modules["builtins"])
+
+
+def _is_progress(call: deeds.Call) -> bool:
+    return call.row.when == "printed" and "file" not in call.keywords
 
 
 def _is_fresh(value: Any) -> bool:

@@ -12,12 +12,25 @@ from collections import deque
 from itertools import islice
 from typing import Any, Iterator
 
-from heal_guard.effects.lookup import owners_of
-from heal_guard.resolve import instance_dict, is_a, is_known, literal, peek, resolve, subscript_key
+from heal_guard.effects.lookup import identify, owners_of
+from heal_guard.effects.repeating import IN_BULK
+from heal_guard.resolve import (
+    MISSING,
+    class_attribute,
+    file_of,
+    instance_dict,
+    is_a,
+    is_known,
+    literal,
+    peek,
+    resolve,
+    subscript_key,
+)
 from heal_runtime.instrument import sites
 from heal_runtime.judging import course
 from heal_runtime.judging.conduct import shape_of
 from heal_runtime.judging.course import Level, Turn
+from heal_runtime.loading import sources
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames, read_locals
 
@@ -46,10 +59,10 @@ def not_one_item(spot: Spot, turn: Turn, left: list[Level]) -> str | None:
         return BATCH if any(is_batch(names(each)) for each in targets) else _unknown(spot)
     own = names_of_the_turn(turn)
     values = [names(each) for each in own]
-    if any(map(is_batch, values)) or _is_looped_over(loop, own, names):
+    if any(map(is_batch, values)) or _has_items_of_its_own(loop, own):
         return BATCH
     inner = [each for each in (*turn.levels[:-1], *left) if not each.is_expression]
-    return BATCH if any(map(_works_on_a_batch, inner)) else None
+    return BATCH if any(map(_works_on_a_batch, inner)) or _holds_a_series(turn, inner) else None
 
 
 def names_of_the_turn(turn: Turn) -> set[str]:
@@ -74,13 +87,29 @@ def _is_over_steps(loop: Any, targets: set[str], names: FrameNames) -> bool:
     body = [node for statement in loop.body for node in ast.walk(statement)]
     if targets and not targets & {node.id for node in body if isinstance(node, ast.Name)}:
         return True
-    chosen = (node.func for node in body if isinstance(node, ast.Call))
+    chosen = [node.func for node in body if isinstance(node, ast.Call)]
+    if any(course.root_name(each) in targets for each in chosen) and _are_all_unlike(loop, names):
+        return True
     for callee in chosen:
         if isinstance(callee, (ast.Call, ast.Subscript)):
             arguments = callee.args if isinstance(callee, ast.Call) else [subscript_key(callee)]
             if any(getattr(each, "id", None) in targets for each in arguments):
                 return True
     return any(_STEP_NAMES.search(each) and not is_a(names(each), dict) for each in targets)
+
+
+def _are_all_unlike(loop: Any, names: FrameNames) -> bool:
+    """Whether each item is of another class of the program's, as the steps of a pipeline are."""
+    members = resolve(loop.iter, names)
+    if isinstance(loop.iter, (ast.List, ast.Tuple)) and not is_known(members):
+        kinds = [resolve(getattr(each, "func", each), names) for each in loop.iter.elts]
+    else:
+        kinds = list(map(type, members[:100])) if type(members) in (list, tuple) else []
+    return len(set(map(id, kinds))) == len(kinds) > 1 and all(map(_is_programs_class, kinds))
+
+
+def _is_programs_class(kind: Any) -> bool:
+    return is_a(kind, type) and file_of(kind) in sources.by_path
 
 
 @functools.lru_cache(maxsize=256)
@@ -94,16 +123,71 @@ def _bound_before(site: sites.Site, loop: ast.stmt) -> set[str]:
     return bound - totals | in_test
 
 
-def _is_looped_over(loop: Any, own: set[str], names: FrameNames) -> bool:
-    """Whether the turn has a loop of its own, over what it took, and so has items of its own."""
+def _has_items_of_its_own(loop: Any, own: set[str]) -> bool:
+    """Whether the turn loops over what it took, takes a stretch of a list, or stores in bulk."""
+    targets = course.names_in(loop.target) if hasattr(loop, "target") else own
     for node in (each for statement in loop.body for each in course.nodes_of(statement)):
         if isinstance(node, (ast.For, ast.AsyncFor)) and own & course.names_in(node.iter):
             return True
-        if isinstance(node, ast.comprehension) and own & course.names_in(node.iter):
-            value = resolve(node.iter, names)
-            if is_a(value, _SEQUENCES) and len(value) > _MOST_PARTS:
-                return True
+        if isinstance(node, ast.Slice) and getattr(node.lower, "id", None) in targets:
+            return True
+        if isinstance(node, ast.Call) and course.called_name(node) in IN_BULK.names:
+            return True
+        if isinstance(node, ast.YieldFrom):
+            return True
     return False
+
+
+def _holds_a_series(turn: Turn, inner: list[Level]) -> bool:
+    """Whether the turn has a list of like values, and nothing shows them to be a row's fields."""
+    outer = turn.levels[-1]
+    own = names_of_the_turn(turn)
+    variables = {**outer.frame.f_globals, **read_locals(outer.frame)}
+    exempt = {id(value) for name, value in variables.items() if name not in own}
+    held = [(name, variables.get(name), turn.loop) for name in own]
+    for level in inner:
+        scope = level.site.block.scope
+        held += [(name, value, scope) for name, value in read_locals(level.frame).items()]
+    exempt |= {id(value) for name, value, code in held if name in _rows_in(code)}
+    if _reads_rows(turn):
+        exempt |= {
+            id(variables.get(name)) for name in course.names_in(getattr(turn.loop, "target"))
+        }
+    lists = (value for _, value, _ in held if type(value) in _SEQUENCES and id(value) not in exempt)
+    return any(len(each) > 2 and _are_alike(each) for each in lists)
+
+
+def _are_alike(values: Any) -> bool:
+    """One or two may be bad."""
+    kinds = list(map(type, islice(values, _WIDEST_RECORD)))
+    return max(map(kinds.count, set(kinds))) >= max(len(kinds) * 0.75, 3)
+
+
+def _reads_rows(turn: Turn) -> bool:
+    """Whether the loop is over a CSV reader or a cursor, perhaps behind `enumerate`."""
+    names = FrameNames(turn.levels[-1].frame)
+    parts = ast.walk(turn.loop.iter) if isinstance(turn.loop, ast.For) else ()
+    for value in (resolve(each, names) for each in parts if isinstance(each, ast.expr)):
+        package = identify(value).package if is_known(value) else ""
+        if package == "csv" or (package and class_attribute(type(value), "execute") is not MISSING):
+            return True
+    return False
+
+
+@functools.lru_cache(maxsize=256)
+def _rows_in(code: ast.AST) -> set[str]:
+    """The variables that this code reads by position, or gets by splitting a line."""
+    rows: list[ast.AST] = []
+    for node in ast.walk(code):
+        if isinstance(node, ast.Subscript) and type(literal(subscript_key(node))) is int:
+            rows.append(node.value)
+        if not isinstance(node, ast.Assign):
+            continue
+        if isinstance(node.targets[0], (ast.Tuple, ast.List)):
+            rows.append(node.value)
+        if isinstance(node.value, ast.Call) and course.called_name(node.value).endswith("split"):
+            rows.append(node.targets[0])
+    return {each.id for each in rows if isinstance(each, ast.Name)}
 
 
 def _works_on_a_batch(level: Level) -> bool:

@@ -16,6 +16,7 @@ from heal_runtime.judging.history import Deed
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames
 
+_LASTING = (*deeds.OUTSIDE, deeds.ADDED)
 _TURNED_AWAY = (408, 429, 503)  # the server has not acted on the request
 
 
@@ -41,7 +42,7 @@ class Repeating:
         reader = history.reader_for(level)
         found = list(history.done_by_statement(level, reader, error))
         found += [deed for each in left for deed in history.done_in_call(each, error)]
-        found = [each for each in found if each.kind != deeds.SET]
+        found = [each for each in found if each.kind in _LASTING]
         sent = [each for each in found if each.kind == deeds.SENT]
         is_alone = len(sent) == 1 and all(each.site.block.loop is None for each in left)
         if is_alone and any(map(_was_turned_away, course.wrapped_errors(error))):
@@ -57,7 +58,7 @@ class Repeating:
         for node in [*(step.node for step in completed), at_fault] if self._within else ():
             if isinstance(node, ast.Call):
                 inside = history.reader_for(level).read([node])
-                if node is at_fault or any(each.kind != deeds.SET for each in inside):
+                if node is at_fault or any(each.kind in _LASTING for each in inside):
                     self._functions.append(resolve(node.func, names, spot.site.block.class_name))
 
     def by_retry(self, conduct: Conduct) -> list[Deed]:

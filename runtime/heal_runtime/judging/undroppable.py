@@ -42,6 +42,8 @@ def obstacle(drop: Drop, jump: str, spot: Spot, error: BaseException) -> str | N
     if unfit is not None or spot.phase in (sites.NEXT, sites.TARGET):
         return unfit
     for deed in _done_for_the_item(turn, left, error):
+        if deed.kind == deeds.OPENED:
+            return items.BATCH
         return f"the item is half stored, since `{deed.text}` may have run for it"
     return _awaited(turn) if jump == "continue" else _half_stored_later(turn, jump)
 
@@ -81,7 +83,7 @@ def _half_stored_later(turn: Turn, jump: str) -> str | None:
         if level is not turn.levels[0]:
             reader.read_steps(history.split_at_failure(level)[2])
         later += reader.read(course.statements_after(level.site, loop))
-    for deed in _that_last(later, turn):
+    for deed in _that_last([each for each in later if each.kind != deeds.OPENED], turn):
         return f"the item would be half stored, since `{deed.text}` would still run for it"
     return None
 

@@ -10,6 +10,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from heal_runtime import debugger, describe, link
+from heal_runtime.judging import course
 from heal_runtime.link import LinkClosed, Message
 from heal_runtime.rehearsal import likeness
 from heal_runtime.rehearsal.attempts import Attempts
@@ -17,6 +18,7 @@ from heal_runtime.rehearsal.changes import Before
 from heal_runtime.rehearsal.inspection import FreeInspector
 from heal_runtime.rehearsal.progress import Progress
 from heal_runtime.rehearsal.repeats import repeats
+from heal_runtime.rehearsal.sequel import Sequel
 from heal_runtime.rehearsal.trial import trial
 from heal_runtime.state.error_text import error_message
 
@@ -42,6 +44,7 @@ class Director:
         self._progress = Progress(self._tell, self.end, self._fail)
         self._healed: str | None = None  # the crash that `code` was applied to
         self._operations = 0
+        self._sequel: Sequel | None = None
 
     def begin(self) -> None:
         link.divert(self)
@@ -55,6 +58,8 @@ class Director:
         event = message.get("event")
         if event == "paused":
             self._next = {"type": "rehearse"}
+        elif event == "reused" and self._sequel and message["status"] == "healed":
+            self._sequel.dropped_again()
         elif event in ("held", "reached"):
             self._operations += 1
             if self._healed and self._operations <= _MOST_OPERATIONS:
@@ -97,6 +102,14 @@ class Director:
             findings = crash.judge.findings() if crash.judge else {}
             self._tell(changes=before.changes(), is_applied=True, **findings)
             self._progress.follow(crash, is_rehearsed=True)
+            if findings.get("drops") and not findings["never_dropped"]:
+                self._watch_the_next_items(crash)
+
+    def _watch_the_next_items(self, crash: Crash) -> None:
+        turn = course.turn_of(crash.spot, crash.error)
+        if turn is not None and isinstance(crash.error, KeyError):
+            self._sequel = Sequel(turn, self._tell)
+            self._sequel.begin()
 
     def _apply(self, crash: Crash, code: str, label: Message | None = None) -> None:
         terms = {"reuse": True, "keep_loops": self._request.get("keep_loops", False)}

@@ -1,0 +1,48 @@
+"""In the copy: see whether the items after a dropped one all lack the same key.
+
+A misspelt key fails as a record without that key does, and only the next records tell them apart.
+The director makes a `Sequel` once a heal has dropped an item for a `KeyError`.
+"""
+
+from __future__ import annotations
+
+from types import FrameType
+from typing import Callable
+
+from heal_runtime.judging.course import Turn
+
+_TELLING = 5  # items in a row
+_REASON = "it drops work, which not even --drop permits: the next items fail alike"
+
+
+class Sequel:
+    def __init__(self, turn: Turn, tell: Callable[..., None]) -> None:
+        self._frame, self._header = turn.levels[-1].frame, turn.loop.lineno
+        self._tell = tell
+        self._line = 0
+        self._turns = 1
+        self._drops = 1
+
+    def begin(self) -> None:
+        follow = self._frame.f_trace
+
+        def on_event(frame: FrameType, event: str, argument: object) -> object:
+            if event == "line":
+                self._turns += frame.f_lineno == self._header != self._line
+                self._line = frame.f_lineno
+            if follow is not None:
+                follow(frame, event, argument)
+            frame.f_trace_lines = self._turns <= self._drops + 1
+            return on_event
+
+        self._frame.f_trace = on_event
+        self._frame.f_trace_lines = True
+
+    def dropped_again(self) -> None:
+        self._drops += 1
+        if self._drops != self._turns or not self._frame.f_trace_lines:
+            return
+        if self._drops < _TELLING:
+            self._tell(is_past=True)  # which gives the copy time for the next item
+        elif self._drops == _TELLING:
+            self._tell(never_dropped=_REASON)
