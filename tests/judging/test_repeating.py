@@ -130,6 +130,11 @@ PERMITTED = """
             for row in [[1], 2]:
                 writer.writerow(row)  #> row = [row]; retry()
         return read("row.csv")
+    def job_reused_behind_the_watch():
+        with open("numbers.txt", "w") as out:
+            for number in (1, 2):
+                out.write(number)  #> number = str(number); retry()
+        return read("numbers.txt")
     def job_ignoring():
         db, rows = table("n UNIQUE"), [(1,), (1,), (2,)]
         db.executemany("INSERT INTO t VALUES (?)", rows)  #> db.executemany("INSERT OR IGNORE INTO t VALUES (?)", rows)
@@ -178,6 +183,7 @@ def test_a_retry_that_repeats_nothing_goes_through(python, project, healer):
         "rewound_by_the_heal": '{"a": 2}',
         "opened_anew": '{"a": 2}',
         "row": "1\n2\n",
+        "reused_behind_the_watch": "12",
         "ignoring": [(1,), (2,)],
         "locked": [(1,), (2,)],
         "read_again": 4,

@@ -15,6 +15,9 @@ from support import harness
 
 DIED = "died"
 
+# The watch stands in front of the library calls, as it does for a user, and lets each through.
+_WATCHING = Policy("dynamic", dict.fromkeys(["write", "sql", "network", "delete"], "allow"))
+
 _RUNNER = """
 def _run(name, job):
     print(repr((name, job())), flush=True)
@@ -66,7 +69,7 @@ def run_jobs(python, project, program, healer="model", rehearsal="off", decider=
         project(program + _RUNNER),
         healer=Healer(healer),
         decider=decider or partial(Unattended, **terms),
-        policy=Policy("off"),
+        policy=_WATCHING,
         environment={"HEAL_LSP_REHEARSAL": rehearsal},
     )
     return Jobs(program, result)

@@ -6,8 +6,8 @@ from itertools import filterfalse
 from types import FrameType
 from typing import Any, Callable, Iterator, NamedTuple
 
-from heal_guard.effects.lookup import receiver_of
-from heal_guard.resolve import MISSING, class_attribute, instance_dict, peek
+from heal_guard.effects.lookup import identify, receiver_of
+from heal_guard.resolve import MISSING, class_attribute, instance_dict
 from heal_runtime.healing.limits import Limits
 from heal_runtime.healing.machine import Machine
 from heal_runtime.healing.names import Variables
@@ -69,7 +69,7 @@ class Conduct(Machine):
             self.on_call(function, arguments, keywords)
         result = super().invoke(function, arguments, keywords)
         receiver = receiver_of(function)
-        name = str(peek(function, "__name__"))
+        name = identify(function).name
         if len(self.calls) < _MOST_CALLS:
             given = (*arguments, *keywords.values())
             self.calls[name, id(receiver)] = Call(name, function, receiver, given)

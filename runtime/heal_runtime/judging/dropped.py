@@ -8,6 +8,7 @@ from collections import deque
 from typing import Any, NamedTuple, Sequence
 
 from heal_guard import healcore
+from heal_guard.effects.lookup import identify
 from heal_guard.resolve import (
     MISSING,
     UNKNOWN,
@@ -16,7 +17,6 @@ from heal_guard.resolve import (
     is_known,
     literal,
     mangle,
-    peek,
     resolve,
     subscript_key,
 )
@@ -150,8 +150,8 @@ class Dropping:
         function = self._resolve(call.func)
         if function is MISSING or not (function is UNKNOWN or callable(function)):
             return any(each.function is not print for each in made)
-        names = course.called_name(call), peek(function, "__name__")
-        if any(each.function is function or each.name in names for each in made):
+        name = identify(function).name if is_known(function) else course.called_name(call)
+        if any(each.function is function or each.name == name for each in made):
             return True
         if isinstance(call.func, ast.Attribute):
             if self._has_given_to(self._resolve(call.func.value)):

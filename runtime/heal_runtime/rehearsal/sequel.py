@@ -22,6 +22,7 @@ class Sequel:
         self._line = 0
         self._turns = 1
         self._drops = 1
+        self._has_one_passed = False
 
     def begin(self) -> None:
         follow = self._frame.f_trace
@@ -32,7 +33,8 @@ class Sequel:
                 self._line = frame.f_lineno
             if follow is not None:
                 follow(frame, event, argument)
-            frame.f_trace_lines = self._turns <= self._drops + 1
+            self._has_one_passed |= self._turns > self._drops + 1
+            frame.f_trace_lines = not self._has_one_passed
             return on_event
 
         self._frame.f_trace = on_event
@@ -40,7 +42,7 @@ class Sequel:
 
     def dropped_again(self) -> None:
         self._drops += 1
-        if self._drops != self._turns or not self._frame.f_trace_lines:
+        if self._has_one_passed:
             return
         if self._drops < _TELLING:
             self._tell(is_past=True)  # which gives the copy time for the next item
