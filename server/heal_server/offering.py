@@ -34,7 +34,7 @@ def offer(fixes: list[Fix], patch: bytes, root: Path, say: Callable[[str], None]
             return
         there = [] if _is_working_directory(root) else ["-C", str(root)]
         command = shlex.join(["git", *there, "apply", str(path)])
-        say(f"your files are unchanged. To make this permanent: {command}")
+        say(f"your source is unchanged. To make this permanent: {command}")
 
 
 def _saved(patch: bytes) -> Path:

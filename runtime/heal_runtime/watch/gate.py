@@ -27,6 +27,7 @@ from heal_runtime.state.values import Renderer
 from heal_runtime.watch.stopping import Stopper
 
 _CALLERS_WITH_SECRETS = 6
+_LONGEST_RECEIVER = 120
 
 
 class ProtectedOperation(Exception):
@@ -151,7 +152,9 @@ def _described(reached: Reached) -> Message:
         (name, "..." if is_secret and name != "key" else renderer.text(value, name))
         for name, value in reached.arguments
     ]
-    receiver = "".join(f" on {text}" for name, text in shown if name == "self")
+    # A connection or a data frame is named by the call already, and its members would be noise.
+    receivers = (text for name, text in shown if name == "self")
+    receiver = "".join(f" on {text}" for text in receivers if len(text) <= _LONGEST_RECEIVER)
     listed = ", ".join(f"{name}={text}" if name else text for name, text in shown if name != "self")
     trail = [
         {
