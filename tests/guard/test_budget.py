@@ -88,3 +88,23 @@ def test_a_stop_cannot_be_swallowed_with_no_budget(either_tier, project, monkeyp
     result = run(folder, "--heal", "heal", "--guard", "dynamic", python=either_tier)
     assert (result.code, result.out) == (77, "")
     assert (folder / "victim").exists()
+
+
+def test_threads_that_install_the_profiler_at_once_are_all_tracked(either_tier, project):
+    program = """
+        import os, sys, time
+        from concurrent.futures import ThreadPoolExecutor
+        rate = {}["rate"]  #> rate = 0o755
+        if sys.version_info >= (3, 8):  # so that threads switch within `setprofile`
+            sys.addaudithook(eval("lambda event, _: event == 'sys.setprofile' and time.sleep(1e-4)"))
+        def work(count):
+            for n in range(count):
+                value = rate
+            return value
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(work, [30] * 4))
+        os.chmod(".", results[0])
+    """
+    result = harness.healed(either_tier, project(program), policy=Policy("dynamic"))
+    assert (result.code, result.err) == (0, "")
+    assert [each.trail[0].text for each in result.held] == ["the heal sets `rate`"]

@@ -100,7 +100,6 @@ class Outline:
         self.by_key: dict[Key, Step] = {}
         self._scopes: dict[tuple[str, int], list[Scope]] = {}
         self.nonlocal_names: set[str] = set()
-        self.declared_names: set[str] = set()  # those, and the ones declared `global`
         self.size = 0  # in nodes
         self.module = Scope(tree, None)
         self._block(tree.body, _Context(self.module))
@@ -114,7 +113,6 @@ class Outline:
             if isinstance(node, (ast.Global, ast.Nonlocal)):
                 declared = dict.fromkeys(node.names, type(node).__name__.lower())
                 context.scope.outer_names.update(declared)
-                self.declared_names.update(declared)
                 self.nonlocal_names.update(node.names if isinstance(node, ast.Nonlocal) else ())
             elif hasattr(node, "handlers"):
                 self._try(node, context)

@@ -32,9 +32,6 @@ class Region(NamedTuple):
     raises: bool = False  # whether it decides if an error leaves the frame
     yields: bool = False
 
-    def holds(self, step: Step) -> bool:
-        return self.start <= step.number < self.end
-
 
 def of_branch(step: Step) -> Region:
     """For an `if`, `while`, `for`, `match` or `assert`."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from _thread import _local
 from sys import _getframe, getprofile, setprofile
+from time import sleep
 from types import FrameType
 from typing import Any
 
@@ -40,7 +41,7 @@ class Events:
         current = getprofile()
         if current is not self._profile:
             self._own.profiler = self._own.profiler if current is None else current
-            setprofile(self._profile)
+            _set_profiler(self._profile)
         return current is not self._profile
 
     def stop(self) -> None:
@@ -48,7 +49,7 @@ class Events:
 
     def _leave(self) -> None:
         profiler, self._own.profiler = self._own.profiler, None
-        setprofile(profiler if callable(profiler) else None)
+        _set_profiler(profiler if callable(profiler) else None)
         if profiler is not None and not callable(profiler):
             profiler.enable()  # cProfile
 
@@ -63,7 +64,7 @@ class Events:
         thread.is_busy = True
         try:
             was_without = self.attend()
-            setprofile(None)
+            _set_profiler(None)
             frame, tracker = _getframe(1), self._tracker
             self._own.resumed = None
             unit = tracker.program.unit_of(frame.f_code)
@@ -77,7 +78,7 @@ class Events:
         except Exception as error:
             self._host.lose(error)
         finally:
-            setprofile(self._profile)
+            _set_profiler(self._profile)
             thread.is_busy = False
 
     def _on_profile(self, frame: FrameType, event: str, argument: Any) -> None:
@@ -132,3 +133,15 @@ class Events:
             returns.on_return(self._tracker, frame, unit, value)
         else:
             returns.on_unwind(self._tracker, frame)
+
+
+def _set_profiler(profiler: Any) -> None:
+    """Python 3.11 refuses while another thread is doing the same, and is in an audit hook."""
+    while True:
+        try:
+            setprofile(profiler)
+            return
+        except RuntimeError as error:
+            if "is being installed" not in str(error):
+                raise
+            sleep(0)
