@@ -135,6 +135,7 @@ class Unattended:
         self._say, self._invent, self._drop = say, invent, drop
         self._said: Counter[str] = Counter()
         self._chain = _Chain()
+        self.permits_all = drop is None
 
     def objects(self, crash: Crash) -> str | None:
         return "the program may handle it later" if crash.may_be_handled else None
@@ -145,7 +146,7 @@ class Unattended:
         if proposal.assessment.definite("ask"):
             return Decision("refuse")
         if proposal.heal.healer == "user":
-            return Decision("apply", reuse=True, repeats="any" if self._drop is None else "inside")
+            return Decision("apply", reuse=True, repeats="any" if self.permits_all else "inside")
         if proposal.follows_a_guarded_heal and proposal.heal.mark != "derived":
             return Decision("decline", reason="the guard refused the heal that keeps the data")
         if refusal := self._refusal(proposal):
@@ -161,14 +162,14 @@ class Unattended:
             keep_loops=True,
             tries=1,
             drops=self._drop,
-            repeats="any" if self._drop is None else "none",
+            repeats="any" if self.permits_all else "none",
         )
 
     def _refusal(self, proposal: Proposal) -> str | None:
         """An option is named only if it would help."""
         heal, rehearsal = proposal.heal, proposal.rehearsal
         never = rehearsal and (rehearsal.never_dropped or rehearsal.repeats)
-        if never and self._drop is not None:
+        if never:
             return never
         if heal.is_guess and not self._invent:
             return GUESSES

@@ -58,6 +58,7 @@ class Paused:
         *,
         after: Sequence[str] = (),
         watch: bool = True,
+        is_judged: bool = False,
         seconds: float = _STATEMENT_SECONDS,
         onward_seconds: float = _ONWARD_SECONDS,
     ) -> Rehearsal:
@@ -65,10 +66,11 @@ class Paused:
 
         The copy first applies each heal of `after` to one pause, so `after=["raise"]` tries
         `heal` in the caller. `watch` runs the dynamic guard, to list protected operations.
+        `is_judged` asks what it drops or repeats.
         """
         limits = {"seconds": seconds, "onward_seconds": onward_seconds}
         request = {"code": heal.code, "label": heal.label(), "after": after, "watch": watch}
-        return self._in_a_copy({**request, **limits})
+        return self._in_a_copy({**request, **limits, "is_judged": is_judged})
 
     def ask_a_copy(
         self, messages: Sequence[Message], seconds: float, after: Sequence[str] = ()

@@ -180,7 +180,8 @@ class Engine:
         return Proposal(heal, assessment, turn.was_guarded, rehearsal)
 
     def _rehearse(self, turn: Turn, heal: Heal) -> Rehearsal:
-        rehearsal = turn.paused.rehearse(heal)
+        permits_all = isinstance(self._decider, Unattended) and self._decider.permits_all
+        rehearsal = turn.paused.rehearse(heal, is_judged=not permits_all)
         if rehearsal.ended == "unavailable" and not self._has_said_no_rehearsal:
             self._has_said_no_rehearsal = True
             turn.tell(f"heals are not rehearsed here, because {rehearsal.reason}")

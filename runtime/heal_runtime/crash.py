@@ -10,7 +10,7 @@ snapshot {code}                             -> the live state, for the static gu
 check {code}                                -> {status, reason, violations, secrets in the code}
 apply {code, reuse, narrow, keep_loops, tries, allow, drops, repeats}
                             -> {status, reason, violations, lasting, operations, jump, mark}
-rehearse {after, seconds, code, onward_seconds, watch, keep_loops}
+rehearse {after, seconds, code, onward_seconds, watch, is_judged, keep_loops}
                             -> what came of the heal in a fenced copy of the process
 rehearse {after, seconds, messages}         -> {replies}, given by such a copy, which also takes
                                                trial {code, in_full} and repeats {code}
@@ -84,7 +84,7 @@ class Crash:
     @property
     def mark(self) -> str | None:
         """What the applied heal really was at this crash, whatever it called itself."""
-        return self.judge and self.judge.mark
+        return self.judge.mark if self.judge else None
 
     def summary(self) -> Message:
         return {

@@ -1,14 +1,17 @@
 """Under `--yes` no work is dropped unasked, whatever a heal calls itself."""
 
+import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import pytest
 
 from heal_engine.deciding import Unattended
 from heal_guard.policy import Policy
 from support import command, harness
+from support.clients import HEAL_LSP
 from support.scenarios import DIED, Healer, run_jobs
 
 WAYS_TO_DROP = """
@@ -434,3 +437,25 @@ def test_a_key_that_the_next_items_lack_too_is_a_slip(python, project):
     jobs = run_jobs(python, project, program, rehearsal="on", drop=100)
     assert jobs.returned == {"misspelt": DIED, "optional": 100}
     assert jobs.refusals("the next items fail alike") == {"misspelt"}
+
+
+@pytest.mark.slow
+def test_past_the_limit_a_run_that_waits_is_held_and_a_person_may_still_skip(project):
+    folder = project("""
+        total = 0
+        for text in ["1", "oops", "2", "oops"]:
+            total += int(text)
+        print(total)
+    """)
+    options = ["--python", sys.executable, "--healer", "builtin", "--yes", "--wait", "--drop", "1"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    run = [*HEAL_LSP, "run", *options, "main.py"]
+    with subprocess.Popen(run, cwd=folder, start_new_session=True, **pipes) as process:
+        try:
+            said = "".join(takewhile(lambda line: "heal-lsp attach" not in line, process.stderr))
+            assert "that makes 2 dropped items, and --drop permits 1" in said
+            attached = command.heal_lsp(folder, "attach", input="a\n")
+            assert "continue" in attached.out + attached.err
+            assert process.communicate(timeout=harness.TIMEOUT)[0] == "3\n"
+        finally:
+            process.terminate()

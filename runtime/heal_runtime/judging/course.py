@@ -50,7 +50,7 @@ def paused_level(spot: Spot, error: BaseException) -> Level:
 
 def levels_left(spot: Spot, error: BaseException) -> list[Level]:
     """The frames in scope that the error has ended, outermost first. They keep their variables."""
-    levels = []
+    levels: list[Level] = []
     for each in wrapped_errors(error):
         for entry in frames.traceback_entries(each):
             frame = entry.tb_frame

@@ -43,7 +43,10 @@ class Drop(NamedTuple):
 class Dropping:
     """Made before the heal runs, to see how large the collections are that it names."""
 
-    def __init__(self, spot: Spot, error: BaseException, code: str, conduct: Conduct) -> None:
+    def __init__(
+        self, spot: Spot, error: BaseException, code: str, conduct: Conduct, is_deep: bool
+    ) -> None:
+        self._is_deep = is_deep
         self._level = course.paused_level(spot, error)
         self._spot, self._site, self._code, self._conduct = spot, spot.site, code, conduct
         self._lookup: Lookup = conduct.variables.lookup
@@ -113,7 +116,7 @@ class Dropping:
         calls = [each for each in (at_fault, *(s.node for s in rest)) if isinstance(each, ast.Call)]
         for call in calls:
             if not self._has_called(call):
-                reader = history.reader_for(self._level)
+                reader = history.reader_for(self._level, self._is_deep)
                 reader.read_steps([history.Step(call, False)])
                 if any(each.kind in (deeds.STORED, deeds.SENT) for each in reader.found):
                     return True

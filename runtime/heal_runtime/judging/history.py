@@ -36,6 +36,7 @@ from heal_runtime.loading import sources
 from heal_runtime.state import frames
 
 _DEEPEST = 4
+_MOST_FUNCTIONS = 100  # for one frame; in a library that is in scope, there is no end to them
 _DEFINITIONS = (*sites.FUNCTIONS, ast.ClassDef)
 
 
@@ -49,10 +50,16 @@ class Deed(NamedTuple):
 
 
 class Reader:
-    """Reads the code of one frame, or of one call of a function."""
+    """Reads the code of one frame, or of one call of a function.
 
-    def __init__(self, lookup: Lookup, class_name: str | None, depth: int = 0) -> None:
-        self._outer, self._class_name, self._depth = lookup, class_name, depth
+    It takes one of `tickets` for each function of the program that it goes on to read.
+    """
+
+    def __init__(
+        self, lookup: Lookup, class_name: str | None, tickets: Iterator[int], depth: int = 0
+    ) -> None:
+        self._outer, self._class_name = lookup, class_name
+        self._tickets, self._depth = tickets, depth
         self._bound: dict[str, Any] = {}
         self._calls: dict[ast.Call, tuple[Any, deeds.Call]] = {}
         self._is_live = depth == 0
@@ -89,7 +96,7 @@ class Reader:
             self._ran_through(node.value)
         if isinstance(node, ast.Call):
             function, call = self._call(node)
-            if _definition(function) is None:  # else its own frame tells
+            if not is_programs(function):  # else its own frame tells
                 self._note(deeds.effects_of_failed(call, error), node, call, is_partial=True)
                 self._called_back(call)
 
@@ -98,8 +105,8 @@ class Reader:
             return self.value(node.value)
         if isinstance(node, ast.Call):
             function, call = self._call(node)
-            is_programs = _definition(function) is not None and not is_a(function, type)
-            return UNKNOWN if is_programs else deeds.result_of(call, function)
+            is_unknown = is_programs(function) and not is_a(function, type)
+            return UNKNOWN if is_unknown else deeds.result_of(call, function)
         if isinstance(node, (ast.List, ast.Dict, ast.Set, *sites.COMPREHENSIONS)):
             return Made()
         if isinstance(node, ast.JoinedStr) and node.values:
@@ -155,10 +162,11 @@ class Reader:
 
     def _enter(self, function: Any, args: Any, keywords: Any) -> bool:
         """Read a function of the program. Returns whether it is one."""
-        found = _definition(function)
-        if found is None:
+        plain = _plain_function(function)
+        if plain is None:
             return False
-        plain, site = found
+        if self._depth >= _DEEPEST or next(self._tickets, None) is None:
+            return True
         receiver = Made(kind=function) if is_a(function, type) else receiver_of(function)
         code = plain.__code__
         given = [*([] if receiver is MISSING else [receiver]), *args]
@@ -174,8 +182,9 @@ class Reader:
                     return namespace[name]
             return UNKNOWN
 
-        if self._depth < _DEEPEST:
-            reader = Reader(lookup, site.block.class_name, self._depth + 1)
+        site = _defining_site(sources.by_path[code.co_filename], code.co_name, code.co_firstlineno)
+        if site is not None:
+            reader = Reader(lookup, site.block.class_name, self._tickets, self._depth + 1)
             inside = reader.read(getattr(site.node, "body"))
             own = set(code.co_varnames + code.co_cellvars)
             self.found += [each for each in inside if not is_local_total(each, own)]
@@ -246,17 +255,19 @@ def _spelt(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else "(...)"
 
 
-def _definition(function: Any) -> tuple[types.FunctionType, Site] | None:
+def is_programs(function: Any) -> bool:
+    return _plain_function(function) is not None
+
+
+def _plain_function(function: Any) -> types.FunctionType | None:
+    """The function in scope that a call of this one runs."""
     if is_a(function, type):
         function = class_attribute(function, "__init__")
     elif type(function) is types.MethodType:
         function = function.__func__
     if type(function) is not types.FunctionType:
         return None
-    code = function.__code__
-    source = sources.by_path.get(code.co_filename)
-    site = source and _defining_site(source, code.co_name, code.co_firstlineno)
-    return (function, site) if site else None
+    return function if function.__code__.co_filename in sources.by_path else None
 
 
 @functools.lru_cache(maxsize=256)
@@ -340,11 +351,12 @@ def _at_position(nodes: list[Any], position: tuple[Any, ...]) -> ast.AST | None:
     alike = [node for node, end in zip(nodes, ends) if end == (end_line, end_column)]
     holding = (node for node in alike if (node.lineno, node.col_offset) <= (line, column))
     found: Any = next(holding, None)
-    return found.value if isinstance(found, ast.Await) else found  # type: ignore[no-any-return]
+    return found.value if isinstance(found, ast.Await) else found
 
 
-def reader_for(level: Level) -> Reader:
-    return Reader(frames.FrameNames(level.frame), level.site.block.class_name)
+def reader_for(level: Level, is_deep: bool = True) -> Reader:
+    tickets = iter(range(_MOST_FUNCTIONS if is_deep else 0))
+    return Reader(frames.FrameNames(level.frame), level.site.block.class_name, tickets)
 
 
 def done_by_statement(level: Level, reader: Reader, error: BaseException | None) -> list[Deed]:
@@ -366,7 +378,3 @@ def done_in_call(level: Level, error: BaseException | None) -> list[Deed]:
     own = set(code.co_varnames + code.co_cellvars)
     found = done_by_statement(level, reader, error)
     return [each for each in found if not is_local_total(each, own)]
-
-
-def is_programs(function: Any) -> bool:
-    return _definition(function) is not None

@@ -144,7 +144,7 @@ def _holds_a_series(turn: Turn, inner: list[Level]) -> bool:
     own = names_of_the_turn(turn)
     variables = {**outer.frame.f_globals, **read_locals(outer.frame)}
     exempt = {id(value) for name, value in variables.items() if name not in own}
-    held = [(name, variables.get(name), turn.loop) for name in own]
+    held: list[tuple[str, Any, ast.AST]] = [(name, variables.get(name), turn.loop) for name in own]
     for level in inner:
         scope = level.site.block.scope
         held += [(name, value, scope) for name, value in read_locals(level.frame).items()]
@@ -231,7 +231,7 @@ def _members(value: Any) -> Iterator[Any]:
     if is_a(value, dict):
         return iter(dict.values(value))
     kind = next((each for each in _SEQUENCES if is_a(value, each)), None)
-    return kind.__iter__(value) if kind else iter(())  # type: ignore[no-any-return]
+    return kind.__iter__(value) if kind else iter(())
 
 
 def no_item_has_the_key(turn: Turn, error: BaseException) -> bool:

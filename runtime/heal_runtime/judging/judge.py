@@ -59,8 +59,9 @@ class Judge(Permissive):
         self, frame: FrameType, variables: Variables, undo: UndoLog, limits: Limits
     ) -> Conduct:
         conduct = self._conduct = Conduct(frame, variables, undo, limits)
-        self._dropping = Dropping(self._spot, self._error, self._code, conduct)
-        self._repeating = repeating = Repeating(self._spot, self._error)
+        is_deep = self._terms.repeats != "any"  # to read a large library takes seconds
+        self._dropping = Dropping(self._spot, self._error, self._code, conduct, is_deep)
+        self._repeating = repeating = Repeating(self._spot, self._error, is_deep)
         if repeating.deeds:
             conduct.on_call = lambda *call: self._before(repeating.by_call(conduct, *call))
             conduct.on_loop = lambda iterable: self._before(repeating.by_loop(conduct, iterable))

@@ -21,25 +21,29 @@ _TURNED_AWAY = (408, 429, 503)  # the server has not acted on the request
 
 
 class Repeating:
-    """Made before the heal runs, while the variables are as the crash left them."""
+    """Made before the heal runs, while the variables are as the crash left them.
 
-    def __init__(self, spot: Spot, error: BaseException) -> None:
+    Unless `is_deep`, it reads only the statement, and not the program's functions that it calls.
+    """
+
+    def __init__(self, spot: Spot, error: BaseException, is_deep: bool) -> None:
         self._spot = spot
         self._own: list[Deed] = []  # of the statement's own calls
         self._within: list[Deed] = []  # of the program's functions that it calls
         self._functions: list[Any] = []  # those of them that have a deed
         self._operands: list[tuple[ast.AST, Any]] = []
         if spot.phase == sites.START:
-            self._read(error)
+            self._read(error, is_deep)
 
     @property
     def deeds(self) -> list[Deed]:
         return self._own + self._within
 
-    def _read(self, error: BaseException) -> None:
+    def _read(self, error: BaseException, is_deep: bool) -> None:
         spot = self._spot
-        level, left = course.paused_level(spot, error), course.levels_left(spot, error)
-        reader = history.reader_for(level)
+        level = course.paused_level(spot, error)
+        left = course.levels_left(spot, error) if is_deep else []
+        reader = history.reader_for(level, is_deep)
         found = list(history.done_by_statement(level, reader, error))
         found += [deed for each in left for deed in history.done_in_call(each, error)]
         found = [each for each in found if each.kind in _LASTING]

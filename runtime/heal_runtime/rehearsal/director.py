@@ -37,6 +37,7 @@ class Director:
     def __init__(self, crash: Crash, request: Message, pipe: int) -> None:
         self._request, self._pipe, self._redactor = request, pipe, crash.redactor
         self.is_watching: bool = request.get("watch", False)
+        self._is_judged: bool = request.get("is_judged", False)
         self._earlier = list(request.get("after", ()))
         self._next: Message | None = {"type": "rehearse"}
         self._restore = likeness.remember()
@@ -99,7 +100,7 @@ class Director:
             before = Before(crash, self._request["code"])
             self._apply(crash, self._request["code"], self._request.get("label"))
             self._healed = crash.episode.id
-            findings = crash.judge.findings() if crash.judge else {}
+            findings = crash.judge.findings() if crash.judge and self._is_judged else {}
             self._tell(changes=before.changes(), is_applied=True, **findings)
             self._progress.follow(crash, is_rehearsed=True)
             if findings.get("drops") and not findings["never_dropped"]:
@@ -113,6 +114,7 @@ class Director:
 
     def _apply(self, crash: Crash, code: str, label: Message | None = None) -> None:
         terms = {"reuse": True, "keep_loops": self._request.get("keep_loops", False)}
+        terms["repeats"] = "seen" if self._is_judged else "any"
         reply = crash.handle({"type": "apply", "code": code, "label": label, **terms})
         if not crash.over:
             self.end(ended=reply["status"], reason=reply["reason"], operations=reply["operations"])

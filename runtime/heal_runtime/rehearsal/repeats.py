@@ -41,7 +41,7 @@ def repeats(crash: Crash, code: str) -> Message:
     outputs: list[str] = []
 
     # Such a file is emptied before the statement runs again.
-    rewound = set(map(id, Repeating(crash.spot, crash.error).rewindable_files()))
+    rewound = set(map(id, Repeating(crash.spot, crash.error, False).rewindable_files()))
 
     def listen(frame: FrameType, event: str, function: Any) -> None:
         if event not in ("c_return", "c_exception") or id(receiver_of(function)) in rewound:

@@ -22,7 +22,7 @@ class Sequel:
         self._line = 0
         self._turns = 1
         self._drops = 1
-        self._has_one_passed = False
+        self._is_settled = False
 
     def begin(self) -> None:
         follow = self._frame.f_trace
@@ -33,18 +33,22 @@ class Sequel:
                 self._line = frame.f_lineno
             if follow is not None:
                 follow(frame, event, argument)
-            self._has_one_passed |= self._turns > self._drops + 1
-            frame.f_trace_lines = not self._has_one_passed
+            if self._turns > self._drops + 1:  # an item has gone through
+                self._settle()
+            frame.f_trace_lines = not self._is_settled
             return on_event
 
         self._frame.f_trace = on_event
         self._frame.f_trace_lines = True
+        self._tell(needs_time=True)
 
     def dropped_again(self) -> None:
         self._drops += 1
-        if self._has_one_passed:
-            return
-        if self._drops < _TELLING:
-            self._tell(is_past=True)  # which gives the copy time for the next item
-        elif self._drops == _TELLING:
-            self._tell(never_dropped=_REASON)
+        if self._drops == _TELLING:
+            self._settle(never_dropped=_REASON)
+
+    def _settle(self, **news: str) -> None:
+        """To say that the heal is past its statement gives the copy its usual time again."""
+        if not self._is_settled:
+            self._is_settled = True
+            self._tell(is_past=True, **news)

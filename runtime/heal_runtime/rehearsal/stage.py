@@ -98,7 +98,7 @@ def _listen(copy: int, reading: int, seconds: float, onward_seconds: float) -> M
             break
         if "is_past" in news:
             clock.allow(onward_seconds)
-        elif "is_fenced" in news or "replies" in news:
+        elif news.keys() & {"is_fenced", "replies", "needs_time"}:
             clock.allow(seconds)
     report["seconds"] = clock.now()
     return {"ended": "time", **report} if clock.has_run_out else report
