@@ -1,6 +1,7 @@
 """A call of a library, by the table of effects: whether it is protected, and what comes of it."""
 
 import ast
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -169,7 +170,7 @@ class Libraries(Objects):
             return state.container("dict", {ANY: join_all(members, PLAIN).blurred()})
         if "." in returns or (callee.name == "__init__" and callee.package != "builtins"):
             stream = join_all(call.picked(row.shares), PLAIN)
-            is_null = any(each.constant == "/dev/null" for each in call.picked(row.target))
+            is_null = any(each.constant == os.devnull for each in call.picked(row.target))
             place = "" if is_null else _PLACES.get(returns) or state.thing(stream).place
             made = self.instance(returns if "." in returns else ".".join(callee.owners[0]), place)
             for name, value in (dict(enumerate(kept)) | call.keywords if kept else {}).items():

@@ -169,6 +169,8 @@ class State:
         value, own = self.held(owner, key), self.store.get(owner, {})
         if ANY in own:
             value = join(value, own[ANY]) if value else own[ANY].blurred()
+        if self.things[owner].kind == "module" and not self.things[owner].is_in_scope:
+            return value  # a library's functions and constants stay as they are
         if value is not None and owner < self.stale:
             value = value.blurred()
         elif value is not None and owner < self.unsettled:

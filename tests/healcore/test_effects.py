@@ -41,7 +41,7 @@ def test_each_call_stands_in_one_row():
 
 
 def test_no_effect_is_guessed_from_a_name_or_a_base_class():
-    for method in (Switch().assign, Switch().toggle, Switch().get, Text().strip):
+    for method in (Switch().assign, Switch().toggle, Switch().get, Text().strip, [].__init__):
         assert effect_of_function(method) is UNLISTED
     assert changed(UNLISTED, "receiver", ["first"], {"k": "named"}) == [
         "receiver",
