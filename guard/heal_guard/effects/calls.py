@@ -32,9 +32,9 @@ def effect_of(callee: Callee, home: Owner | None = None) -> Row:
     """
     operation = OPERATIONS.find(callee)
     if operation is not None:
-        row = operation.row
-        is_described = row.target or row.content or row.returns
-        return row if is_described else UNLISTED._replace(kind=row.kind)
+        protected = operation.row
+        is_described = protected.target or protected.content or protected.returns
+        return protected if is_described else UNLISTED._replace(kind=protected.kind)
     rows = _everyday()
     if not callee.owners:
         found = rows.get(f"{callee.package}.{callee.name}")
