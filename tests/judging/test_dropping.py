@@ -275,6 +275,9 @@ NEVER = """
         for row in csv.reader(["1,x,3", "1,1,1"]):
             out.append(max(map(int, row)))  #> continue
         return out
+    def job_unknown_behind_a_reader():
+        for number, row in enumerate(csv.reader(['"a"b', "c"], strict=True)):  #> continue
+            print(row)
     def job_no_loop():
         print(int("x"))  #> pass
     def job_no_items():
@@ -340,6 +343,7 @@ def test_what_not_even_drop_permits(python, project):
         "slip": "a slip in the code",
         "batch": "a whole batch, page or file",
         "no": "in no loop over items",
+        "unknown": "no telling how much",
         "half": "half stored",
     }
     for kind, words in reasons.items():

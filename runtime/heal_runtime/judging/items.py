@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import gc
 import io
 import os
 import re
@@ -12,7 +13,7 @@ from collections import deque
 from itertools import islice
 from typing import Any, Iterator
 
-from heal_guard.effects.lookup import identify, owners_of
+from heal_guard.effects.lookup import identify
 from heal_guard.effects.repeating import IN_BULK
 from heal_guard.resolve import (
     MISSING,
@@ -26,6 +27,7 @@ from heal_guard.resolve import (
     resolve,
     subscript_key,
 )
+from heal_runtime.healing.iterators import is_iterator
 from heal_runtime.instrument import sites
 from heal_runtime.judging import course
 from heal_runtime.judging.conduct import shape_of
@@ -73,12 +75,27 @@ def names_of_the_turn(turn: Turn) -> set[str]:
 
 
 def _unknown(spot: Spot) -> str:
-    return f"there is no telling how much the {type(spot.iterator).__name__} has lost with it"
+    return f"there is no telling how much the `{type(spot.iterator).__name__}` has lost with it"
 
 
 def reads_records(iterator: Any) -> bool:
-    """Whether a failed `next()` costs this iterator one item and no more."""
-    return type(iterator) in (map, filter, enumerate) or owners_of(type(iterator))[0][0] == "csv"
+    """Whether a failed `next()` costs this iterator one item and no more.
+
+    That is sure only of a function that is mapped over a container or over lines. A CSV reader,
+    for one, goes on in the middle of a quoted field, and gives its lines as records.
+    """
+    if type(iterator) not in (map, filter, enumerate):
+        return False
+    held = gc.get_referents(iterator)
+    held += [member for each in held if type(each) is tuple for member in each]
+    inner = [each for each in held if is_iterator(each)]
+    return all(reads_records(each) or _cannot_fail(each) for each in inner)
+
+
+def _cannot_fail(iterator: Any) -> bool:
+    kind = type(iterator)
+    is_of_a_container = kind.__module__ == "builtins" and kind.__name__.endswith("iterator")
+    return is_of_a_container or is_a(iterator, io.IOBase)
 
 
 def _is_over_steps(loop: Any, targets: set[str], names: FrameNames) -> bool:

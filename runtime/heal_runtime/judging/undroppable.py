@@ -39,12 +39,15 @@ def obstacle(drop: Drop, jump: str, spot: Spot, error: BaseException) -> str | N
         return f"{causes.SLIP}, since no item has that key"
     left = course.levels_left(spot, error)
     unfit = items.not_one_item(spot, turn, left)
-    if unfit is not None or spot.phase in (sites.NEXT, sites.TARGET):
+    if unfit is not None:
         return unfit
-    for deed in _done_for_the_item(turn, left, error):
+    is_in_header = spot.phase in (sites.NEXT, sites.TARGET)
+    for deed in _done_for_the_item(turn, left, error, is_in_header):
         if deed.kind == deeds.OPENED:
             return items.BATCH
         return f"the item is half stored, since `{deed.text}` may have run for it"
+    if is_in_header:
+        return None
     return _awaited(turn) if jump == "continue" else _half_stored_later(turn, jump)
 
 
@@ -63,9 +66,13 @@ def _is_in_a_spoilt_transaction(error: BaseException) -> bool:
     return False
 
 
-def _done_for_the_item(turn: Turn, left: list[Level], error: BaseException) -> Iterator[Deed]:
+def _done_for_the_item(
+    turn: Turn, left: list[Level], error: BaseException, is_in_header: bool
+) -> Iterator[Deed]:
     *inner, outer = turn.levels
     found = [deed for level in left for deed in history.done_in_call(level, error)]
+    if is_in_header:  # the turn has not begun
+        return _that_last(found, turn)
     for level in inner:
         found += history.done_in_call(level, error if level is inner[0] else None)
     reader = history.reader_for(outer)
