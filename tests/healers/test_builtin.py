@@ -68,15 +68,14 @@ REPAIRED = {
         "    t += r['n']\nprint(t)",
         "3",
     ),
-    "a function that only asks the outside does not hinder a skip": (
+    "a function that only reads the outside does not hinder a skip": (
         """
-        import logging, subprocess
+        import logging, os
         def fetch(name):
             logging.debug(name)
-            command = ["echo"]
-            command.append(name)
-            reply = subprocess.check_output(command)
-            return float(reply)
+            parts = [name]
+            parts.append("." * len(os.listdir()))
+            return float(parts[0])
         t = 0
         for name in "1", "n/a", "2":
             t += fetch(name)
@@ -163,10 +162,19 @@ DECLINED = {
     "half a transaction is not committed": """
         import sqlite3
         db = sqlite3.connect(":memory:")
+        db.execute("create table moves (account)")
         for move in [{"from": 1}]:
             with db:
-                db.execute("select ?", [move["from"]])
-                db.execute("select ?", [move["to"]])
+                db.execute("insert into moves values (?)", [move["from"]])
+                db.execute("insert into moves values (?)", [move["to"]])
+    """,
+    "a process may have stored half of the item": """
+        import subprocess
+        def fetch(name):
+            reply = subprocess.check_output(["echo", name])
+            return float(reply)
+        for name in "1", "n/a":
+            fetch(name)
     """,
     "a lock is not left held": """
         import threading

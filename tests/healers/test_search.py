@@ -46,8 +46,8 @@ def scaled(sizes):
     unit = sizes[0].unit
     return unit.scale(sizes)
 """
-# The body of a function, what it returns once it is healed, and the heal's mark. All are guesses,
-# so none is derived.
+# The body of a function, what it returns once it is healed, and the heal's mark. A guess is never
+# derived.
 GUESSED = {
     "a related object": (
         "part = Box(whole=Box(colour='red'))\nreturn part.colour",
@@ -70,12 +70,12 @@ GUESSED = {
         "dropping",
     ),
     "a separator in a field": ("key, value = 'a=b=c'.split('=')\nreturn value", "b=c", "inventing"),
-    "a check that another form passes": ("return checked((1, 2))", "[1, 2]", "inventing"),
+    "a check that another form passes": ("return checked((1, 2))", "[1, 2]", "derived"),
     "the greatest of nothing": ("sizes = []\nreturn max(sizes)", "None", "inventing"),
     "a condition on None": (
         "limit = None\nif limit > 3:\n    return 'over'\nreturn 'under'",
         "under",
-        "inventing",
+        "dropping",
     ),
     "one bad item": (
         "each = 'kept'\nreturn [int(each) for each in ['1', 'x', '3']], each",
