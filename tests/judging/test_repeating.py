@@ -171,7 +171,7 @@ def test_nothing_is_sent_stored_or_taken_twice(python, project):
         assert jobs.refusals(words) == {n for n in jobs.returned if n.startswith(kind)}
 
 
-@pytest.mark.parametrize("healer", ["user", "model"])
+@pytest.mark.parametrize("healer", ["model", pytest.param("user", marks=pytest.mark.slow)])
 def test_a_retry_that_repeats_nothing_goes_through(python, project, healer):
     jobs = run_jobs(python, project, PRELUDE + PERMITTED, healer=healer)
     assert jobs.returned == {
@@ -192,6 +192,7 @@ def test_a_retry_that_repeats_nothing_goes_through(python, project, healer):
     }
 
 
+@pytest.mark.slow
 def test_a_healer_may_not_add_to_the_programs_state_twice(project):
     program = """
         def job_counted():
@@ -207,6 +208,7 @@ def test_a_healer_may_not_add_to_the_programs_state_twice(project):
     assert "it would repeat `seen.append()`" in jobs.news("counted")
 
 
+@pytest.mark.slow
 def test_a_person_is_asked_again_where_the_statement_got_further(project):
     folder = project("""
         waiting = [1, 2, 3]
@@ -218,6 +220,7 @@ def test_a_person_is_asked_again_where_the_statement_got_further(project):
     assert "take again" in result.paused[1].failed_heals[0].reason
 
 
+@pytest.mark.slow
 def test_a_reader_that_stays_broken_ends_the_run(python, project):
     folder = project("""
         class Reader:
