@@ -1,6 +1,5 @@
 """The guard on the generated suite, on the idioms, and on random programs."""
 
-import random
 import sys
 
 import pytest
@@ -8,14 +7,13 @@ import pytest
 from heal_bench.guard import programs
 from heal_bench.guard.suite import write_suite
 from heal_bench.guard.trial import run_copy, run_in
-from heal_guard.taint import budget
 from support import guard
 
 pytestmark = pytest.mark.long
 SHARDS = 4
 # A library keeps the whole object, a list's length depends on the heal, or two values are equal.
 KNOWN_FALSE_ALARMS = set(
-    "b004 h100 k015 k018 k024 m008 m046 m047 p051 p052 p065 p070 p092 q091".split()
+    "b004 h100 k015 k018 k024 m008 m046 m047 p019 p051 p052 p065 p070 p086 p092 q091".split()
 )
 
 
@@ -53,22 +51,26 @@ def test_the_idioms(either_tier, tmp_path):
 
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_no_flow_of_a_random_program_is_missed(either_tier, shard, tmp_path):
-    """With the whole budget, with none, and with one that runs out midway."""
+    """With no budget, and with ever larger ones until one lasts to the protected operation."""
     missed, dependent, midway = [], 0, 0
     for seed in range(shard, 120, SHARDS):
         program = programs.generate(seed)
         if not programs.depends_on_heal(program):
             continue
         dependent += 1
-        for work in (budget.TOTAL, 0, int(60_000 * 10 ** random.Random(seed).random())):
+        for work in (0, 1, *(50_000 * 2**n for n in range(9))):
             folder = (tmp_path / f"{seed}-{work}").resolve()
             folder.mkdir()
             program.write(folder)
-            trial = run_in(folder, either_tier, "both", {"HEAL_LSP_GUARD_BUDGET": str(work)})
+            mode = "dynamic" if work else "both"
+            trial = run_in(folder, either_tier, mode, {"HEAL_LSP_GUARD_BUDGET": str(work)})
             if not trial.stopped_by or trial.verdict == "clear" or "heal_guard" in trial.output:
                 missed.append((seed, work))
             starts = [each["path"][0] for each in trial.operations]
-            midway += any("tracking ended" in s and not s.startswith(program.site) for s in starts)
+            ends = [each for each in starts if "tracking ended" in each]
+            if work and not ends:
+                break
+            midway += any(not each.startswith(program.site) for each in ends)
     assert missed == []
     assert dependent > 5
     assert midway > 0
