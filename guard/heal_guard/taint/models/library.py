@@ -63,6 +63,8 @@ def unknown(ev: Evaluation, call: Call) -> Value:
         return Value(taint=taint)
     ev.plan.calls.append(call)
     ev.at_risk(taint, "other")
+    if ev.plan.is_joined_late:  # the watch may have come too late for it
+        protected.on_unresolved(ev, call)
     given = call.inputs()[call.receiver is not None :]
     cause, method = call.control or ev.members.any_deep(given), getattr(call.node, "func", None)
     for value in given:

@@ -13,11 +13,12 @@ import sys
 import types
 from typing import Any
 
-from heal_guard.effects import conditions, streams, table
+from heal_guard.effects import classes, conditions, streams, table
 from heal_guard.effects.lookup import (
     OPERATIONS,
     Callee,
     identify,
+    owners_of,
     package_of,
     shown_name,
 )
@@ -51,11 +52,7 @@ def taint_of(ev: Evaluation, call: Call, kind: str, is_within: bool) -> Taint | 
     taint = call.control or members.any_deep(values)
     if receiver is not None:
         # A connection or a file is the same one, whatever has gone through it.
-        is_handle = (
-            is_known(receiver.obj)
-            and kind in ("sql", "write")
-            and (not is_within or _is_logger(receiver.obj))
-        )
+        is_handle = kind in ("sql", "write") and _is_handle(receiver.obj)
         taint = taint or (receiver.taint if is_handle else members.deep(receiver))
         parts = logging_parts(receiver.obj) if type(receiver.obj).__module__ == "logging" else []
         taint = taint or next(filter(None, map(ev.heap.whole, parts)), None)
@@ -97,12 +94,28 @@ def on_planned(ev: Evaluation, call: Call, callee: Callee) -> None:
                 call.args,
                 taint_of(ev, call, "", False),
             )
-    # Such as a native method that was bound before the heal.
-    is_python = is_a(call.function, (types.FunctionType, types.MethodType)) or (
-        is_a(call.function, type) and is_a(peek(call.function, "__init__"), types.FunctionType)
-    )
-    if not (is_python or ev.store.host.is_watched(call.function)):
+    if _is_unheard(ev, call.function):
         _check_planned(ev, call, callee, is_unheard=True)
+
+
+def _is_unheard(ev: Evaluation, function: Any) -> bool:
+    """Whether it is a native method that was looked up before the watch could wrap it."""
+    inner = function.__func__ if is_a(function, types.MethodType) else function
+    if is_a(inner, types.FunctionType):
+        # In `db.execute(healed())`, the statement has the method before the heal runs.
+        is_wrapper = ev.store.host.is_watched(inner) and peek(inner, "__wrapped__") is MISSING
+        return is_wrapper and ev.plan.is_joined_late
+    is_python_class = is_a(inner, type) and is_a(peek(inner, "__init__"), types.FunctionType)
+    return not (is_python_class or ev.store.host.is_watched(inner))
+
+
+def on_unresolved(ev: Evaluation, call: Call) -> None:
+    """A method of an object that cannot be seen can only be told by its name."""
+    if call.name in table.TELLING_METHODS:
+        row = OPERATIONS.rows_of_method(call.name)[0]
+        _reach_now(
+            ev, call.node, row.kind, call.name, call, taint_of(ev, call, row.kind, False), row
+        )
 
 
 def _check_planned(ev: Evaluation, call: Call, callee: Callee, is_unheard: bool = False) -> None:
@@ -163,10 +176,8 @@ def on_late_input(ev: Evaluation) -> None:
                     call,
                     identify(call.function, receiver if is_known(receiver) else MISSING),
                 )
-            elif call.name in table.TELLING_METHODS:
-                row = OPERATIONS.rows_of_method(call.name)[0]
-                taint = taint_of(ev, call, row.kind, False)
-                _reach_now(ev, call.node, row.kind, call.name, call, taint, row)
+            else:
+                on_unresolved(ev, call)
 
 
 def _runs_code(ev: Evaluation, value: Value) -> bool:
@@ -227,10 +238,10 @@ def _is_third_party(package: str) -> bool:
     return type(path) is str and "-packages" in path and package not in ("numpy", "pandas", "scipy")
 
 
-def _is_logger(obj: Any) -> bool:
-    return package_of(type(obj).__module__) in ("logging", "sqlalchemy", "psycopg") or is_a(
-        obj, io.IOBase
-    )
+def _is_handle(obj: Any) -> bool:
+    package, name = owners_of(type(obj))[0]
+    is_cursor = name.lower().endswith("cursor") or package in ("logging", "sqlalchemy", "psycopg")
+    return is_cursor or classes.is_handle(obj) or is_a(obj, io.IOBase)
 
 
 def _is_lazy(value: Value) -> bool:
