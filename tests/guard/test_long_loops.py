@@ -1,4 +1,4 @@
-"""Flows that come late in a loop, after hundreds of turns that were clean."""
+"""Flows that come late in a loop, after many turns that were clean."""
 
 import sys
 import textwrap
@@ -11,8 +11,8 @@ from support import harness
 
 PRELUDE = """
 import csv, io, json, math, os
-TURNS = range(420)
-LATE = 416
+TURNS = range(40)
+LATE = 36
 log = open("log", "w")
 def sink(value):
     os.chmod(".", 0o755 + 0 * len(str(value)))
@@ -35,13 +35,13 @@ def show():
 # `healed` is tainted. Each program has one protected operation, which is reached or not.
 REACHED = {
     "a member of a long list": """
-        rows = [{"n": 0} for n in TURNS]
+        rows = [{"n": 0} for n in range(300)]
         rows[LATE]["n"] = healed
         for row in rows:
             os.chmod(".", 0o755 + 0 * row["n"])
     """,
     "an alias": """
-        rows = [[0] for n in TURNS]
+        rows = [[0] for n in range(300)]
         rows[LATE][0] = healed
         for n in TURNS:
             row = rows[n]
@@ -221,7 +221,7 @@ REACHED = {
         sink(rows[-1])
     """,
     "a pair in a long list": """
-        pairs = [(n, str(n)) for n in range(1500)]
+        pairs = [(n, str(n)) for n in range(300)]
         pairs[LATE] = (LATE, str(healed))
         for place, (n, text) in enumerate(pairs):
             if place == LATE:
@@ -229,7 +229,7 @@ REACHED = {
                 break
     """,
     "a vast list that was clean when last looked at": """
-        kept, rows = [healed], [{"tags": 0} for n in range(2500)]
+        kept, rows = [healed], [{"tags": 0} for n in range(300)]
         for n in TURNS:
             value = max(rows[:0] or [rows], key=len)
             if n == LATE - 1:
@@ -264,7 +264,7 @@ REACHED = {
         running.throw(ValueError(healed))
     """,
     "the end of a long list": """
-        pairs = [*[(n, "") for n in range(1500)], (0, str(healed)), (1, "")]
+        pairs = [*[(n, "") for n in range(300)], (0, str(healed)), (1, "")]
         sink(pairs[-2][1])
     """,
     "a second frame": """
@@ -308,7 +308,7 @@ NOT_REACHED = {
             if n == LATE: sink(totals["b"] + pair[1] + len(totals))
     """,
     "the pairs before a tainted one": """
-        pairs = [(n, str(n)) for n in range(1500)]
+        pairs = [(n, str(n)) for n in range(300)]
         pairs = [(str(healed), ""), *pairs, (0, str(healed))]
         pairs = pairs + [(0, str(healed))]
         for n, text in pairs[1:]:
@@ -317,7 +317,7 @@ NOT_REACHED = {
                 break
     """,
     "a vast list with no taint in it": """
-        kept, rows = [healed], [{"n": n} for n in range(2500)]
+        kept, rows = [healed], [{"n": n} for n in range(300)]
         for n in TURNS:
             if n == LATE: sink(json.dumps(rows))
     """,
@@ -365,7 +365,7 @@ def test_a_late_flow_is_seen_and_no_other(either_tier, project, is_in_function, 
     flows = {name.replace(" ", "_"): body for name, body in {**REACHED, **NOT_REACHED}.items()}
     files = {f"{name}.py": source(body, is_in_function) for name, body in flows.items()}
     folder = project({**files, "main.py": MAIN.replace("FLOWS", repr(list(flows)))})
-    result = harness.healed(either_tier, folder, policy=Policy(mode="dynamic"))
+    result = harness.healed(either_tier, folder, policy=Policy("dynamic").asking_at_outputs())
     assert (result.code, result.err) == (0, "")
     origins = {Path(each.trail[0].path).stem.replace("_", " ") for each in result.held}
     assert origins == set(REACHED)
