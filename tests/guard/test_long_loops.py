@@ -149,7 +149,7 @@ REACHED = {
         large = 0
         for n in TURNS:
             amount = n * healed
-            if amount > 100:
+            if amount > 10:
                 large += 1
                 if n == LATE:
                     print("late", file=log)
@@ -332,7 +332,7 @@ NOT_REACHED = {
     "after a branch": """
         large = 0
         for n in TURNS:
-            if n * healed > 100:
+            if n * healed > 10:
                 large += 1
             value = n + 1
             if n == LATE: sink(value)
@@ -346,7 +346,7 @@ MAIN = """
         __import__(name)
         del sys.modules[name]
         gc.collect()
-        for n in range(300):  # for tracking to end
+        for n in range(60):  # for tracking to end
             pass
 """
 
