@@ -63,9 +63,11 @@ class Hook:
                 try:
                     fate, passes, native_caller = predict(frame, error, place, doubt_passes)
                 except RecursionError:
-                    if isinstance(error, RecursionError):
+                    room = room_on_stack(frame)
+                    # Native calls count towards the limit too, and then no room is made.
+                    if isinstance(error, RecursionError) or not room.is_tight:
                         raise
-                    with room_on_stack(frame):
+                    with room:
                         fate, passes, native_caller = predict(frame, error, place, doubt_passes)
                 if fate is Fate.HANDLED or sys.is_finalizing() or episodes.is_test_failure(error):
                     memory.let_pass(error, passes)

@@ -16,14 +16,14 @@ class room_on_stack:
         self._limit, depth = sys.getrecursionlimit(), 0
         while frame is not None:
             frame, depth = frame.f_back, depth + 1
-        self._is_tight = depth + _STACK_ROOM > self._limit
+        self.is_tight = depth + _STACK_ROOM > self._limit
 
     def __enter__(self) -> None:
-        if self._is_tight:
+        if self.is_tight:
             sys.setrecursionlimit(self._limit + _STACK_ROOM)
 
     def __exit__(self, *_: object) -> None:
-        if not self._is_tight:
+        if not self.is_tight:
             return
         try:
             sys.setrecursionlimit(self._limit)

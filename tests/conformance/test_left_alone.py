@@ -263,6 +263,21 @@ def test_the_standard_readers_of_bytecode_get_what_python_makes(python, project)
     assert healed(python, folder).lines == [*plain(python, folder).lines, "4"]
 
 
+def test_a_first_recursion_through_handled_errors_does_not_abort(python, project):
+    """At the usual limit, with nothing remembered yet."""
+    folder = project("""
+        class Half:
+            @property
+            def axis(self): return self.data
+            def __getattr__(self, name):
+                if name == "data": return object.__getattribute__(self, name)
+                return self.axis.holds(name)
+        try: Half().shape
+        except RecursionError: print("too deep")
+    """)
+    assert healed(python, folder).lines == ["too deep"]
+
+
 def test_a_recursion_through_handled_errors_ends_as_under_plain_python(python, project):
     folder = project("""
         class Half:
