@@ -82,6 +82,7 @@ class Call(NamedTuple):
     names: Sequence[str]  # by which the program may have called it
     inputs: list[Input]
     operation: Operation | None
+    shows_keywords: bool = True
 
     @property
     def row(self) -> table.Row:
@@ -106,7 +107,7 @@ class Call(NamedTuple):
 
     def shown(self) -> list[tuple[str, Any]]:
         return [
-            (each.keyword, each.value)
+            (each.keyword if self.shows_keywords else "", each.value)
             for each in self.inputs
             if each.value is not None and each.value is not False
         ][:_MOST_SHOWN]
@@ -167,7 +168,7 @@ def of_event(event: str, arguments: tuple[Any, ...], frame: FrameType | None) ->
     operation = OPERATIONS.find(Callee(package, (spelt or functions)[0]))
     values = (arguments[0], arguments[2]) if is_os_open else arguments
     inputs = [Input(position, *each) for position, each in enumerate(zip(parameters, values))]
-    return Call(functions, inputs, operation)
+    return Call(functions, inputs, operation, shows_keywords=False)
 
 
 def of_shown(operation: Operation, shown: Sequence[tuple[str, Any]]) -> Call:
