@@ -234,10 +234,10 @@ def test_when_the_guard_fails_the_next_operation_is_asked_about(either_tier, pro
                 try: deep()
                 except RecursionError: m = [n][0] + 1
             deep()
-            os.mkdir("plain")
+            os.system(f"true {os.getpid() + len(globals())}")
         """),
     )
-    assert ["lost track" in each.trail[0].text for each in result.held] == [True]
+    assert ["it failed (RecursionError)" in each.trail[0].text for each in result.held] == [True]
 
 
 def test_an_object_with_changed_state_is_freed_when_the_program_drops_it(python, project):
@@ -282,6 +282,6 @@ def test_what_a_statement_did_early_is_kept_however_long_it_runs(either_tier, pr
             for _ in range(100):
                 yield name
         copied = taken.extend([waiting.pop()] if len(waiting) == 2 else []) or list(copies())
-        os.mkdir(taken[0])
+        os.system("true " + taken[0])
     """
     assert [each.line for each in harness.healed(either_tier, project(program)).held] == [8]

@@ -45,7 +45,12 @@ def test_each_client_is_held_at_its_own_call(project):
     folder = project(PRELUDE + "\n".join(STEPS))
     with ScriptedModel(says("ok")) as server:  # any server on loopback will do
         result = harness.healed(
-            sys.executable, folder, "main.py", server.url, policy=Policy("dynamic"), timeout=240
+            sys.executable,
+            folder,
+            "main.py",
+            server.url,
+            policy=Policy("dynamic").asking_at_outputs(),
+            timeout=240,
         )
     assert (result.code, result.err) == (0, "")
     lines = ["", *PRELUDE.splitlines(), *STEPS]

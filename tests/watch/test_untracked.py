@@ -6,11 +6,13 @@ import pytest
 
 from heal_guard.policy import Policy
 from support import harness
+from support.command import run
 
 ASKS, PASSES = True, False
 PRELUDE = """
 import argparse, os, sqlite3, subprocess, sys, tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 for n in range(40):
     Path(f"{n}.txt").write_text("old")
@@ -52,6 +54,8 @@ STEPS = {
     "db.execute('UPDATE t SET a = ?', [x])": ASKS,
     "Path(f'{x}.py').touch()": ASKS,
     "eval(str(x))": ASKS,
+    "if None < 1:  #> use(True)\n    os.remove('20.txt')": ASKS,
+    "with ExitStack() as stack:\n    stack.callback(os.remove, f'{x + 10}.txt')": ASKS,
     "def charge(amount): pass  # heal: protect\nimport colorsys\ncharge(x)": ASKS,
 }
 
@@ -85,3 +89,27 @@ def test_a_library_that_is_imported_after_the_heal_is_watched(project, monkeypat
     }
     result = harness.healed(sys.executable, project(files), policy=Policy("dynamic"))
     assert [(each.kind, each.site) for each in result.held] == [("sql", "job.py:2")]
+
+
+UNDER_WAY = """
+import os, sqlite3
+from concurrent.futures import ThreadPoolExecutor
+db = sqlite3.connect(":memory:"); db.execute("CREATE TABLE t (a)")
+def pick():
+    return {}["key"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind"),
+    [
+        ("name = ThreadPoolExecutor().submit(pick).result()\nos.remove(name)", "delete"),
+        ("db.execute('DELETE FROM t WHERE a = ?', [pick()])", "sql"),
+    ],
+)
+def test_what_was_under_way_at_the_first_heal_is_not_settled(project, monkeypatch, statement, kind):
+    monkeypatch.setenv("HEAL_LSP_GUARD_BUDGET", "0")
+    folder = project({"main.py": UNDER_WAY + statement, "h": "return 'victim'", "victim": ""})
+    result = run(folder, "--heal", "h", "--guard", "dynamic")
+    operations = [(each["kind"], each["action"]) for each in result.report["operations"]]
+    assert (operations, result.code != 0) == ([(kind, "blocked")], True)

@@ -59,6 +59,13 @@ def in_statement(frame: FrameType, parts: Sequence[ast.AST]) -> list[Foreseen]:
     return list(_foresee(parts, frame.f_code.co_filename, FrameNames(frame), _DEEPEST))
 
 
+def waiting_for_arguments(frame: FrameType) -> list[Foreseen]:
+    """The calls of a file's, socket's or database's methods in the frame's own statement."""
+    path = frame.f_code.co_filename
+    found = _foresee(syntax.of(path).parts_at(frame.f_lineno or 0), path, FrameNames(frame), 0)
+    return [each for each in found if each.name in TELLING_METHODS and not each.has_only_literals]
+
+
 def until_refilled(frame: FrameType, table: str) -> list[Foreseen]:
     """What may run after the frame's statement, up to the end of the last that fills the table."""
     found: list[Foreseen] = []

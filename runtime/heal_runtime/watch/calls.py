@@ -110,6 +110,7 @@ class Call(NamedTuple):
             (each.keyword if self.shows_keywords else "", each.value)
             for each in self.inputs
             if each.value is not None and each.value is not False
+            if each.keyword not in table.INERT_ARGUMENTS
         ][:_MOST_SHOWN]
 
 

@@ -8,8 +8,9 @@ it, and the gate decides. `Guard` makes the one `Watch`, unless the policy could
 from __future__ import annotations
 
 import io
+import sys
 from _thread import _local
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType, FunctionType
 from typing import Any, Callable, Iterator, Sequence
 
@@ -20,6 +21,7 @@ from heal_guard.policy import OUTPUT_KINDS
 from heal_guard.resolve import qualified_name
 from heal_guard.taint.host import Reached
 from heal_runtime.config import RunConfig
+from heal_runtime.healing.limits import Stop
 from heal_runtime.mechanisms import Spot
 from heal_runtime.tracking.observer import Observer
 from heal_runtime.tracking.switch import Tracking
@@ -64,6 +66,7 @@ class Watch:
         self._wrappers = Wrappers(self._observer)
         self._layers: Layers | None = None  # from the first heal
         self._are_streams_free = False
+        self._may_have_unheard = True
         self._plain_sql: set[str] = set()  # that has passed as an output since tracking ended
 
     @contextmanager
@@ -74,12 +77,15 @@ class Watch:
         with self.looking_away():
             if self._layers is None:
                 self._begin(healing)
-            self._settled.add_heal(code)
+            self._settled.add_heal(code, spot.site.parts)
             self._outputs.note_heal(healing)
         try:
+            self._thread.healing = healing
             with self.tracking.healing(spot, code) as observer:
-                self._thread.healing = healing
                 self.gate.thread.refusals = observer.refusals
+                if self._may_have_unheard and self.tracking.tracker.ended:
+                    with self.looking_away():
+                        self._judge_unheard()
                 yield observer
         finally:
             self._thread.healing = self.gate.thread.refusals = None
@@ -101,6 +107,16 @@ class Watch:
             self._wrappers.remove_from_streams()
         if self._policy.functions or self.tracking.may_have_protected_functions():
             self._wrappers.add(self._as_custom)
+        # While a heal is starting, the engine waits for it and can answer no question.
+        if self._thread.healing is None or self.gate.thread.refusals is not None:
+            self._judge_unheard()
+
+    def _judge_unheard(self) -> None:
+        unheard = self._reach.unheard(sys._getframe())
+        self._may_have_unheard = bool(unheard)
+        with suppress(Stop):  # the running heal is refused all the same
+            for reached in unheard:
+                self._decide(reached)
 
     def _as_custom(self, function: FunctionType) -> Operation | None:
         name = self.tracking.protected_function(function)

@@ -7,11 +7,13 @@ heal.
 
 from __future__ import annotations
 
+import io
 from types import FrameType
 from typing import Any, Callable
 
 from heal_guard import outputs as forms
 from heal_guard.policy import OUTPUT_KINDS, Policy
+from heal_guard.resolve import is_a
 from heal_guard.taint.host import Dependence, Reached
 from heal_guard.taint.values import Taint
 from heal_runtime.tracking.switch import Tracking
@@ -21,6 +23,8 @@ from heal_runtime.watch.hearing import Heard
 from heal_runtime.watch.history import History
 from heal_runtime.watch.outputs import Healing, Outputs, Question, sql_text
 from heal_runtime.watch.settled import Settled
+
+_LEAVING = ("__exit__", "__aexit__", "__del__")
 
 
 class Reach:
@@ -65,6 +69,27 @@ class Reach:
             heard.kind, name, frame, line, shown, taint, is_by_heal, is_output
         ), dependence
 
+    def unheard(self, frame: FrameType) -> list[Reached]:
+        """Tracking has ended. A statement that has run since before the first heal holds methods
+        that it looked up before they were wrapped, as in `db.execute(sql, [f(row)])`.
+        """
+        ended = self._tracking.tracker.ended
+        assert ended is not None
+        return [
+            Reached(
+                e.kind,
+                e.name,
+                caller,
+                e.node.lineno,
+                [("", e.text)],
+                ended,
+                False,
+                e.looks_like_output,
+            )
+            for caller in self._settled.under_way(frame)
+            for e in ahead.waiting_for_arguments(caller)
+        ]
+
     def _is_output(self, question: Question) -> bool:
         return question.heard.kind in OUTPUT_KINDS and self._outputs.is_output(question)
 
@@ -82,6 +107,8 @@ class Reach:
         frame = heard.stack.owner
         # To read a secret by its fixed name gives the heal nothing, on whichever branch.
         is_any_branch = heard.kind == "secret"
+        if heard.entry.names[0] in _LEAVING:  # no argument shows what it has been given to do
+            return ended, is_output
         is_cleared = frame and self._settled.clears(frame, _is_on_handle(heard), is_any_branch)
         return None if is_cleared else ended, is_output
 
@@ -117,7 +144,8 @@ class Reach:
 def _is_on_handle(heard: Heard) -> bool:
     """Whether the receiver is only a way out, and holds nothing that the operation would store."""
     if not heard.is_within:
-        return heard.kind in ("sql", "write", "process")
+        is_file = is_a(heard.call.argument("self"), io.IOBase)
+        return heard.kind in ("sql", "process") or is_file
     # An ORM's session holds changes that no argument of the program's call shows.
     values = (each.value for each in heard.call.inputs if each.position > 0)
     return heard.kind == "sql" and not any(type(e) in (tuple, list, dict) and e for e in values)

@@ -10,9 +10,11 @@ from __future__ import annotations
 
 import ast
 import builtins
+import io
+import sys
 import types
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 from heal_guard import healcore
 from heal_guard.resolve import file_of, is_a, is_known, literal, peek, resolve
@@ -42,6 +44,7 @@ class Settled:
     def __init__(self) -> None:
         self.heal_names: set[str] = set()  # that heals have bound
         self.heal_mentions: set[str] = set()  # names and attributes, which heals may have changed
+        self.healed: set[ast.AST] = set()  # expressions whose value a heal may have given
         self.module_lines: dict[str, int] = {}  # where each module stood
         self._stood: list[_Stood] = []
         self._heals: set[str] = set()
@@ -52,12 +55,17 @@ class Settled:
             _Stood(id(each), each.f_code, each.f_lasti, line if each is frame else each.f_lineno)
             for each in _program_frames(frame)
         ]
-        running = {
-            each.code.co_filename: each.line for each in self._stood if _is_module(each.code)
-        }
+        tops = list(sys._current_frames().values())
+        running = _module_lines(tops)
+        if _is_module(frame.f_code):
+            running[frame.f_code.co_filename] = line
+        tops.clear()  # it holds this frame, and so the program's
         self.module_lines = {path: running.get(path, _FINISHED) for path in list(sources.by_path)}
 
-    def add_heal(self, code: str) -> None:
+    def add_heal(self, code: str, parts: Sequence[ast.AST]) -> None:
+        """The heal stands in for these parts of a statement."""
+        if not self.healed.issuperset(parts):
+            self.healed.update(node for part in parts for node in ast.walk(part))
         if code not in self._heals:
             self._heals.add(code)
             for node in ast.walk(healcore.parse(code)):
@@ -76,6 +84,17 @@ class Settled:
         if not parts or not all(view.is_fixed(each, on_handle) for each in parts):
             return False
         return any_branch or all(view.is_sure_to_run(each) for each in parts)
+
+    def under_way(self, frame: FrameType) -> list[FrameType]:
+        """The callers that are still in the statement that they were in at the first heal."""
+        stood = {(each.frame, each.code): each.line for each in self._stood[:-1]}
+        found = []
+        for each in _program_frames(frame):
+            statements_at = syntax.of(each.f_code.co_filename).statements_at
+            then = statements_at(stood.get((id(each), each.f_code), 0))
+            if then and then == statements_at(each.f_lineno or 0):
+                found.append(each)
+        return found
 
     def view(self, frame: FrameType) -> View:
         view, is_as_it_stood = None, True
@@ -113,6 +132,8 @@ class View:
             self._depth -= 1
 
     def _is_fixed(self, node: ast.AST, is_handle: bool) -> bool:
+        if node in self._settled.healed:
+            return False
         if is_known(literal(node)):
             return True
         if isinstance(node, ast.Name):
@@ -186,8 +207,9 @@ class View:
         if isinstance(binding, (ast.Import, ast.ImportFrom, *syntax.DEFINITIONS)):
             return is_a(self.value(name), _CODE) or callable(self.value(name))
         source = self.syntax.source_of(binding)
-        # A handle may come from another, as a cursor does. What is read from one is no handle.
-        is_handle = not _is_immutable(self.value(name))
+        # A cursor comes from a connection, whatever has gone through that.
+        value = self.value(name)
+        is_handle = is_a(value, io.IOBase) or type(value).__name__.lower() == "cursor"
         return source is not None and self.is_fixed(source, is_handle)
 
     def _argument(self, parameter: ast.arg) -> tuple[View, ast.AST] | None:
@@ -266,6 +288,11 @@ class View:
 def _program_frames(frame: FrameType) -> list[FrameType]:
     """Outermost first."""
     return [each for each in [frame, *callers(frame)] if sources.holds(each)][::-1]
+
+
+def _module_lines(tops: list[FrameType]) -> dict[str, int]:
+    frames = (each for top in tops for each in _program_frames(top) if _is_module(each.f_code))
+    return {each.f_code.co_filename: each.f_lineno or 0 for each in frames}
 
 
 def _is_module(code: types.CodeType) -> bool:
