@@ -191,7 +191,8 @@ def test_on_a_full_disk_the_run_is_healed_and_the_report_goes_to_stderr(project,
     assert (result.lines, result.code) == (["11.0"], 0)
     report = json.loads(re.search(r"could not write the report.*\n(.*)", result.err)[1])
     assert (report["exit_code"], report["crashes"][0]["count"]) == (0, 2)
-    assert "2 healed (2 derived from the data). To see each: " in result.err.splitlines()[-1]
+    assert result.err.splitlines()[-1].endswith("2 healed (2 derived from the data)")
+    assert "This run has no ledger and keeps no old versions" in result.err
     assert list(tmp_path.rglob("*report*")) == []
 
 
@@ -231,7 +232,8 @@ def test_a_damaged_cache_changes_nothing(project, tmp_path):
         flipped = data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
         path.write_bytes([b"", data[:middle], flipped][number % 3])
     again = run(folder, "--yes", env=environment)
-    assert (again.out, again.err, again.report) == (first.out, first.err, first.report)
+    assert (again.out, again.report) == (first.out, first.report)
+    assert again.err.split()[:-1] == first.err.split()[:-1]  # the last word is the run's ID
 
 
 @slow

@@ -249,7 +249,7 @@ def test_a_terminal_answers_first_and_the_others_follow(desk):
 @slow
 def test_under_yes_a_heal_that_needs_permission_is_held(desk):
     program = "out = open('out', 'w')\nfor n in [1, '2', '3']:\n    n += 1\n    out.write(str(n))\n"
-    run = desk.hold(program, "--yes")
+    run = desk.hold(program, "--yes", "--ask", "write")
     assert "needs a decision: its heal reaches out.write" in run.said
     result = heal_lsp(desk.folder, "attach", input="w\n")  # as by `ssh host heal-lsp attach`
     assert (result.code, run.wait(TIMEOUT), (desk.folder / "out").read_text()) == (0, 0, "234")

@@ -143,7 +143,7 @@ def test_a_file_held_by_changed_state_is_flushed_at_exit(python, project):
 @pytest.mark.slow
 def test_a_stop_under_pytest_exits_77_and_its_bookkeeping_is_free(project):
     test = "import os\ndef test_a(tmp_path):\n    name = {}['key']\n    print(name)\n    assert name\n    REST\n"
-    for rest, code in (("pass", 0), ("(tmp_path / name).touch()", 77)):
+    for rest, code in (("pass", 0), ("(tmp_path / (name + '.py')).touch()", 77)):
         folder = project({"test_a.py": test.replace("REST", rest), "h": "name = 'a'"})
         assert (
             run(folder, "--heal", "h", "--guard", "dynamic", program=["-m", "pytest", "-q"]).code
