@@ -161,12 +161,13 @@ ROWS = (
     ),
     Row(
         "sql",
-        """sqlalchemy.{Session,AsyncSession}.{add,add_all} pandas.*.to_sql
+        """sqlalchemy.{Session,AsyncSession}.{add,add_all}
         sqlalchemy.Session.bulk_{save_objects,insert_mappings}""",
         content="self *",
         changes="self",
         keeps="*",
     ),
+    Row("sql", "pandas.*.to_sql", content="self *", changes="outside"),
     Row(
         "sql",
         """psycopg.*.{copy,stream} psycopg2.cursor.{copy_from,copy_expert}
