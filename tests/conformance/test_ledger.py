@@ -80,6 +80,9 @@ def test_an_item_and_its_place_are_found_and_no_iterator_is_advanced(python, pro
     result, entries = entries_of(python, project({"main.py": program, **files}))
     assert result.lines == ["3003"]
     found = items(entries)
+    if "3.15" in python:  # whose frames are not read, so that an item has no place
+        assert [(name, place) for name, _, place in found[:2]] == [("row", None)] * 2
+        return
     assert [place for _, _, place in found[:2]] == [
         {"file": "in.csv", "line": n} for n in (5, 3002)
     ]

@@ -9,6 +9,7 @@ import ast
 from typing import Any, Iterator
 
 from heal_guard import healcore
+from heal_runtime.instrument import sites
 from heal_runtime.instrument.sites import COMPREHENSIONS
 
 _SEARCHES = ("next", "any", "all", "len")
@@ -36,9 +37,9 @@ def _main_path(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 def _destination(node: ast.stmt) -> str:
     if isinstance(node, ast.AugAssign):
-        return ast.dump(node.target)
+        return sites.spelling(node.target)
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return "" if healcore.ending_call(node) else ast.dump(node.value.func)
+        return "" if healcore.ending_call(node) else sites.spelling(node.value.func)
     return ""
 
 

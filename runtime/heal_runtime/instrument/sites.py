@@ -216,3 +216,16 @@ def _suites(node: ast.stmt) -> Iterator[tuple[str, list[ast.stmt]]]:
                 yield role, getattr(node, role)
     for case in getattr(node, "cases", ()):
         yield "case", case.body
+
+
+def spelling(node: Any) -> str:
+    """Equal for code that is written alike, whether it is read or assigned to.
+
+    From Python 3.15 `ast.dump` imports a module, which may be one of the program's.
+    """
+    if isinstance(node, list):
+        return f"[{', '.join(map(spelling, node))}]"
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    fields = (spelling(value) for name, value in ast.iter_fields(node) if name != "ctx")
+    return f"{type(node).__name__}({', '.join(fields)})"

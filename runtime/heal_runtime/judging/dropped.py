@@ -261,7 +261,7 @@ def _nodes(site: Site) -> list[ast.AST]:
 
 
 def _shape(node: ast.AST) -> str:
-    return ast.dump(node).replace("Store()", "Load()").replace("Del()", "Load()")
+    return sites.spelling(node)
 
 
 @functools.lru_cache(maxsize=256)

@@ -14,9 +14,9 @@ from typing import Any, Callable, Hashable
 # Is given the error, and the depth at which it would itself find the failed frame.
 Check = Callable[[BaseException, int], bool]
 
-# Up to 3.9 a thread is told only once that it is too deep, and 50 frames later Python aborts.
+# Up to 3.9.2 a thread is told only once that it is too deep, and 50 frames later Python aborts.
 # So there the program must get that error, even if it was our call that went over the limit.
-OVERFLOWS_ONCE = version_info < (3, 10)
+OVERFLOWS_ONCE = version_info < (3, 9, 3)
 _NO_ROOM = (MemoryError,) if OVERFLOWS_ONCE else (RecursionError, MemoryError)
 _MOST_STEPS = 50_000
 _MOST_UNDER_ONE_KEY = 16

@@ -8,6 +8,7 @@ import re
 from typing import Any, Iterable, Iterator, NamedTuple
 
 from heal_guard.resolve import MISSING, UNKNOWN, qualified_name, resolve
+from heal_runtime.instrument import sites
 from heal_runtime.instrument.sites import COMPREHENSIONS, Site
 from heal_runtime.mechanisms import Spot
 from heal_runtime.state.frames import FrameNames
@@ -78,7 +79,7 @@ def _assigned(site: Site) -> list[ast.expr]:
 
 
 def _shape(node: ast.AST) -> str:
-    return ast.dump(node).replace("Store()", "Load()")
+    return sites.spelling(node)
 
 
 def _reads(node: ast.AST, hidden: frozenset[str]) -> Iterator[ast.expr]:

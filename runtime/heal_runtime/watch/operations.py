@@ -23,6 +23,7 @@ from heal_guard.taint.host import Reached
 from heal_runtime.config import RunConfig
 from heal_runtime.healing.limits import Stop
 from heal_runtime.mechanisms import Spot
+from heal_runtime.room import room_on_stack
 from heal_runtime.tracking.observer import Observer
 from heal_runtime.tracking.switch import Tracking
 from heal_runtime.watch import calls, hearing, patching
@@ -101,7 +102,11 @@ class Watch:
         self.tracking.hold()
 
     def _on_end(self) -> None:
-        """Precise tracking has ended, and with it its check of the developer's own functions."""
+        """Precise tracking has ended, perhaps because the stack is nearly full."""
+        with suppress(RecursionError), room_on_stack(sys._getframe()):
+            self._take_over()
+
+    def _take_over(self) -> None:
         if not self._policy.may_stop("write", is_output=True):
             self._are_streams_free = True
             self._wrappers.remove_from_streams()
