@@ -225,6 +225,18 @@ def test_a_heal_may_do_only_what_the_failed_statement_was_doing(either_tier, pro
     assert {step: step in asked for step in OWN_STEPS} == OWN_STEPS
 
 
+def test_a_write_that_was_under_way_at_the_heal_is_an_output(either_tier, project):
+    program = """
+        from pathlib import Path
+        def fetch():
+            return {}["key"]  #> return b"page"
+        (Path.cwd() / "page").write_bytes(fetch())
+    """
+    folder = project(program)
+    assert harness.healed(either_tier, folder, policy=Policy("dynamic")).held == []
+    assert (folder / "page").read_bytes() == b"page"
+
+
 JOB = {
     "main.py": """
         import json

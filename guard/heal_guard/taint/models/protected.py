@@ -113,9 +113,14 @@ def on_unresolved(ev: Evaluation, call: Call) -> None:
     """A method of an object that cannot be seen can only be told by its name."""
     if call.name in table.TELLING_METHODS:
         row = OPERATIONS.rows_of_method(call.name)[0]
-        _reach_now(
-            ev, call.node, row.kind, call.name, call, taint_of(ev, call, row.kind, False), row
-        )
+        if not _changes_a_path(row):
+            taint = taint_of(ev, call, row.kind, False)
+            _reach_now(ev, call.node, row.kind, call.name, call, taint, row)
+
+
+def _changes_a_path(row: Row) -> bool:
+    """The watch hears such an operation by its audit event, whoever has looked it up."""
+    return row.kind in ("write", "delete") and row.when not in _TO_STREAM
 
 
 def _check_planned(ev: Evaluation, call: Call, callee: Callee, is_unheard: bool = False) -> None:
@@ -123,7 +128,7 @@ def _check_planned(ev: Evaluation, call: Call, callee: Callee, is_unheard: bool 
     if operation is None:
         return
     row = operation.row
-    if row.kind in ("write", "delete") and row.when not in _TO_STREAM and not is_unheard:
+    if _changes_a_path(row) and not is_unheard:
         return  # the watch hears what it does to files
     taint = taint_of(ev, call, row.kind, False)
     kind = _kind(row, call) if taint else None
